@@ -1,0 +1,1 @@
+"""The models behind twinserve: a library that needs no web stack."""

@@ -1,0 +1,30 @@
+"""Choosing the device that the models run on."""
+
+import re
+
+import torch
+
+from twinserve_models.errors import LoadError
+
+
+def resolve_device(name: str = "auto") -> torch.device:
+    """`auto` is CUDA when present and else the CPU. A named device is never swapped for another."""
+    name = name.strip().lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cpu":
+        return torch.device("cpu")
+    match = re.fullmatch(r"cuda(?::(\d+))?", name)
+    if match is None:
+        raise LoadError(f"Unknown device {name!r}: use auto, cpu, cuda or cuda:N.")
+    if not torch.cuda.is_available():
+        remedy = (
+            f"torch {torch.__version__} was built without CUDA. Install a CUDA build"
+            if torch.version.cuda is None
+            else "no GPU is visible. Check the NVIDIA driver and CUDA_VISIBLE_DEVICES"
+        )
+        raise LoadError(f"Device {name} was asked for, but {remedy}, or use --device cpu.")
+    index, count = int(match[1] or 0), torch.cuda.device_count()
+    if index >= count:
+        raise LoadError(f"Device {name} does not exist: choose from cuda:0 to cuda:{count - 1}.")
+    return torch.device("cuda", index)

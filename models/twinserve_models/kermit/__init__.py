@@ -1,0 +1,1 @@
+"""Multilingual KERMIT: an insertion transformer that writes several languages at once."""

@@ -1,0 +1,1 @@
+"""Corpus readers and the trainers of both model families."""

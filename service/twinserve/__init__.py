@@ -1,0 +1,1 @@
+"""The twinserve server and command line."""
