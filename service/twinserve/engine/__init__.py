@@ -1,0 +1,1 @@
+"""Continuous batching of any Decoder: admission, scheduling, deadlines and the worker thread."""

@@ -1,0 +1,159 @@
+"""The event loop's side of the engine: admission, deadlines, health and draining."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from twinserve.engine.errors import (
+    DeadlineError,
+    EngineError,
+    JobError,
+    OverloadedError,
+    UnavailableError,
+)
+from twinserve.engine.scheduler import Order
+from twinserve.engine.ticket import Ticket
+from twinserve.engine.worker import Report, Worker
+from twinserve.metrics import Metrics
+from twinserve_models.decoding import Decoder, Job
+
+logger = logging.getLogger(__name__)
+
+_STOP_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The queue limits hold for each endpoint apart, so that a flood of one spares the others."""
+
+    max_queued_requests: int
+    max_queued_tokens: int
+    request_timeout: float
+    step_timeout: float
+
+
+class Engine:
+    """Runs requests' jobs on a worker thread. Create it and call it on one event loop."""
+
+    def __init__(
+        self, decoders: Mapping[str, Decoder[Any]], limits: Limits, metrics: Metrics
+    ) -> None:
+        self.draining = False
+        self._limits = limits
+        self._metrics = metrics
+        self._loop = asyncio.get_running_loop()
+        self._open: dict[Ticket, tuple[str, Order] | None] = {}
+        self._readers: dict[Order, Ticket] = {}
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self._dead = False
+        self._worker = Worker(
+            decoders,
+            metrics,
+            on_report=partial(self._loop.call_soon_threadsafe, self._deliver),
+            on_death=partial(self._loop.call_soon_threadsafe, self._bury_worker),
+        )
+        self._worker.start()
+        self._watchdog = asyncio.create_task(self._watch_worker())
+
+    @property
+    def healthy(self) -> bool:
+        return not self._dead and self._worker.seconds_in_step < self._limits.step_timeout
+
+    def require_open(self) -> None:
+        """Raise unless requests are being taken."""
+        if self.draining:
+            raise UnavailableError("The server is shutting down. Try again, or try another.")
+        if not self.healthy:
+            raise UnavailableError("The server's worker is down. Try again, or try another.")
+
+    @contextmanager
+    def admit(self, endpoint: str) -> Iterator[Ticket]:
+        """Hold a place for one request. Leaving the block cancels what is left of its work."""
+        self.require_open()
+        ticket = Ticket(endpoint)
+        self._require_room(ticket)
+        seconds = self._limits.request_timeout
+        late = DeadlineError(f"The request was not done in {seconds:g} seconds. Ask for less.")
+        deadline = self._loop.call_later(seconds, self._abort, ticket, late)
+        self._open[ticket] = None
+        self._idle.clear()
+        try:
+            yield ticket
+        finally:
+            deadline.cancel()
+            self._withdraw(ticket)
+            del self._open[ticket]
+            if not self._open:
+                self._idle.set()
+
+    def submit(self, ticket: Ticket, decoder: str, jobs: Sequence[Job]) -> None:
+        """Queue all of a request's jobs for the named decoder."""
+        if ticket.error is not None:
+            raise ticket.error
+        # Requests that were tokenised at the same time have had no cost until now.
+        self._require_room(ticket)
+        ticket.expect(jobs)
+        order = Order(jobs)
+        self._open[ticket] = decoder, order
+        self._readers[order] = ticket
+        self._worker.add(decoder, order)
+
+    async def close(self, grace: float) -> None:
+        """Refuse new requests, give the accepted ones `grace` seconds, and stop the worker."""
+        self.draining = True
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), grace)
+        self._abort_all(UnavailableError, "The server shut down before the request was done.")
+        self._watchdog.cancel()
+        await asyncio.to_thread(self._worker.stop, _STOP_SECONDS)
+
+    def _require_room(self, ticket: Ticket) -> None:
+        others = [t for t in self._open if t.endpoint == ticket.endpoint and t is not ticket]
+        budget = self._limits.max_queued_tokens
+        # No request counts for more than half, so that a large one cannot shut the others out.
+        tokens = sum(min(other.unfinished_cost, budget / 2) for other in others)
+        if len(others) >= self._limits.max_queued_requests or tokens >= budget:
+            raise OverloadedError(f"The queue of {ticket.endpoint} is full. Try again shortly.")
+
+    def _deliver(self, report: Report) -> None:
+        for order in report.begun:
+            if ticket := self._readers.get(order):
+                waited = report.started_at - ticket.opened_at
+                self._metrics.queue_time.labels(ticket.endpoint).observe(waited)
+        for order, event in report.events:
+            if ticket := self._readers.get(order):
+                ticket.deliver(event)
+                if ticket.error is not None:
+                    self._withdraw(ticket)
+
+    def _withdraw(self, ticket: Ticket) -> None:
+        if (submitted := self._open[ticket]) is not None:
+            decoder, order = submitted
+            self._worker.cancel(decoder, order)
+            del self._readers[order]
+            self._open[ticket] = None
+
+    def _abort(self, ticket: Ticket, error: EngineError) -> None:
+        ticket.fail(error)
+        self._withdraw(ticket)
+
+    def _abort_all(self, kind: type[EngineError], message: str) -> None:
+        for ticket in self._open:
+            self._abort(ticket, kind(message))
+
+    def _bury_worker(self, error: BaseException) -> None:
+        logger.critical("The worker died; restart the server", exc_info=error)
+        self._dead = True
+        self._abort_all(JobError, "The server's worker died.")
+
+    async def _watch_worker(self) -> None:
+        while True:
+            await asyncio.sleep(min(1.0, self._limits.step_timeout / 4))
+            if self._open and not self.healthy:
+                logger.critical("The worker is stuck in a step; failing its requests")
+                self._abort_all(JobError, "The server's worker is stuck.")

@@ -1,0 +1,21 @@
+"""The ways in which the engine refuses or ends a request that is not itself at fault."""
+
+
+class EngineError(Exception):
+    """Its message is safe to show to the client."""
+
+
+class OverloadedError(EngineError):
+    """The endpoint's queue is full."""
+
+
+class UnavailableError(EngineError):
+    """The engine is loading, draining or without a worker."""
+
+
+class DeadlineError(EngineError):
+    """The request ran out of time."""
+
+
+class JobError(EngineError):
+    """A job raised, or the worker was lost while it held the job."""

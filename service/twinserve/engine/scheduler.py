@@ -1,0 +1,96 @@
+"""Which job joins a decoder next. It holds no tensor, thread or clock."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from twinserve_models.decoding import Decoder, Event, Failed, Job, Progress
+
+
+class Order:
+    """The jobs of one request, as the worker sees them."""
+
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        self.waiting = deque(jobs)
+        self.running: set[Job] = set()
+        self.started = False
+
+
+class Scheduler:
+    """Feeds one decoder, so that short requests pass long ones and none waits for ever.
+
+    Requests take turns, a job at a time. A job's turn comes once the decoder has been given as
+    much other work as the job itself costs, and from then on no newcomer passes it.
+    """
+
+    def __init__(self, decoder: Decoder[Any]) -> None:
+        self.decoder = decoder
+        self._work_started = 0
+        self._turns: dict[Order, int] = {}
+        self._owners: dict[Job, Order] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._turns or self._owners)
+
+    @property
+    def requests_waiting(self) -> int:
+        return sum(not order.started for order in self._turns)
+
+    @property
+    def requests_running(self) -> int:
+        return len(set(self._owners.values()))
+
+    def add(self, order: Order) -> None:
+        self._turns.pop(order, None)
+        if order.waiting:
+            self._turns[order] = self._work_started + order.waiting[0].cost
+
+    def cancel(self, order: Order) -> None:
+        self._turns.pop(order, None)
+        for job in list(order.running):
+            self.decoder.drop(job)
+            self._release(job)
+
+    def admit(self) -> list[Order]:
+        """Give the decoder jobs while it has room, and return the requests that have just begun."""
+        begun = []
+        while (order := self._next_in_turn()) and self.decoder.has_room(order.waiting[0]):
+            job = order.waiting.popleft()
+            self.decoder.add(job)
+            self._owners[job] = order
+            order.running.add(job)
+            self._work_started += job.cost
+            self.add(order)
+            if not order.started:
+                order.started = True
+                begun.append(order)
+        return begun
+
+    def step(self) -> list[tuple[Order, Event]]:
+        try:
+            events = self.decoder.step()
+        except Exception as error:
+            # The decoder could not blame one job, so nothing that it holds can be trusted.
+            events = [Failed(job, error) for job in self._owners]
+            for job in self._owners:
+                self.decoder.drop(job)
+        addressed = [(self._owners[event.job], event) for event in events]
+        for event in events:
+            if not isinstance(event, Progress):
+                self._release(event.job)
+        return addressed
+
+    def _next_in_turn(self) -> Order | None:
+        # Running jobs are never evicted, so one request's list may fill only half of the decoder.
+        share = self.decoder.load.capacity_tokens // 2
+        within_share = (
+            order
+            for order in self._turns
+            if not order.running
+            or sum(job.cost for job in order.running) + order.waiting[0].cost <= share
+        )
+        return min(within_share, key=self._turns.__getitem__, default=None)
+
+    def _release(self, job: Job) -> None:
+        self._owners.pop(job).running.remove(job)

@@ -1,0 +1,105 @@
+"""The one thread that runs the models: admit, step, emit."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from twinserve.engine.scheduler import Order, Scheduler
+from twinserve.metrics import Metrics
+from twinserve_models.decoding import Decoder, Event
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one step did."""
+
+    started_at: float
+    begun: list[Order]
+    events: list[tuple[Order, Event]]
+
+
+class Worker:
+    """Steps decoders that share a device, giving each busy one an equal share of time.
+
+    Its public methods may be called from any thread. The callbacks run on the worker's own.
+    """
+
+    def __init__(
+        self,
+        decoders: Mapping[str, Decoder[Any]],
+        metrics: Metrics,
+        *,
+        on_report: Callable[[Report], object],
+        on_death: Callable[[BaseException], object],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._schedulers = {name: Scheduler(decoder) for name, decoder in decoders.items()}
+        self._seconds_used = dict.fromkeys(decoders, 0.0)
+        self._metrics = metrics
+        self._on_report = on_report
+        self._on_death = on_death
+        self._clock = clock
+        self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._step_started_at: float | None = None
+        self._stopping = False
+        # A daemon, so that a stuck step cannot keep the process from exiting.
+        self._thread = threading.Thread(target=self._run, name="twinserve-worker", daemon=True)
+
+    @property
+    def seconds_in_step(self) -> float:
+        started_at = self._step_started_at
+        return 0.0 if started_at is None else self._clock() - started_at
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, timeout: float) -> None:
+        self._commands.put(self._end_loop)
+        self._thread.join(timeout)
+
+    def add(self, decoder: str, order: Order) -> None:
+        self._commands.put(partial(self._schedulers[decoder].add, order))
+
+    def cancel(self, decoder: str, order: Order) -> None:
+        self._commands.put(partial(self._schedulers[decoder].cancel, order))
+
+    def _end_loop(self) -> None:
+        self._stopping = True
+
+    def _run(self) -> None:
+        try:
+            while not self._stopping:
+                busy = [name for name, scheduler in self._schedulers.items() if scheduler.busy]
+                if busy and self._commands.empty():
+                    self._step(min(busy, key=self._seconds_used.__getitem__))
+                else:
+                    self._commands.get()()
+                self._publish_load()
+        except BaseException as error:
+            self._on_death(error)
+
+    def _step(self, name: str) -> None:
+        scheduler = self._schedulers[name]
+        self._step_started_at = started_at = self._clock()
+        begun = scheduler.admit()
+        self._publish_load()
+        events = scheduler.step()
+        ended_at, self._step_started_at = self._clock(), None
+        # An idle decoder saves up no time, or it could shut the others out when it wakes.
+        floor = self._seconds_used[name]
+        self._seconds_used = {other: max(used, floor) for other, used in self._seconds_used.items()}
+        self._seconds_used[name] += ended_at - started_at
+        self._metrics.step_duration.labels(name).observe(ended_at - started_at)
+        self._metrics.batch_size.labels(name).observe(scheduler.decoder.load.batch_size)
+        self._on_report(Report(started_at, begun, events))
+
+    def _publish_load(self) -> None:
+        for name, scheduler in self._schedulers.items():
+            load = scheduler.decoder.load
+            self._metrics.requests_running.labels(name).set(scheduler.requests_running)
+            self._metrics.requests_waiting.labels(name).set(scheduler.requests_waiting)
+            self._metrics.cache_usage.labels(name).set(load.used_tokens / load.capacity_tokens)

@@ -1,0 +1,68 @@
+"""The Prometheus metrics. Their names are public, and no label takes a value from a request."""
+
+from functools import partial
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_NAMESPACE = "twinserve"
+_REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
+_STEP_SECONDS = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
+_BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+_ROUNDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64)
+
+
+class Metrics:
+    """One server's metrics, in a registry of their own."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(namespace=_NAMESPACE, registry=self.registry)
+        counter = partial(Counter, namespace=_NAMESPACE, registry=self.registry)
+        gauge = partial(Gauge, namespace=_NAMESPACE, registry=self.registry)
+        histogram = partial(Histogram, namespace=_NAMESPACE, registry=self.registry)
+
+        self.healthy = gauge("healthy", "1 while /health is green.")
+        self.ready = gauge("ready", "1 while /ready is green.")
+        self.requests = counter("requests", "Requests that have ended.", ["endpoint", "outcome"])
+        self.request_latency = histogram(
+            "e2e_request_latency_seconds",
+            "From a successful request's arrival to the last byte of its reply.",
+            ["endpoint"],
+            buckets=_REQUEST_SECONDS,
+        )
+        self.queue_time = histogram(
+            "request_queue_time_seconds",
+            "From a request's admission until its first job joins a batch.",
+            ["endpoint"],
+            buckets=_REQUEST_SECONDS,
+        )
+        self.time_to_first_token = histogram(
+            "time_to_first_token_seconds",
+            "From a request's admission to its first generated token.",
+            buckets=_REQUEST_SECONDS,
+        )
+        self.inter_token_latency = histogram(
+            "inter_token_latency_seconds",
+            "Between one generated token of a prompt and the next.",
+            buckets=_STEP_SECONDS,
+        )
+        self.prompt_tokens = counter("prompt_tokens", "Prompt tokens of finished generations.")
+        self.generation_tokens = counter("generation_tokens", "Tokens of finished generations.")
+        self.insertion_rounds = histogram(
+            "insertion_rounds", "Forward passes of a text's slowest sentence.", buckets=_ROUNDS
+        )
+        self.step_duration = histogram(
+            "step_duration_seconds", "One step of a decoder.", ["decoder"], buckets=_STEP_SECONDS
+        )
+        self.batch_size = histogram(
+            "batch_size", "Sequences or canvases in a step.", ["decoder"], buckets=_BATCH_SIZES
+        )
+        self.requests_running = gauge(
+            "num_requests_running", "Requests with a job in the batch.", ["decoder"]
+        )
+        self.requests_waiting = gauge(
+            "num_requests_waiting", "Requests whose first job has yet to join.", ["decoder"]
+        )
+        self.cache_usage = gauge(
+            "cache_usage_ratio", "Share of a decoder's token budget that is taken.", ["decoder"]
+        )

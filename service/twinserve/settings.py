@@ -1,0 +1,113 @@
+"""Every setting of the server. Each is a flag of `twinserve serve` and a TWINSERVE_* variable."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from twinserve_models.errors import TwinserveError
+
+DEFAULT_PORT = 8000
+
+
+def _split_commas(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+_CommaSeparated = BeforeValidator(_split_commas)
+
+
+class Settings(BaseSettings):
+    """Values that are not given come from the environment, then from the defaults here."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TWINSERVE_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    host: str = Field("127.0.0.1", min_length=1, description="Address to listen on.")
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="Port; 0 picks a free one.")
+
+    model: str = Field("openai-community/gpt2", description="Hugging Face name or folder.")
+    revision: str | None = Field(None, description="Branch, tag or commit of the model.")
+    device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
+    precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = Field(
+        "auto", description="Number format of the model."
+    )
+    heads: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
+        [], description="Folder of attribute heads, in place of the bundled ones. Repeatable."
+    )
+    translator: Path | None = Field(
+        None, description="Folder of a translator, in place of the bundled one."
+    )
+    cache_tokens: int = Field(16384, ge=1, description="Tokens that the KV cache holds.")
+
+    api_key: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = Field(
+        [], description="Bearer token to require on routes that run a model. Repeatable."
+    )
+    cors_origin: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+        [], description="Origin whose pages may call the server, or *. Repeatable."
+    )
+
+    max_queued_requests: int = Field(256, ge=1, description="Open requests, for each endpoint.")
+    max_queued_tokens: int = Field(8192, ge=1, description="Unfinished work, for each endpoint.")
+    max_request_tokens: int = Field(32768, ge=1, description="Tokens one request reads and writes.")
+    max_body_bytes: int = Field(1 << 20, ge=1, description="Size of a request's body.")
+    max_json_depth: int = Field(8, ge=1, le=100, description="Nesting of a request's body.")
+    max_json_values: int = Field(40000, ge=1, description="Values in a request's body.")
+    max_text_chars: int = Field(20000, ge=1, description="Characters in one text.")
+    max_items: int = Field(128, ge=1, description="Texts or prompts in one request.")
+    max_choices: int = Field(16, ge=1, description="Largest n.")
+
+    request_timeout: float = Field(300, gt=0, description="Seconds until a request gets 504.")
+    client_timeout: float = Field(
+        30, gt=0, description="Seconds for a client to send its body, or to go on reading."
+    )
+    step_timeout: float = Field(
+        60, gt=0, description="Seconds in one step after which the worker counts as stuck."
+    )
+    shutdown_grace: float = Field(
+        60, ge=0, description="Seconds that accepted requests get after SIGTERM."
+    )
+
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="debug adds exception messages, which may quote a request."
+    )
+    log_format: Literal["auto", "json", "text"] = Field(
+        "auto", description="auto is text on a terminal and JSON lines elsewhere."
+    )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        # Kubernetes sets TWINSERVE_PORT=tcp://… in every pod beside a Service named twinserve.
+        return DEFAULT_PORT if isinstance(port, str) and port.startswith("tcp://") else port
+
+    @field_validator("api_key")
+    @classmethod
+    def _require_sendable_keys(cls, keys: list[SecretStr]) -> list[SecretStr]:
+        if not all(re.fullmatch(r"[!-~]+", key.get_secret_value()) for key in keys):
+            raise ValueError("a key is one or more ASCII characters, with no spaces")
+        return keys
+
+    @field_validator("cors_origin")
+    @classmethod
+    def _require_bare_origins(cls, origins: list[str]) -> list[str]:
+        bare = [origin.lower().removesuffix("/") for origin in origins]
+        if not all(re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+", origin) for origin in bare):
+            raise ValueError("an origin has a scheme and no path, such as https://app.example.org")
+        return bare
+
+
+def read_settings(**given: Any) -> Settings:
+    """Build the settings, or raise an error that names the flag and never quotes its value."""
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        reason = problem["msg"].removeprefix("Value error, ")
+        raise TwinserveError(
+            f"--{name.replace('_', '-')} (TWINSERVE_{name.upper()}): {reason}."
+        ) from None
