@@ -1,0 +1,167 @@
+"""Causal attention over a KV cache of single-token slots, plugged into transformers' models.
+
+A sequence is any list of slots. So the cache never fragments, and all continuations of a prompt
+share the prompt's slots.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AttentionInterface
+
+__all__ = ["ATTENTION_NAME", "KVCache", "PackedBatch", "Span"]
+
+ATTENTION_NAME = "twinserve_slots"
+
+
+@dataclass(frozen=True)
+class KVCache:
+    keys: Tensor  # [layers, slots, kv_heads, head_width]
+    values: Tensor
+
+
+@dataclass(frozen=True)
+class Span:
+    """The next tokens of one sequence."""
+
+    tokens: Sequence[int]
+    slots: Tensor  # [length], on the CPU: the whole sequence so far, ending with `tokens`
+
+    @property
+    def start(self) -> int:
+        return len(self.slots) - len(self.tokens)
+
+
+class PackedBatch:
+    """Spans laid end to end with no padding. Leading one-token spans are attended to together."""
+
+    def __init__(self, spans: Sequence[Span], cache: KVCache, heads: int) -> None:
+        device = cache.keys.device
+        positions = [p for span in spans for p in range(span.start, len(span.slots))]
+        self.tokens = torch.tensor([[t for span in spans for t in span.tokens]], device=device)
+        self.positions = torch.tensor([positions], device=device)
+        self._cache = cache
+        self._new_slots = torch.cat([span.slots[span.start :] for span in spans]).to(device)
+
+        steps = [span.slots for span in takewhile(lambda span: len(span.tokens) == 1, spans)]
+        chunks = spans[len(steps) :]
+        self._sizes = [len(chunk.tokens) for chunk in chunks]
+        self._parts: list[_Gathered | _InPlace] = [_Gathered.chunk(c, device) for c in chunks]
+        if steps:
+            # The sparse kernels take float32 only, and their shapes change at every step.
+            in_place = device.type == "cpu" and cache.keys.dtype == torch.float32
+            part = _InPlace(steps, cache, heads) if in_place else _Gathered.steps(steps, device)
+            self._parts.insert(0, part)
+            self._sizes.insert(0, len(steps))
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """Store the new keys and values, then attend. All are [tokens, heads, head_width]."""
+        keys, values = self._cache.keys[layer], self._cache.values[layer]
+        keys.index_copy_(0, self._new_slots, key)
+        values.index_copy_(0, self._new_slots, value)
+        pairs = zip(self._parts, query.split(self._sizes), strict=True)
+        return torch.cat([part.attend(rows, keys, values, scale) for part, rows in pairs])
+
+
+@dataclass(frozen=True)
+class _Gathered:
+    """Fused attention over a copy of the slots, for prompt chunks and for steps on a GPU."""
+
+    slots: Tensor  # [sequences, length]
+    visible: Tensor  # [sequences, 1, queries, length]
+
+    @classmethod
+    def chunk(cls, span: Span, device: torch.device) -> "_Gathered":
+        visible = torch.ones(len(span.tokens), len(span.slots), dtype=torch.bool).tril(span.start)
+        return cls(span.slots[None].to(device), visible[None, None].to(device))
+
+    @classmethod
+    def steps(cls, sequences: list[Tensor], device: torch.device) -> "_Gathered":
+        slots = pad_sequence(sequences, batch_first=True, padding_value=-1)
+        visible = slots >= 0
+        # An unwritten slot may hold NaN, which a mask does not hide: pad with a written one.
+        return cls(slots.where(visible, slots[:, :1]).to(device), visible[:, None, None].to(device))
+
+    def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+        def gather(stored: Tensor) -> Tensor:
+            rows = stored.index_select(0, self.slots.flatten())
+            return rows.unflatten(0, self.slots.shape).transpose(1, 2)
+
+        output = F.scaled_dot_product_attention(
+            query.unflatten(0, (len(self.slots), -1)).transpose(1, 2),
+            gather(keys),
+            gather(values),
+            attn_mask=self.visible,
+            scale=scale,
+            enable_gqa=query.shape[1] != keys.shape[1],
+        )
+        return output.transpose(1, 2).flatten(0, 1)
+
+
+class _InPlace:
+    """One query a sequence, reading keys and values where they lie: no copy and no padding.
+
+    With the cache seen as a matrix of one row per slot and head, the scores are a product sampled
+    at each query's own rows, and the output is a weighted sum of those rows.
+    """
+
+    def __init__(self, sequences: list[Tensor], cache: KVCache, heads: int) -> None:
+        _, capacity, kv_heads, _ = cache.keys.shape
+        # A sparse row lists its columns in order, and the order of keys does not matter.
+        slots = pad_sequence(sequences, batch_first=True, padding_value=capacity).sort().values
+        kv_head = torch.arange(heads) // (heads // kv_heads)
+        rows = (slots[:, None] * kv_heads + kv_head[:, None]).flatten(0, 1)  # [queries, length]
+        is_real = rows < capacity * kv_heads
+        self._places = is_real.flatten().nonzero()[:, 0]
+        self._rows = rows.flatten()[self._places]
+        self._offsets = F.pad(is_real.sum(1).cumsum(0), (1, 0))
+        self._scores = torch.full(rows.shape, -torch.inf)
+        self._pattern = torch.sparse_csr_tensor(
+            self._offsets,
+            self._rows,
+            torch.zeros(len(self._rows)),
+            (len(rows), capacity * kv_heads),
+            check_invariants=False,
+        )
+
+    def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+        scores = torch.sparse.sampled_addmm(
+            self._pattern, query.flatten(0, 1), keys.flatten(0, 1).T, beta=0, alpha=scale
+        )
+        weights = self._scores.put_(self._places, scores.values()).softmax(1).take(self._places)
+        output = F.embedding_bag(
+            self._rows,
+            values.flatten(0, 1),
+            self._offsets,
+            mode="sum",
+            per_sample_weights=weights,
+            include_last_offset=True,
+        )
+        return output.view(query.shape)
+
+
+def _attention(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    packed_batch: PackedBatch,
+    **_: object,
+) -> tuple[Tensor, None]:
+    """transformers passes [1, heads, tokens, head_width] and wants tokens before heads back."""
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    return packed_batch.attend(module.layer_idx, query, key, value, scaling)[None], None
+
+
+AttentionInterface.register(ATTENTION_NAME, _attention)
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)", module=__name__)

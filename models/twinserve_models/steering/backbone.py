@@ -1,0 +1,148 @@
+"""The frozen language model, on its device and in its precision."""
+
+import copy
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+from twinserve_models.errors import LoadError
+from twinserve_models.steering import int8
+from twinserve_models.steering.attention import KVCache, PackedBatch, Span
+from twinserve_models.steering.pretrained import Pretrained
+
+__all__ = ["PRECISIONS", "Backbone", "resolve_precision"]
+
+PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
+MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
+
+
+def resolve_precision(precision: str, device: torch.device, architecture: str) -> str:
+    if precision not in PRECISIONS:
+        raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
+    has_int8 = device.type == "cpu" and int8.is_available()
+    if precision == "int8" and not has_int8:
+        raise LoadError("int8 needs --device cpu and an x86 CPU with AVX2. Use --precision auto.")
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        # GPT-2 fits float16's range and gains from its finer steps; Llama is trained in bfloat16.
+        return "float16" if architecture == "gpt2" else "bfloat16"
+    return "int8" if has_int8 and architecture == "gpt2" else "float32"
+
+
+class Backbone:
+    """Reads spans of tokens into final hidden states, and projects states onto the vocabulary.
+
+    It takes over `pretrained.network`. States and logits are float32 in every precision.
+    """
+
+    def __init__(self, pretrained: Pretrained, device: torch.device, precision: str) -> None:
+        network = pretrained.network
+        self.name = pretrained.name
+        self.identity = pretrained.identity
+        self.vocabulary = pretrained.vocabulary
+        self.device = device
+        self._config = network.config
+        self.width: int = self._config.hidden_size
+        self.vocabulary_size: int = self._config.vocab_size
+        self.context_length: int = min(self._config.max_position_embeddings, MAX_CONTEXT)
+        self.precision = resolve_precision(precision, device, self._config.model_type)
+        self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
+
+        # GPT-2's logits share an offset near -100, which would use up the digits of a small
+        # format. It comes from the mean output vector, so that is applied apart, in float32.
+        output_vectors = network.get_output_embeddings().weight.data
+        self._mean_output = output_vectors.mean(0, keepdim=True).to(device)
+        centred = (output_vectors - self._mean_output.cpu()).to(device, self._dtype)
+
+        self._float_layers = self._layers = network.base_model.to(device, self._dtype)
+        self.embeddings: Tensor = self._layers.get_input_embeddings().weight.data
+        self._start_cache = self.new_cache(1)
+        self._start_state = self._run(
+            self._float_layers,
+            [Span([self.vocabulary.start], torch.tensor([0]))],
+            self._start_cache,
+        )
+        self._project: Callable[[Tensor], Tensor]
+        if self.precision == "int8":
+            self._layers, states = self._quantise_layers()
+            self._project = int8.Int8Linear(centred, None, states)
+        else:
+            self._project = lambda states: F.linear(states.to(self._dtype), centred).float()
+
+    @property
+    def cache_bytes_per_token(self) -> int:
+        return 2 * self._start_cache.keys.nbytes
+
+    def new_cache(self, slots: int) -> KVCache:
+        config = self._config
+        kv_heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+        head_width = getattr(config, "head_dim", self.width // config.num_attention_heads)
+        shape = (2, config.num_hidden_layers, slots, kv_heads, head_width)
+        keys, values = torch.empty(shape, dtype=self._dtype, device=self.device)
+        return KVCache(keys, values)
+
+    @torch.no_grad()
+    def open(self, token: int, slot: int, cache: KVCache) -> Tensor:
+        """Read a sequence's first token into `slot`, and return its state [1, width].
+
+        Position 0 has activations far beyond all others, so it never goes through int8.
+        """
+        if token != self.vocabulary.start:
+            return self._run(self._float_layers, [Span([token], torch.tensor([slot]))], cache)
+        cache.keys[:, slot] = self._start_cache.keys[:, 0]
+        cache.values[:, slot] = self._start_cache.values[:, 0]
+        return self._start_state
+
+    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
+        """Continue opened sequences; the states [tokens, width] come in the spans' order."""
+        return self._run(self._layers, spans, cache)
+
+    def read_texts(self, texts: Sequence[Sequence[int]]) -> list[Tensor]:
+        """The states [length, width] of whole texts, each of two tokens or more, in one pass."""
+        lengths = [len(text) for text in texts]
+        cache = self.new_cache(sum(lengths))
+        pairs = list(zip(texts, torch.arange(sum(lengths)).split(lengths), strict=True))
+        firsts = [self.open(text[0], int(slots[0]), cache) for text, slots in pairs]
+        states = self.read([Span(text[1:], slots) for text, slots in pairs], cache)
+        rests = states.split([length - 1 for length in lengths])
+        return [torch.cat(pair) for pair in zip(firsts, rests, strict=True)]
+
+    @torch.no_grad()
+    def logits(self, states: Tensor) -> Tensor:
+        """[rows, width] to [rows, vocabulary]."""
+        return self._project(states).add_(F.linear(states, self._mean_output))
+
+    @torch.no_grad()
+    def _run(self, layers: nn.Module, spans: Sequence[Span], cache: KVCache) -> Tensor:
+        batch = PackedBatch(spans, cache, self._config.num_attention_heads)
+        output = layers(
+            input_ids=batch.tokens,
+            position_ids=batch.positions,
+            use_cache=False,
+            packed_batch=batch,
+        )
+        states: Tensor = output.last_hidden_state[0]
+        return states.float()
+
+    def _quantise_layers(self) -> tuple[nn.Module, Tensor]:
+        """An int8 twin of the layers, fitted to a sample text, and that text's final states."""
+        twins: dict[int, Any] = {id(weight): weight for weight in self._float_layers.parameters()}
+
+        def quantise(layer: Any, inputs: tuple[Tensor]) -> None:
+            weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+            twins[id(layer)] = int8.Int8Linear(weight, layer.bias, inputs[0][0])
+
+        linears = [m for m in self._float_layers.modules() if isinstance(m, Conv1D | nn.Linear)]
+        hooks = [layer.register_forward_pre_hook(quantise) for layer in linears]
+        sample = Path(__file__).with_name("calibration.txt").read_text(encoding="utf-8")
+        [states] = self.read_texts([self.vocabulary.encode(sample)[: self.context_length]])
+        for hook in hooks:
+            hook.remove()
+        # deepcopy takes whatever its memo holds: the shared weights, and the int8 layers.
+        return copy.deepcopy(self._float_layers, twins), states[1:]

@@ -1,0 +1,55 @@
+"""Which heads serve a backbone, and whether they need a guide."""
+
+from collections.abc import Sequence
+
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.head_set import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
+from twinserve_models.steering.pretrained import Pretrained, load_pretrained
+
+__all__ = ["choose_heads", "load_guide"]
+
+
+def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
+    """The bundled heads if they can serve `backbone`, then the user's own.
+
+    The bundled heads' backbone can guide any model that shares its vocabulary. Heads that were
+    adapted to such a model take the bundled ones' place.
+    """
+    bundled = load_heads(BUNDLED_HEADS)
+    can_guide = bundled.backbone.vocabulary == backbone.vocabulary
+    usable = {backbone.identity, *([bundled.backbone.identity] if can_guide else [])}
+    for heads in own:
+        if heads.backbone.identity not in usable:
+            raise LoadError(
+                f"The heads in {heads.folder} were trained on {heads.backbone.name}, whose weights "
+                f"are not those of {backbone.name}. Use --model {heads.backbone.name}, or run "
+                f"`twinserve train heads` again with --model {backbone.name}."
+            )
+    native = {n for own_ in own if own_.backbone.identity == backbone.identity for n in own_.labels}
+    is_replaced = bundled.backbone.identity != backbone.identity and native >= set(bundled.labels)
+    chosen = [bundled, *own] if can_guide and not is_replaced else list(own)
+
+    owners: dict[str, HeadSet] = {}
+    for heads in chosen:
+        for label in heads.labels:
+            if (owner := owners.setdefault(label, heads)) is not heads:
+                other = "the bundled heads" if owner is bundled else owner.folder
+                raise LoadError(
+                    f"The attribute {label!r} is in both {heads.folder} and {other}. "
+                    "Train again with --prefix, which gives the labels names of their own."
+                )
+    return chosen
+
+
+def load_guide(backbone: BackboneMark, head_sets: Sequence[HeadSet]) -> Pretrained | None:
+    """The model that has to read along for the heads that are not native, if there are any."""
+    wanted = next((s.backbone for s in head_sets if s.backbone.identity != backbone.identity), None)
+    if wanted is None:
+        return None
+    guide = load_pretrained(wanted.name)
+    if guide.identity != wanted.identity:
+        raise LoadError(
+            f"{wanted.name} does not have the weights that its heads were trained on. "
+            "Remove it from the Hugging Face cache and download it again."
+        )
+    return guide

@@ -1,0 +1,151 @@
+"""A backbone with its heads: the way into steered generation and scoring."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, cast
+
+import torch
+
+from twinserve_models.decoding import run_to_end
+from twinserve_models.devices import resolve_device
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.attributes import Attributes
+from twinserve_models.steering.backbone import Backbone
+from twinserve_models.steering.decoder import SteeringDecoder
+from twinserve_models.steering.head_choice import choose_heads, load_guide
+from twinserve_models.steering.head_set import BackboneMark, HeadSet, load_heads
+from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
+from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
+from twinserve_models.steering.pretrained import default_model, load_pretrained
+from twinserve_models.steering.reader import Reader
+from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
+
+__all__ = ["SteeredModel", "download"]
+
+# By device type: the default size of the KV cache, the most continuations in a batch, and the
+# prompt tokens that a step may read beside running streams.
+_CACHE_BYTES = {"cpu": 768 * 2**20, "cuda": 4 * 2**30}
+_MAX_SEQUENCES = {"cpu": 64, "cuda": 256}
+_CHUNK_TOKENS = {"cpu": 64, "cuda": 1024}
+
+
+class SteeredModel:
+    def __init__(
+        self, backbone: Backbone, head_sets: Sequence[HeadSet] = (), guide: Backbone | None = None
+    ) -> None:
+        self.backbone = backbone
+        self.guide = guide
+        self.head_sets = head_sets
+        self.name = backbone.name
+        self.precision = backbone.precision
+        self._attributes = Attributes(head_sets, backbone, guide)
+        self.attributes = self._attributes.names
+        parts = [backbone.identity, self.precision, *(heads.fingerprint for heads in head_sets)]
+        self.fingerprint = hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
+        self._backbones = [backbone] if guide is None else [backbone, guide]
+        self.context_length = min(each.context_length for each in self._backbones)
+        self._jobs = JobFactory(
+            backbone.vocabulary, backbone.vocabulary_size, self.context_length, self.attributes
+        )
+
+    @classmethod
+    def load(
+        cls,
+        model: str | None = None,
+        *,
+        revision: str | None = None,
+        device: torch.device,
+        precision: str = "auto",
+        heads: Sequence[Path] = (),
+    ) -> Self:
+        """Load a backbone by name or from a folder, with `heads` and the bundled ones that fit."""
+        own_heads = [load_heads(Path(folder)) for folder in dict.fromkeys(heads)]
+        pretrained = load_pretrained(model or default_model(device), revision)
+        mark = BackboneMark.of(pretrained)
+        head_sets = choose_heads(mark, own_heads)
+        guide = load_guide(mark, head_sets)
+        return cls(
+            Backbone(pretrained, device, precision),
+            head_sets,
+            None if guide is None else Backbone(guide, device, precision),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "device": str(self.backbone.device),
+            "precision": self.precision,
+            "fingerprint": self.fingerprint,
+            "context_length": self.context_length,
+            "attributes": list(self.attributes),
+            "guide": None if self.guide is None else self.guide.name,
+            "checkpoints": [
+                {
+                    "name": heads.folder.resolve().name,
+                    "attributes": heads.labels,
+                    "backbone": heads.backbone.name,
+                    "format_version": heads.format_version,
+                    "fingerprint": heads.fingerprint,
+                    "terms": heads.terms,
+                }
+                for heads in self.head_sets
+            ],
+            "defaults": {
+                "steered": asdict(STEERED),
+                "plain": asdict(PLAIN),
+                "paper": asdict(PAPER),
+            },
+        }
+
+    def prepare_generation(self, request: GenerationRequest) -> GenerationJob:
+        """Check and tokenise a request, from any thread. Raises InputError."""
+        return self._jobs.generation(request)
+
+    def prepare_score(self, request: ScoreRequest) -> ScoreJob:
+        """Check and tokenise a request, from any thread. Raises InputError."""
+        return self._jobs.score(request)
+
+    def decoder(self, cache_tokens: int | None = None) -> SteeringDecoder:
+        """A decoder with a KV cache of its own, for both kinds of job."""
+        kind = self.backbone.device.type
+        if cache_tokens is None:
+            token_bytes = sum(each.cache_bytes_per_token for each in self._backbones)
+            cache_tokens = max(_CACHE_BYTES[kind] // token_bytes, self.context_length)
+        if cache_tokens < self.context_length:
+            raise LoadError(
+                f"A cache of {cache_tokens} tokens cannot hold one full context. "
+                f"Give it at least {self.context_length}."
+            )
+        try:
+            reader = Reader(self.backbone, self.guide, cache_tokens)
+        except RuntimeError as error:
+            raise LoadError(
+                f"There is no memory for a cache of {cache_tokens} tokens. Make it smaller."
+            ) from error
+        return SteeringDecoder(
+            reader,
+            self._attributes,
+            self.backbone.vocabulary,
+            max_sequences=_MAX_SEQUENCES[kind],
+            chunk_tokens=_CHUNK_TOKENS[kind],
+        )
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
+        """Run requests as one batch, with no engine."""
+        jobs = [self.prepare_generation(request) for request in requests]
+        return cast(list[Generation], run_to_end(self.decoder(), jobs))
+
+    def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
+        """Run requests as one batch, with no engine."""
+        jobs = [self.prepare_score(request) for request in requests]
+        return cast(list[Score], run_to_end(self.decoder(), jobs))
+
+
+def download(model: str | None = None, revision: str | None = None) -> list[str]:
+    """Fetch and check all that `SteeredModel.load` needs, and return the models' names."""
+    pretrained = load_pretrained(model or default_model(resolve_device()), revision)
+    mark = BackboneMark.of(pretrained)
+    guide = load_guide(mark, choose_heads(mark, []))
+    return [each.name for each in (pretrained, guide) if each is not None]

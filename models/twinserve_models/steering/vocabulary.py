@@ -1,0 +1,71 @@
+"""Text to token ids and back, for any number of threads."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from tokenizers import Tokenizer
+
+__all__ = ["Detokeniser", "Vocabulary"]
+
+_CONTEXT_TOKENS = 4  # a character is at most four bytes, so at most four tokens
+_MAX_HELD_TOKENS = 16
+
+
+class Vocabulary:
+    """A tokenizer that is never reconfigured after loading, which is what makes it thread-safe."""
+
+    def __init__(self, tokenizer: Tokenizer, fallback_start: int) -> None:
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # "<|endoftext|>" in a prompt is plain text
+        self._tokenizer = tokenizer
+        # Chat models name a turn marker as their first token; documents follow this one.
+        separator = tokenizer.token_to_id("<|endoftext|>")
+        self.start: int = fallback_start if separator is None else separator
+        added = tokenizer.get_added_tokens_decoder()
+        self.ends = frozenset({self.start, *(id_ for id_, token in added.items() if token.special)})
+        pieces: dict[str, int] = tokenizer.get_vocab()
+        self.word_starts = frozenset(id_ for piece, id_ in pieces.items() if piece[:1] in "Ġ▁")
+        self.identity = hashlib.sha256(json.dumps(pieces, sort_keys=True).encode()).hexdigest()[:12]
+
+    def encode(self, text: str) -> list[int]:
+        """The start-of-text token, then the text's own."""
+        # The batch call releases the GIL, which the single one does not.
+        [encoding] = self._tokenizer.encode_batch_fast([text], add_special_tokens=False)
+        return [self.start, *encoding.ids]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=False))
+
+
+class Detokeniser:
+    """Turns tokens into text one at a time, holding back a character until it is whole."""
+
+    def __init__(self, vocabulary: Vocabulary, context: Sequence[int] = ()) -> None:
+        self._decode = vocabulary.decode
+        # Some tokenizers drop the space of a first token, so a few earlier ones are decoded too.
+        self._context = list(context[-_CONTEXT_TOKENS:])
+        self._held: list[int] = []
+
+    def push(self, token: int) -> str:
+        self._held.append(token)
+        text = self._text_of(self._held)
+        if text.endswith("\ufffd") and len(self._held) < _MAX_HELD_TOKENS:
+            return ""
+        self._context, self._held = self._held, []
+        return text
+
+    def flush(self) -> str:
+        """What is still held back, in which half a character shows as U+FFFD."""
+        held, self._held = self._held, []
+        return self._text_of(held)
+
+    def peek(self, token: int) -> str:
+        """The text that `token` would add."""
+        return self._text_of([*self._held, token])
+
+    def _text_of(self, tokens: list[int]) -> str:
+        known = self._decode(self._context)
+        text = self._decode(self._context + tokens)
+        return text[len(known) :] if text.startswith(known) else text[len(known.rstrip("\ufffd")) :]
