@@ -1,0 +1,117 @@
+"""Checking requests against the limits, and resolving their language names."""
+
+import math
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar, get_args
+
+from twinserve_models.errors import InputError
+from twinserve_models.kermit.languages import resolve_language
+from twinserve_models.kermit.requests import LIMITS, Decoding, JointRequest, TranslationRequest
+from twinserve_models.kermit.spelling import plain_spelling
+
+T = TypeVar("T")
+
+
+def checked_translation(request: TranslationRequest, served: Sequence[str]) -> TranslationRequest:
+    """All but `source`, which may need detecting."""
+    check_text(request.text, "text")
+    if request.decoding not in get_args(Decoding):
+        raise InputError(f"Use one of the decodings {', '.join(get_args(Decoding))}.", "decoding")
+    _check_sampling(request.n, request.temperature)
+    if request.n > 1 and request.decoding != "sample":
+        raise InputError('n above 1 needs decoding "sample": the others have one result.', "n")
+    check_count(len(request.keep), LIMITS.keep_strings, "strings", "keep")
+    _check_terms(request.keep, "keep")
+    for entries in request.glossary.values():
+        check_count(len(entries), LIMITS.glossary_terms, "terms", "glossary")
+        _check_terms([*entries, *entries.values()], "glossary")
+    for text in request.known.values():
+        check_text(text, "known")
+    return replace(
+        request,
+        targets=_language_list(request.targets, served, "targets"),
+        glossary=by_language(request.glossary, served, "glossary"),
+        keep=[string.strip() for string in request.keep],
+        known=by_language(request.known, served, "known"),
+        partial=_checked_partial(request.partial, served),
+        seed=seed_or_random(request.seed),
+    )
+
+
+def checked_joint(request: JointRequest, served: Sequence[str]) -> JointRequest:
+    _check_sampling(request.n, request.temperature)
+    languages = _language_list(request.languages, served, "languages") or list(served)
+    partial = _checked_partial(request.partial, served)
+    check_partial_is_used(partial, languages)
+    return replace(request, languages=languages, partial=partial)
+
+
+def check_partial_is_used(partial: Mapping[str, str], written: Sequence[str]) -> None:
+    if unused := [key for key, words in partial.items() if key not in written and words.strip()]:
+        raise InputError(
+            f"partial has words for {unused[0]}, which is not being written. "
+            f"The languages being written are: {', '.join(written) or 'none'}.",
+            "partial",
+        )
+
+
+def check_text(text: str, param: str, limit: int = LIMITS.characters) -> None:
+    check_count(len(text), limit, "characters", param)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{param} holds a lone surrogate at index {error.start}.", param) from None
+
+
+def check_count(count: int, limit: int, unit: str, param: str) -> None:
+    if count > limit:
+        raise InputError(f"{param} has {count} {unit}, and the limit is {limit}.", param)
+
+
+def by_language(values: Mapping[str, T], served: Sequence[str], param: str) -> dict[str, T]:
+    resolved = {resolve_language(name, served, param): value for name, value in values.items()}
+    if len(resolved) < len(values):
+        raise InputError(f"{param} names one language twice: keep one spelling of it.", param)
+    return resolved
+
+
+def seed_or_random(seed: int | None) -> int:
+    return secrets.randbelow(2**31) if seed is None else seed
+
+
+def _language_list(
+    names: Sequence[str] | None, served: Sequence[str], param: str
+) -> list[str] | None:
+    if names is None:
+        return None
+    if not names:
+        raise InputError(
+            f"{param} is empty: leave it out, or name some of {', '.join(served)}.", param
+        )
+    names = [names] if isinstance(names, str) else names
+    return list(
+        dict.fromkeys(resolve_language(name, served, param) for name in dict.fromkeys(names))
+    )
+
+
+def _checked_partial(partial: Mapping[str, str], served: Sequence[str]) -> dict[str, str]:
+    for words in partial.values():
+        check_text(words, "partial", 2 * LIMITS.term_characters)
+        check_count(len(words.split()), LIMITS.partial_words, "words", "partial")
+    return by_language(partial, served, "partial")
+
+
+def _check_terms(terms: Sequence[str], param: str) -> None:
+    for term in terms:
+        check_text(term, param, LIMITS.term_characters)
+        if not plain_spelling(term):
+            raise InputError(f"{param} holds an empty string: remove it.", param)
+
+
+def _check_sampling(n: int, temperature: float) -> None:
+    if not 1 <= n <= LIMITS.n:
+        raise InputError(f"n is {n}, and must be from 1 to {LIMITS.n}.", "n")
+    if not (math.isfinite(temperature) and 0 <= temperature <= LIMITS.temperature):
+        raise InputError(f"temperature must be from 0 to {LIMITS.temperature}.", "temperature")

@@ -1,0 +1,98 @@
+"""KERMIT as a Decoder: a step is one forward pass over a bounded batch of canvases."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from twinserve_models.decoding import Event, Failed, Finished, Load
+from twinserve_models.kermit.draft import Draft
+from twinserve_models.kermit.joint import JointJob
+from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.rounds import Inserter
+from twinserve_models.kermit.scoring import Reading, ScoreJob, read
+from twinserve_models.kermit.translation import TranslationJob
+
+KermitJob = TranslationJob | JointJob | ScoreJob
+Task = Draft | Reading
+
+
+class KermitDecoder:
+    """Jobs take turns to put a canvas into each step, so a long text never holds up a short one."""
+
+    def __init__(self, model: Kermit, step_tokens: int, max_jobs: int) -> None:
+        self._network = model.network
+        self._inserter = Inserter(model)
+        self._step_tokens = step_tokens
+        self._max_jobs = max_jobs
+        self._unfinished: dict[KermitJob, deque[Task]] = {}
+        self._last_batch: list[Task] = []
+
+    @property
+    def load(self) -> Load:
+        batch = self._last_batch if self._unfinished else []
+        used = min(self._step_tokens, sum(task.size for task in batch))
+        return Load(len(self._last_batch), used, self._step_tokens)
+
+    def has_room(self, job: KermitJob) -> bool:
+        return len(self._unfinished) < self._max_jobs
+
+    def add(self, job: KermitJob) -> None:
+        self._unfinished[job] = deque(job.tasks)
+
+    def drop(self, job: KermitJob) -> None:
+        self._unfinished.pop(job, None)
+
+    def step(self) -> list[Event]:
+        batch = self._take_batch()
+        self._last_batch = [task for tasks in batch.values() for task in tasks]
+        errors = self._run_isolating_faults(batch)
+        events: list[Event] = [Failed(job, error) for job, error in errors.items()]
+        for job, tasks in batch.items():
+            waiting = self._unfinished.pop(job)
+            if job in errors:
+                continue
+            waiting.extendleft(task for task in reversed(tasks) if not task.is_done)
+            if waiting:
+                self._unfinished[job] = waiting  # now behind the jobs that had no turn
+            else:
+                events.append(_conclude(job))
+        return events
+
+    def _take_batch(self) -> dict[KermitJob, list[Task]]:
+        batch: dict[KermitJob, list[Task]] = {}
+        turns, tokens = deque(self._unfinished), 0
+        while turns and tokens < self._step_tokens:
+            job = turns.popleft()
+            tasks, waiting = batch.setdefault(job, []), self._unfinished[job]
+            if waiting:
+                tasks.append(waiting.popleft())
+                tokens += tasks[-1].size
+                turns.append(job)
+        return batch
+
+    def _run_isolating_faults(
+        self, batch: dict[KermitJob, list[Task]]
+    ) -> dict[KermitJob, Exception]:
+        """If the batch raises, each job runs alone, and only those that raise again fail."""
+        errors: dict[KermitJob, Exception] = {}
+        try:
+            self._run(self._last_batch)
+        except Exception:
+            for job, tasks in batch.items():
+                try:
+                    self._run([task for task in tasks if not task.is_done])
+                except Exception as error:
+                    errors[job] = error
+        return errors
+
+    def _run(self, tasks: Sequence[Task]) -> None:
+        if readings := [task for task in tasks if isinstance(task, Reading)]:
+            read(self._network, readings)
+        if drafts := [task for task in tasks if isinstance(task, Draft)]:
+            self._inserter.run_round(drafts)
+
+
+def _conclude(job: KermitJob) -> Event:
+    try:
+        return Finished(job, job.result())
+    except Exception as error:
+        return Failed(job, error)

@@ -1,0 +1,108 @@
+"""The words that a translation must hold: glossary terms and `partial` words."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+
+from twinserve_models.kermit.canvas import Token
+from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.spelling import PLACEHOLDERS, lower, plain_spelling
+from twinserve_models.kermit.verbatim import whole_words
+from twinserve_models.kermit.vocabulary import SPACE, UNKNOWN, Vocabulary
+
+_MAX_REORDERED = 3
+_WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))
+
+
+class Phrase(NamedTuple):
+    text: str  # what the output shows, as it was given
+    tokens: list[Token]  # what the network sees
+    term: str | None = None  # the glossary's source term
+
+
+def make_phrase(
+    vocabulary: Vocabulary, text: str, link: int = 0, term: str | None = None
+) -> Phrase:
+    tokens = vocabulary.encode(plain_spelling(text.translate(_WITHOUT_PLACEHOLDERS)))
+    return Phrase(text, [token._replace(link=link) for token in tokens or [Token(UNKNOWN)]], term)
+
+
+class Glossary:
+    """One target language's terms, narrowed to those that a text holds."""
+
+    def __init__(self, entries: Mapping[str, str], text: str) -> None:
+        searched = _key(text)
+        self._entries = {_key(t): (t, given) for t, given in entries.items() if _key(t) in searched}
+        spellings = {
+            unicodedata.normalize(form, key).replace("'", apostrophe).replace(" ", space)
+            for key in self._entries
+            for form in ("NFC", "NFD")
+            for apostrophe in "'’"
+            for space in " \u00a0"
+        }
+        self._pattern = whole_words(spellings) if spellings else None
+
+    def find(self, text: str) -> list[range]:
+        matches = self._pattern.finditer(lower(text)) if self._pattern else ()
+        return [range(*match.span()) for match in matches]
+
+    def entry(self, matched: str) -> tuple[str, str]:
+        """The term as the glossary spells it, and its translation."""
+        return self._entries[_key(matched)]
+
+
+def orders(terms: Sequence[Phrase], partial: Sequence[Phrase]) -> Iterator[list[Phrase]]:
+    """The orders worth trying, the source's first. `partial` always keeps its own."""
+    in_terms = {word for term in terms for word in _key(term.text).split()}
+    phrases = [*terms, *(word for word in partial if _key(word.text) not in in_terms)]
+    if len(phrases) > _MAX_REORDERED:
+        yield phrases
+        return
+    for order in permutations(range(len(phrases))):
+        of_partial = [number for number in order if number >= len(terms)]
+        if of_partial == sorted(of_partial):
+            yield [phrases[number] for number in order]
+
+
+def doubling_pieces(vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> list[int]:
+    """The pieces that open each phrase's longer words; short ones may fairly occur again."""
+    pieces = (token.piece for phrase in phrases for token in phrase.tokens)
+    return [
+        piece for piece in pieces if re.fullmatch(rf"{SPACE}\w{{4,}}", vocabulary.pieces[piece])
+    ]
+
+
+@torch.inference_mode()
+def share_out(model: Kermit, words: Sequence[str], sentences: Sequence[str]) -> list[list[str]]:
+    """Give each word to a sentence, in order, so that words land near sources like them.
+
+    The embeddings of a word and of its translation are close, which is evidence enough.
+    """
+    if len(sentences) == 1 or not words:
+        return [list(words) if number == 0 else [] for number in range(len(sentences))]
+
+    def embed(text: str) -> torch.Tensor:
+        pieces = [token.piece for token in make_phrase(model.vocabulary, text).tokens]
+        return F.normalize(model.network.piece.weight[pieces].float())
+
+    wanted = F.normalize(torch.stack([embed(word).mean(0) for word in words]))
+    likeness = torch.stack([(wanted @ embed(text).T).amax(1) for text in sentences], 1).cpu()
+    # best[w, s]: the best total for words up to w, with word w in sentence s.
+    best = likeness.clone()
+    for word in range(1, len(words)):
+        best[word] += best[word - 1].cummax(0).values
+    shares: list[list[str]] = [[] for _ in sentences]
+    last = len(sentences) - 1
+    for word in reversed(range(len(words))):
+        last = int(best[word, : last + 1].argmax())
+        shares[last].insert(0, words[word])
+    return shares
+
+
+def _key(text: str) -> str:
+    return lower(plain_spelling(text))

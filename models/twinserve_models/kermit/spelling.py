@@ -1,0 +1,46 @@
+"""The plain spelling that the translator reads, and the placeholders that stand in for the rest."""
+
+import re
+import unicodedata
+from enum import IntEnum
+
+PLACEHOLDERS_PER_KIND = 8
+_FIRST_PLACEHOLDER = 0xE000  # Unicode's private use area
+
+
+class Kind(IntEnum):
+    """What a placeholder is in the sentence's grammar."""
+
+    NAME = 0
+    NUMBER = 1
+    MARKUP = 2
+
+
+def placeholder(kind: Kind, index: int) -> str:
+    return chr(_FIRST_PLACEHOLDER + kind * PLACEHOLDERS_PER_KIND + index)
+
+
+PLACEHOLDERS = "".join(placeholder(kind, i) for kind in Kind for i in range(PLACEHOLDERS_PER_KIND))
+WORD = re.compile(r"[^\W\d_]+")
+NUMBER = re.compile(r"\d+(?:[.,:/]\d+)*")
+
+_PLAIN_MARKS = str.maketrans(
+    dict.fromkeys("‘’‚‛ʼ´", "'")
+    | dict.fromkeys("“”„‟«»", '"')
+    | dict.fromkeys("‐‑", "-")
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
+    | {"…": "...", "ﬁ": "fi", "ﬂ": "fl"}
+)
+_FRENCH_QUOTE = re.compile(r"«\s*([^«»]*?)\s+»|«\s+([^«»]*)»")
+
+
+def plain_spelling(text: str) -> str:
+    """Composed accents, straight quotes and single ordinary spaces."""
+    text = _FRENCH_QUOTE.sub(r'"\1\2"', " ".join(unicodedata.normalize("NFC", text).split()))
+    return " ".join(text.translate(_PLAIN_MARKS).split())
+
+
+def lower(text: str) -> str:
+    """Lower case of the same length, so that offsets carry over (`İ`.lower() has two characters)."""
+    lowered = text.lower()
+    return lowered if len(lowered) == len(text) else "".join(c.lower()[0] for c in text)
