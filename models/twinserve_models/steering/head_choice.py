@@ -1,12 +1,12 @@
 """Which heads serve a backbone, and whether they need a guide."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.head_set import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.pretrained import Pretrained, load_pretrained
 
-__all__ = ["choose_heads", "load_guide"]
+__all__ = ["check_new_labels", "choose_heads", "load_guide"]
 
 
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
@@ -39,6 +39,17 @@ def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet
                     "Train again with --prefix, which gives the labels names of their own."
                 )
     return chosen
+
+
+def check_new_labels(backbone: BackboneMark, labels: Set[str]) -> None:
+    """Refuse, before they are trained, heads that could not be served beside the bundled ones."""
+    bundled = load_heads(BUNDLED_HEADS)
+    clashes = sorted(labels & set(bundled.labels))
+    if clashes and bundled.backbone.vocabulary == backbone.vocabulary:
+        raise LoadError(
+            f"The label {clashes[0]!r} is already a bundled attribute. "
+            "Give yours names of their own with --prefix, such as --prefix my_."
+        )
 
 
 def load_guide(backbone: BackboneMark, head_sets: Sequence[HeadSet]) -> Pretrained | None:

@@ -40,6 +40,9 @@ class GeminiHead(nn.Module):
         deviations = (states - self.state_mean).div_(self.state_spread)
         return deviations.clamp_(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
+    def standardise_embeddings(self, embeddings: Tensor) -> Tensor:
+        return (embeddings - self.embedding_mean) / self.embedding_spread
+
     def encode_prefix(self, states: Tensor) -> Tensor:
         """[..., backbone_width] to the paper's g before its ReLU, [..., width]."""
         prefix: Tensor = self.shared(self.standardise(states))
@@ -47,7 +50,7 @@ class GeminiHead(nn.Module):
 
     def encode_token(self, embeddings: Tensor) -> Tensor:
         """[..., backbone_width] to the token's share of the three gates, [..., 3 * width]."""
-        gates: Tensor = self.token_gates((embeddings - self.embedding_mean) / self.embedding_spread)
+        gates: Tensor = self.token_gates(self.standardise_embeddings(embeddings))
         return gates
 
     def normal(self, prefix: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""The Gemini paper's protocol and metrics, under judges that are independent of the heads."""

@@ -1,0 +1,90 @@
+"""The figures of an evaluation, with 95% intervals over the texts."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from twinserve_models.evaluation.steering.judges import Judge
+from twinserve_models.evaluation.steering.samples import Sample
+
+__all__ = ["Estimate", "distinct", "estimate", "repeats", "share", "summarise"]
+
+# The paper's definition of an excellent text.
+_EXCELLENT_PROBABILITY = 0.9
+_EXCELLENT_PERPLEXITY = 40
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def summarise(
+    samples: Sequence[Sample],
+    judges: Sequence[Judge],
+    perplexities: Sequence[float] | None = None,
+    resemblances: Sequence[float] | None = None,
+) -> dict[str, Estimate]:
+    """There is one judge for each of a sample's attributes, and all have to find theirs."""
+    texts = [sample.text for sample in samples]
+    verdicts = zip(*(judge(texts) for judge in judges), strict=True)
+    pairs = [
+        list(zip(s.attributes, v, strict=True)) for s, v in zip(samples, verdicts, strict=True)
+    ]
+    is_right = [all(p[name] == max(p.values()) for name, p in pair) for pair in pairs]
+    figures = {"accuracy": share(is_right)}
+    if perplexities is not None:
+        relevances = [prod(p[name] for name, p in pair) for pair in pairs]
+        figures["median_perplexity"] = estimate(perplexities, np.median)
+        figures["excellent_rate"] = share(
+            [
+                relevance > _EXCELLENT_PROBABILITY and perplexity < _EXCELLENT_PERPLEXITY
+                for relevance, perplexity in zip(relevances, perplexities, strict=True)
+            ]
+        )
+    figures["repeated_trigrams"] = estimate([repeats(text) for text in texts])
+    # Resampling duplicates texts, so it cannot give intervals for these.
+    figures |= {f"dist_{n}": Estimate(distinct(texts, n)) for n in (1, 2, 3)}
+    figures["distinct_texts"] = Estimate(len(set(texts)) / len(texts))
+    if resemblances is not None:
+        figures["corpus_resemblance"] = estimate(resemblances)
+    return figures
+
+
+def share(outcomes: Sequence[bool]) -> Estimate:
+    """With Wilson's interval, which unlike a bootstrap does not collapse at 100%."""
+    n, z = len(outcomes), 1.96
+    p = sum(outcomes) / n
+    centre = (p + z * z / (2 * n)) / (1 + z * z / n)
+    margin = z * (p * (1 - p) / n + z * z / (4 * n * n)) ** 0.5 / (1 + z * z / n)
+    return Estimate(p, centre - margin, centre + margin)
+
+
+def estimate(values: Sequence[float], statistic: Callable[..., Any] = np.mean) -> Estimate:
+    resamples = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values)))
+    low, high = np.quantile(statistic(resamples, axis=1), [0.025, 0.975])
+    return Estimate(float(statistic(values)), float(low), float(high))
+
+
+def repeats(text: str) -> float:
+    """The share of a text's word trigrams that occurred earlier in it."""
+    trigrams = _ngrams(text, 3)
+    return 1 - len(set(trigrams)) / len(trigrams) if trigrams else 0.0
+
+
+def distinct(texts: Sequence[str], n: int) -> float:
+    """Dist-n over all the texts pooled: it falls as their number grows."""
+    ngrams = [ngram for text in texts for ngram in _ngrams(text, n)]
+    return len(set(ngrams)) / max(1, len(ngrams))
+
+
+def _ngrams(text: str, n: int) -> list[tuple[str, ...]]:
+    words = re.findall(r"\w+(?:['’]\w+)?", text.casefold())
+    return [tuple(words[start : start + n]) for start in range(len(words) - n + 1)]

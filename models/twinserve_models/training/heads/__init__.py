@@ -1,0 +1,1 @@
+"""Training Gemini heads on the cached hidden states of a frozen backbone."""

@@ -1,0 +1,27 @@
+"""Taking markup and newswire credits out of training texts.
+
+A head would otherwise learn that "(Reuters)" means business, and steer towards it.
+"""
+
+import html
+import re
+
+__all__ = ["clean_text"]
+
+_BARE_ENTITY = re.compile(r" ?(?<!&)(#\d{2,4};|\b(?:quot|amp|lt|gt|nbsp|hellip);)")
+_LINE_BREAKS = re.compile(r"(?:\s*<br\s*/?>)+\s*", re.IGNORECASE)
+_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
+# "Headline (AP) AP - Story", "Headline NEW YORK (Reuters) - Story", "Headline MOSCOW - Story"
+_CREDIT = re.compile(
+    r" \((?P<agency>[\w. ]{2,30})\) (?P=agency) -+ "
+    r"|(?: +(?:[A-Z][A-Z.'/]{2,} ){0,2}[A-Z][A-Z.'/]{3,}(?:, [A-Z][\w. ]{1,15}?)?)"
+    r"(?: \([\w./ ]{2,30}\))? ?-+ "
+    r"| \((?:AP|AFP|Reuters|Bloomberg)\) -+ "
+)
+
+
+def clean_text(text: str) -> str:
+    text = html.unescape(html.unescape(_BARE_ENTITY.sub(r"&\1", text)))
+    text = _TAG.sub(" ", _LINE_BREAKS.sub("\n\n", text))
+    text = re.sub(r"[^\S\n]+", " ", text.replace("\\$", "$").replace("\\", " "))
+    return _CREDIT.sub(". ", text, count=1).strip()

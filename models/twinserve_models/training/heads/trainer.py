@@ -1,0 +1,139 @@
+"""Training one Gemini head on cached features (Eq. 5, 7 and 8)."""
+
+import hashlib
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from twinserve_models.steering.heads import GeminiHead
+from twinserve_models.training.heads.features import Features, Report
+from twinserve_models.training.loop import TrainingLoop
+
+__all__ = ["HeadRecipe", "classify", "fit_scales", "gemini_loss", "train_head"]
+
+_EPOCHS = 5
+_MIN_STEPS = 100
+
+
+@dataclass(frozen=True)
+class HeadRecipe:
+    width: int = 64
+    steps: int = 1000
+    batch_texts: int = 32
+    window: int = 64  # of a longer text, a step sees this many consecutive tokens
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.1
+    distil: bool = True  # False is the paper's ablation: the faster head learns from labels alone
+    seed: int = 0
+
+    @classmethod
+    def for_texts(cls, count: int, seed: int = 0) -> Self:
+        """About as many steps as that many texts can bear without being learnt by heart."""
+        return cls(steps=max(_MIN_STEPS, _EPOCHS * count // cls.batch_texts), seed=seed)
+
+
+def train_head(
+    examples: Mapping[str, Sequence[Features]],
+    embeddings: Tensor,
+    recipe: HeadRecipe,
+    folder: Path,
+    report: Report,
+) -> GeminiHead:
+    """Train a head for the labels of `examples`, resuming from `folder` if it holds this run."""
+    groups = list(examples.values())
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        head = GeminiHead(list(examples), embeddings.shape[1], recipe.width)
+    if len(groups) == 2:
+        # Opposite rows get opposite gradients, so the two probabilities always add up to one.
+        head.output.weight.data[1] = -head.output.weight.data[0]
+    sample = [text.states[1:] for group in groups for text in group[:500]]
+    fit_scales(head, torch.cat(sample), embeddings)
+    head.to(embeddings.device)
+    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=recipe.weight_decay, fused=True)
+
+    def train_step(step: int) -> None:
+        rng = random.Random(f"{recipe.seed}/{step}")
+        # Labels take turns, so a rare one weighs as much as a common one.
+        labels = [(step * recipe.batch_texts + i) % len(groups) for i in range(recipe.batch_texts)]
+        windows = [_window(rng.choice(groups[label]), recipe.window, rng) for label in labels]
+        warm_up = min(1.0, (step + 1) / 30)
+        decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * warm_up * decay
+        optimizer.zero_grad()
+        gemini_loss(head, windows, labels, embeddings, distil=recipe.distil).backward()
+        torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
+        optimizer.step()
+        report("Training heads", step + 1, recipe.steps)
+
+    loop = TrainingLoop(folder / _run_name(examples, recipe), head, [optimizer])
+    if not loop.run(train_step, lambda position: position.step >= recipe.steps):
+        raise KeyboardInterrupt
+    return head.eval().requires_grad_(False)
+
+
+def gemini_loss(
+    head: GeminiHead,
+    texts: Sequence[Features],
+    labels: Sequence[int],
+    embeddings: Tensor,
+    *,
+    distil: bool = True,
+) -> Tensor:
+    """Eq. 8, averaged over texts and labels. A text's first token only serves as context."""
+    device = embeddings.device
+    lengths = torch.tensor([len(text.tokens) - 1 for text in texts], device=device)
+    owner = torch.arange(len(texts), device=device).repeat_interleave(lengths)
+    current = torch.arange(len(owner), device=device) + owner + 1
+    prefixes = head.encode_prefix(torch.cat([text.states for text in texts]).to(device).float())
+    distinct, tokens = (
+        torch.cat([t.tokens[1:] for t in texts]).to(device).unique(return_inverse=True)
+    )
+    token_gates = head.encode_token(embeddings[distinct].float()).index_select(0, tokens)
+    normal = head.normal(prefixes.index_select(0, current))
+    faster = head.faster(prefixes.index_select(0, current - 1), token_gates)
+
+    def mean_over_time(values: Tensor) -> Tensor:
+        sums = values.new_zeros(len(texts), values.shape[1]).index_add(0, owner, values)
+        return sums / lengths[:, None]
+
+    targets = F.one_hot(torch.tensor(labels, device=device), len(head.labels)).float()
+    average = mean_over_time((normal if distil else faster).sigmoid()).clamp(1e-6, 1 - 1e-6)
+    loss = F.binary_cross_entropy(average, targets)
+    return loss + mean_over_time((normal - faster).square()).mean() if distil else loss
+
+
+def classify(head: GeminiHead, texts: Sequence[Features]) -> list[str]:
+    """For each text, the label with the highest mean probability, as scoring computes it."""
+    states = (text.states[1:].to(head.state_mean) for text in texts)
+    means = (head.normal(head.encode_prefix(each)).sigmoid().mean(0) for each in states)
+    return [head.labels[int(mean.argmax())] for mean in means]
+
+
+def fit_scales(head: GeminiHead, states: Tensor, embeddings: Tensor) -> None:
+    """Make the head standardise inputs like these; both are [samples, backbone_width]."""
+    for name, values in (("state", states.float()), ("embedding", embeddings.float())):
+        head.get_buffer(f"{name}_mean").copy_(values.mean(0))
+        head.get_buffer(f"{name}_spread").copy_(values.std(0) + 1e-6)
+
+
+def _window(text: Features, size: int, rng: random.Random) -> Features:
+    start = rng.randrange(max(1, len(text.tokens) - size))
+    part = slice(start, start + size + 1)
+    return Features(text.tokens[part], text.states[part])
+
+
+def _run_name(examples: Mapping[str, Sequence[Features]], recipe: HeadRecipe) -> str:
+    """Other data, another backbone or another recipe must not resume this run."""
+    digest = hashlib.sha256(repr((list(examples), recipe)).encode())
+    for group in examples.values():
+        for text in group:
+            digest.update(text.states[-1].numpy().tobytes())
+    return f"run-{digest.hexdigest()[:12]}"

@@ -1,0 +1,68 @@
+"""From labelled texts to a head, with its accuracy on texts that it has not seen."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from twinserve_models.checkpoint import MANIFEST
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.backbone import Backbone
+from twinserve_models.steering.head_set import load_heads
+from twinserve_models.steering.heads import GeminiHead
+from twinserve_models.training.heads.features import Features, Report, cached_features
+from twinserve_models.training.heads.labelled import Example
+from twinserve_models.training.heads.trainer import HeadRecipe, classify, train_head
+
+__all__ = ["LabelResult", "Source", "fit_head", "prepare_out"]
+
+_HELD_OUT = 0.1
+
+
+@dataclass(frozen=True)
+class Source:
+    examples: Sequence[Example]
+    max_tokens: int  # read from each text
+
+
+@dataclass(frozen=True)
+class LabelResult:
+    trained_on: int
+    held_out: int
+    right: int  # of the held-out texts
+
+
+def prepare_out(folder: Path) -> Path:
+    """Find out before any slow work whether heads can be saved in `folder`."""
+    if (folder / MANIFEST).exists():
+        load_heads(folder)  # never replace another kind of checkpoint
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise LoadError(f"{folder} cannot be written: {error.strerror}. Change --out.") from error
+    return folder
+
+
+def fit_head(
+    backbone: Backbone, sources: Sequence[Source], recipe: HeadRecipe, work: Path, report: Report
+) -> tuple[GeminiHead, dict[str, LabelResult]]:
+    """Train on nine tenths of each label. `work` keeps features and progress, for resuming."""
+    groups: dict[str, list[Features]] = defaultdict(list)
+    for source in sources:
+        texts = [example.text for example in source.examples]
+        features = cached_features(backbone, texts, source.max_tokens, work / "features", report)
+        for example, own in zip(source.examples, features, strict=True):
+            groups[example.label].append(own)
+    training, held_out = {}, {}
+    for label, group in sorted(groups.items()):
+        random.Random(recipe.seed).shuffle(group)
+        count = max(1, round(len(group) * _HELD_OUT))
+        held_out[label], training[label] = group[:count], group[count:]
+    head = train_head(training, backbone.embeddings, recipe, work, report)
+    return head, {
+        label: LabelResult(len(training[label]), len(texts), classify(head, texts).count(label))
+        for label, texts in held_out.items()
+    }

@@ -1,0 +1,52 @@
+"""`twinserve adapt`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twinserve.cli.progress_bars import stage_progress
+from twinserve.settings import read_settings
+
+_DEFAULT_TEXTS = {"cpu": 400, "cuda": 4000}
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="Folder for the heads; serve it with --heads.")],
+    model: Annotated[str | None, typer.Option(help="By default the one that serve uses.")] = None,
+    revision: Annotated[str | None, typer.Option(help="Branch, tag or commit.")] = None,
+    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda[:N].")] = None,
+    precision: Annotated[str | None, typer.Option(help="As for serve.")] = None,
+    heads: Annotated[
+        list[Path] | None, typer.Option(help="Your own gpt2 heads, to adapt with the bundled.")
+    ] = None,
+    texts: Annotated[
+        int | None,
+        typer.Option(min=10, max=20_000, help="Texts to sample: 400 on a CPU, 4,000 on a GPU."),
+    ] = None,
+    seed: int = 0,
+) -> None:
+    """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
+    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
+
+    from twinserve_models.devices import resolve_device
+    from twinserve_models.steering.head_set import save_heads
+    from twinserve_models.steering.model import SteeredModel
+    from twinserve_models.training.heads.adaptation import adapt_heads
+    from twinserve_models.training.heads.workflow import prepare_out
+
+    prepare_out(out)
+    target = resolve_device(settings.device)
+    steered = SteeredModel.load(
+        settings.model,
+        revision=settings.revision,
+        device=target,
+        precision=settings.precision,
+        heads=heads or (),
+    )
+    with stage_progress() as report:
+        adapted = adapt_heads(steered, texts or _DEFAULT_TEXTS[target.type], seed, report)
+    save_heads(out, adapted.heads, steered.backbone, adapted.terms)
+    for label, correlation in adapted.agreement.items():
+        typer.echo(f"{label}: correlation {correlation:.2f} with the guide on held-out text")
+    typer.echo(f"Serve them with: twinserve serve --model {steered.name} --heads {out}")

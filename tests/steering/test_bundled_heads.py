@@ -1,0 +1,47 @@
+from statistics import fmean
+
+import torch
+
+from twinserve_models.evaluation.steering.judges import load_judge
+from twinserve_models.evaluation.steering.metrics import summarise
+from twinserve_models.evaluation.steering.samples import SENTIMENTS, Task, generate
+from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
+
+JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def test_an_independent_judge_finds_the_sentiment_and_no_loops(default_model):
+    task = Task(["The hotel", "Our trip", "The garden"], [SENTIMENTS])
+    samples = generate(default_model, task, samples=4, tokens=40)
+    figures = summarise(samples, [load_judge(JUDGE, SENTIMENTS, torch.device("cpu"))])
+    assert figures["accuracy"].value >= 0.85
+    assert figures["repeated_trigrams"].value <= 0.01
+
+
+def test_strength_is_a_dial(default_model):
+    requests = [
+        GenerationRequest(prompt="The team", attributes={"sports": s}, max_tokens=20, n=6, seed=0)
+        for s in (-1, 0, 1)
+    ]
+    away, plain, towards = (
+        fmean(choice.attributes["sports"] for choice in result.choices)
+        for result in default_model.generate(requests)
+    )
+    assert away < plain < towards
+
+
+def test_scores_classify_plain_cases(default_model):
+    cases = {
+        "positive": "What a wonderful, warm and funny evening that was.",
+        "negative": "The room was filthy and the staff were rude and useless.",
+        "world": "Rebel forces attacked the capital as peace talks with the president failed.",
+        "sports": "The striker scored twice as United won the cup final.",
+        "business": "Shares fell after the retailer cut its quarterly profit forecast.",
+        "science": "The new software lets astronomers search telescope data for planets.",
+    }
+    scores = default_model.score([ScoreRequest(text=text, tokens=True) for text in cases.values()])
+    for (name, text), score in zip(cases.items(), scores, strict=True):
+        rivals = [other for other in cases if (other in SENTIMENTS) == (name in SENTIMENTS)]
+        assert max(rivals, key=score.attributes.get) == name
+        assert "".join(token.text for token in score.tokens) == text
+        assert fmean(token.attributes[name] for token in score.tokens) == score.attributes[name]

@@ -1,0 +1,68 @@
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from twinserve_models.errors import InputError
+from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
+from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
+
+END_OF_TEXT = 50256
+
+
+@pytest.mark.parametrize(
+    ("fields", "param", "message"),
+    [
+        ({"prompt": "a\ud83d"}, "prompt", "surrogate"),
+        ({"prompt": [5, 60000]}, "prompt", "0 to 50256, not 60000"),
+        ({"prompt": []}, "prompt", "at least one"),
+        ({"prompt": "a" * 100_001}, "prompt", "100000"),
+        ({"prompt": " a" * 1020, "max_tokens": 10}, "max_tokens", "1020 tokens.* 10,.* 1024"),
+        ({"logit_bias": {60000: 1}}, "logit_bias", "60000"),
+        ({"logit_bias": {1: math.nan}}, "logit_bias", "-100 to 100"),
+        ({"temperature": math.nan}, "temperature", "nan"),
+        ({"top_p": math.inf}, "top_p", "0 to 1"),
+        ({"n": 1.5}, "n", "whole number"),
+        ({"min_tokens": 9, "max_tokens": 3}, "min_tokens", "above max_tokens"),
+        ({"stop": ["a", ""]}, "stop", "empty"),
+        ({"stop": ["a"] * 17}, "stop", "16"),
+        ({"preset": "best"}, "preset", "paper"),
+        ({"attributes": ["happy"]}, "attributes", "'happy'.*negative.*sports"),
+        ({"attributes": {"sports": 5}}, "attributes", "-4.0 to 4.0"),
+        ({"attributes": {"sports": 1, "Sports": 2}}, "attributes", "twice"),
+    ],
+)
+def test_a_bad_request_names_its_cause(exact_model, fields, param, message):
+    with pytest.raises(InputError, match=message) as caught:
+        exact_model.prepare_generation(GenerationRequest(**fields))
+    assert caught.value.param == param
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "empty"), (" a" * 1024, "1024 tokens.* 1023")])
+def test_a_text_is_scored_whole_or_refused(exact_model, text, message):
+    with pytest.raises(InputError, match=message):
+        exact_model.prepare_score(ScoreRequest(text=text))
+
+
+def test_an_empty_prompt_opens_a_document_and_the_marker_is_plain_text(exact_model):
+    assert exact_model.prepare_generation(GenerationRequest()).tokens == [END_OF_TEXT]
+    job = exact_model.prepare_generation(GenerationRequest(prompt="a<|endoftext|>b"))
+    assert END_OF_TEXT not in job.own_tokens
+
+
+def test_settings_come_from_the_request_then_the_preset_then_the_strength(exact_model):
+    def sampling(**fields):
+        return exact_model.prepare_generation(GenerationRequest(**fields)).sampling
+
+    assert sampling(attributes=["SPORTS"]) == STEERED
+    assert sampling(attributes=["sports"], preset="paper") == PAPER
+    assert sampling(attributes=["sports"], preset="paper", top_k=9).top_k == 9
+    assert sampling(attributes={"sports": 0}).top_k == PLAIN.top_k
+    assert STEERED.attribute_top_p < sampling(attributes={"sports": 0.5}).attribute_top_p < 1
+
+
+def test_many_threads_tokenise_at_once(exact_model):
+    requests = [GenerationRequest(prompt=" a" * n) for n in range(500, 550)]
+    with ThreadPoolExecutor(50) as pool:
+        jobs = pool.map(exact_model.prepare_generation, requests)
+    assert [len(job.own_tokens) for job in jobs] == list(range(500, 550))
