@@ -28,3 +28,10 @@ def resolve_device(name: str = "auto") -> torch.device:
     if index >= count:
         raise LoadError(f"Device {name} does not exist: choose from cuda:0 to cuda:{count - 1}.")
     return torch.device("cuda", index)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """True where the hardware multiplies bfloat16 itself. Emulation is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

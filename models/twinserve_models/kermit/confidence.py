@@ -19,7 +19,7 @@ def describe(
     token_logprobs: Sequence[float],
     empty_logprobs: Sequence[float],
 ) -> Features:
-    """`empty_logprobs` are of the finished sentence's slots: low ones mean that words are missing."""
+    """`empty_logprobs` are of the finished sentence's slots: low ones mean missing words."""
     tokens = token_logprobs or [0.0]
     words = len(WORD.findall(source.text)) + len(source.hidden)
     return {

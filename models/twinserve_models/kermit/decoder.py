@@ -14,26 +14,27 @@ from twinserve_models.kermit.translation import TranslationJob
 KermitJob = TranslationJob | JointJob | ScoreJob
 Task = Draft | Reading
 
+_STEPS_OF_WORK = 6  # how many steps' worth of canvases may be under way at once
+
 
 class KermitDecoder:
     """Jobs take turns to put a canvas into each step, so a long text never holds up a short one."""
 
-    def __init__(self, model: Kermit, step_tokens: int, max_jobs: int) -> None:
+    def __init__(self, model: Kermit, step_tokens: int) -> None:
         self._network = model.network
         self._inserter = Inserter(model)
         self._step_tokens = step_tokens
-        self._max_jobs = max_jobs
+        self._capacity = _STEPS_OF_WORK * step_tokens
         self._unfinished: dict[KermitJob, deque[Task]] = {}
         self._last_batch: list[Task] = []
 
     @property
     def load(self) -> Load:
-        batch = self._last_batch if self._unfinished else []
-        used = min(self._step_tokens, sum(task.size for task in batch))
-        return Load(len(self._last_batch), used, self._step_tokens)
+        used = sum(self._room_for(job) for job in self._unfinished)
+        return Load(len(self._last_batch), used, self._capacity)
 
     def has_room(self, job: KermitJob) -> bool:
-        return len(self._unfinished) < self._max_jobs
+        return self.load.used_tokens + self._room_for(job) <= self._capacity
 
     def add(self, job: KermitJob) -> None:
         self._unfinished[job] = deque(job.tasks)
@@ -56,6 +57,10 @@ class KermitDecoder:
             else:
                 events.append(_conclude(job))
         return events
+
+    def _room_for(self, job: KermitJob) -> int:
+        """A long text has only a few of its sentences under way at a time."""
+        return min(job.cost, self._step_tokens // 4)
 
     def _take_batch(self) -> dict[KermitJob, list[Task]]:
         batch: dict[KermitJob, list[Task]] = {}

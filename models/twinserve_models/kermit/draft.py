@@ -57,7 +57,7 @@ class Draft:
         placeholders: Sequence[int] = (),
         banned_pieces: Sequence[int] = (),
     ) -> None:
-        """Open a segment that must hold `phrases`, whole and in order, and each placeholder once."""
+        """Open a segment that must hold `phrases`, whole and in order, and `placeholders`."""
         tokens = [token for phrase in phrases for token in phrase]
         self.targets[len(self.canvas)] = Target(
             max_tokens=max_tokens + len(tokens),

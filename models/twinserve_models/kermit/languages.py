@@ -32,6 +32,12 @@ def standard_code(name: str) -> str | None:
     return None
 
 
+def language_name(tag: str) -> str:
+    """The English name, or the tag itself if it is no standard one."""
+    code = standard_code(tag)
+    return str(iso639.Language.match(code).name) if code else tag
+
+
 def resolve_language(name: str, served: Sequence[str], param: str) -> str:
     """The served tag that `name` means. An exact tag wins."""
     exact = name.strip().lower().replace("_", "-")

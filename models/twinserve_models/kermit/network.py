@@ -98,15 +98,15 @@ class Block(nn.Module):
         """states [rows, tokens, width]; mask [rows, 1, tokens, tokens], added to the scores."""
         normed = _norm(states)
         by_head = (*states.shape[:2], self.heads, -1)
-        attended = F.scaled_dot_product_attention(
+        attended = _attend(
             _rotate(self.query(normed).view(by_head), rotation).transpose(1, 2),
             _rotate(self.key(normed).view(by_head), rotation).transpose(1, 2),
             self.value(normed).view(by_head).transpose(1, 2),
-            attn_mask=mask,
+            mask,
         )
         states = states + self.output(attended.transpose(1, 2).flatten(2))
-        update: Tensor = self.feed_forward(_norm(states))
-        return states + update
+        updated: Tensor = states + self.feed_forward(_norm(states))
+        return updated
 
 
 class FeedForward(nn.Module):
@@ -132,8 +132,16 @@ def _norm(states: Tensor) -> Tensor:
     return F.layer_norm(states, states.shape[-1:])
 
 
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    if query.is_cuda or not query.requires_grad:
+        return F.scaled_dot_product_attention(query, key, value, mask)
+    # On rows this short, the backward pass of the fused CPU kernel is several times slower.
+    scores = query @ key.mT * query.shape[-1] ** -0.5 + mask
+    return scores.softmax(-1).to(value.dtype) @ value
+
+
 def _rotation(canvases: PackedCanvases, head_width: int) -> Tensor:
-    """Rotary phases, complex [rows, tokens, 1, head_width / 2].
+    """Rotary phases, as cosines and sines: [2, rows, tokens, 1, head_width / 2].
 
     A quarter of the pairs turn with a token's position, and a quarter with how far through its
     segment it is, which lines a half-written target up with its source. The rest do not turn.
@@ -144,9 +152,10 @@ def _rotation(canvases: PackedCanvases, head_width: int) -> Tensor:
         [canvases.position[..., None] * 1.5 * 0.03**steps, share[..., None] * 10 * 0.1**steps], -1
     )
     angles = F.pad(angles, (0, head_width // 2 - angles.shape[-1]))
-    return torch.polar(torch.ones_like(angles), angles)[:, :, None]
+    return torch.stack([angles.cos(), angles.sin()])[..., None, :]
 
 
 def _rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
-    pairs = torch.view_as_complex(vectors.float().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * rotation).flatten(-2).to(vectors.dtype)
+    (real, imaginary), (cos, sin) = vectors.chunk(2, -1), rotation
+    turned = [real * cos - imaginary * sin, real * sin + imaginary * cos]
+    return torch.cat(turned, -1).to(vectors.dtype)

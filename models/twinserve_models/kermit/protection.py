@@ -44,7 +44,7 @@ class ProtectedSentence:
     rare_words: list[str] = field(default_factory=list)
 
     def mask(self, translation: str) -> str:
-        """A translation from elsewhere, with the same placeholders where it has the same strings."""
+        """A given translation, with the same placeholders where it has the same strings."""
         free = {mark: hidden.text for mark, hidden in self.hidden.items()}
 
         def hide(match: re.Match[str]) -> str:

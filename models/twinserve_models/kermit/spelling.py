@@ -41,6 +41,6 @@ def plain_spelling(text: str) -> str:
 
 
 def lower(text: str) -> str:
-    """Lower case of the same length, so that offsets carry over (`İ`.lower() has two characters)."""
+    """Lower case that keeps offsets valid: `İ`.lower() has two characters."""
     lowered = text.lower()
     return lowered if len(lowered) == len(text) else "".join(c.lower()[0] for c in text)

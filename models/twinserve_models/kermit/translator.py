@@ -35,7 +35,6 @@ __all__ = ["Translator"]
 _SENTENCE_TOKENS = 48  # longer ones are cut at a clause: training shows few
 # Short steps keep streams of the other family moving; a GPU does far more in the same time.
 _STEP_TOKENS = {"cpu": 768, "cuda": 32_768}
-_MAX_JOBS = {"cpu": 64, "cuda": 1024}
 
 
 class Translator:
@@ -71,8 +70,7 @@ class Translator:
         }
 
     def decoder(self) -> KermitDecoder:
-        kind = self._device.type
-        return KermitDecoder(self.model, _STEP_TOKENS[kind], _MAX_JOBS[kind])
+        return KermitDecoder(self.model, _STEP_TOKENS[self._device.type])
 
     def detect(self, text: str) -> tuple[str, float]:
         """The language of `text` and its probability; `und` if it has no words."""

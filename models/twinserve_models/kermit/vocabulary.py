@@ -1,7 +1,7 @@
 """Text to tokens and back, with a SentencePiece unigram vocabulary.
 
 Pieces are lower case and a token carries its own case. Every word starts with a space mark, and
-punctuation that touches the next word carries a joiner. So `Eau`, `l'eau` and `(eau)` share a piece.
+punctuation that touches the next word carries a joiner. So `Eau` and `l'eau` share a piece.
 """
 
 import re

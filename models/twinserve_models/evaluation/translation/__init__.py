@@ -1,0 +1,1 @@
+"""Measuring a translator, always through the path that serves requests."""

@@ -1,0 +1,41 @@
+"""How often /score/translations puts the true translation above a spoilt one."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from twinserve_models.evaluation.translation.cases import Case, target_languages
+from twinserve_models.evaluation.translation.quality import Line
+from twinserve_models.evaluation.translation.rivals import make_rivals
+from twinserve_models.kermit.requests import TranslationScore, TranslationScoreRequest
+from twinserve_models.kermit.translator import Translator
+
+
+def ranking(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
+    rng = random.Random(0)
+    contests: dict[str, list[tuple[TranslationScore, TranslationScore]]] = defaultdict(list)
+    truths = {
+        language: [case.references[language][0] for case in cases if language in case.references]
+        for language in target_languages(cases)
+    }
+    for case in cases:
+        language = rng.choice(list(case.references))
+        truth = case.references[language][0]
+        rivals = make_rivals(truth, truths[language], rng)
+        requests = [
+            TranslationScoreRequest(
+                text=case.text, source=case.source, translations={language: text}
+            )
+            for text in [truth, *rivals.values()]
+        ]
+        true_score, *rival_scores = (score[language] for score in translator.score(requests))
+        for kind, score in zip(rivals, rival_scores, strict=True):
+            contests[kind].append((true_score, score))
+    for kind, pairs in contests.items():
+        yield {
+            "rival": kind,
+            "pairs": len(pairs),
+            "won by confidence %": 100 * fmean(a.confidence > b.confidence for a, b in pairs),
+            "won by logprob %": 100 * fmean(a.logprob > b.logprob for a, b in pairs),
+        }

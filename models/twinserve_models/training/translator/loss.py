@@ -1,0 +1,45 @@
+"""The insertion loss with balanced-tree weights (Stern et al. 2019, the Insertion Transformer)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from twinserve_models.kermit.canvas import Segment, Token, pack
+from twinserve_models.kermit.network import Network
+from twinserve_models.kermit.tree import tree_weights
+
+_LENGTH_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Example:
+    canvas: list[Segment]
+    gaps: list[list[Token]]  # the tokens that each slot lacks
+
+
+def insertion_loss(network: Network, examples: Sequence[Example], temperature: float) -> Tensor:
+    """The sum over all slots of the losses on emptiness, gap length, piece and case."""
+    device = network.piece.weight.device
+    slots = network(pack([example.canvas for example in examples], device))
+    gaps = [gap for example in examples for gap in example.gaps]
+    lengths = torch.tensor([len(gap) for gap in gaps], dtype=torch.float32, device=device)
+    empty, log_length = network.gap_logits(slots)
+    loss = F.binary_cross_entropy_with_logits(empty, (lengths == 0).float(), reduction="sum")
+    # Poisson deviance: zero at the true length.
+    deviance = log_length.exp() - lengths * (1 + log_length) + torch.xlogy(lengths, lengths)
+    loss = loss + _LENGTH_WEIGHT * deviance.sum()
+
+    gaps = [gap for gap in gaps if gap]
+    if not gaps:
+        return loss
+    slots = slots[lengths > 0]
+    missing = [(slot, token.piece, token.case) for slot, gap in enumerate(gaps) for token in gap]
+    slot, piece, case = torch.tensor(missing, device=device).unbind(-1)
+    weights = [weight for gap in gaps for weight in tree_weights(len(gap), temperature)]
+    surprise = -network.piece_logits(slots).log_softmax(-1)[slot, piece]
+    case_logits = network.case_logits(slots.index_select(0, slot), piece)
+    surprise = surprise + F.cross_entropy(case_logits, case, reduction="none")
+    return loss + (torch.tensor(weights, device=device) * surprise).sum()

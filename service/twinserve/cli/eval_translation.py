@@ -1,0 +1,113 @@
+"""`twinserve eval translation`: the translator's figures on test files."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from functools import cache, partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.box import MARKDOWN
+from rich.console import Console
+from rich.table import Table
+
+from twinserve_models.errors import DataError, LoadError
+
+
+class Report(StrEnum):
+    QUALITY = "quality"
+    ONE_TARGET = "one-target"
+    PEER = "peer"
+    CONTROLS = "controls"
+    RANKING = "ranking"
+    DIVERSITY = "diversity"
+    CONSISTENCY = "consistency"
+
+
+def command(
+    files: Annotated[
+        list[Path], typer.Argument(help="Test files, in the formats of `train translator`.")
+    ],
+    translator: Annotated[Path | None, typer.Option(help="A checkpoint folder.")] = None,
+    reports: Annotated[
+        list[Report] | None, typer.Option("--report", help="Repeatable. Default: quality.")
+    ] = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--source", help="Repeatable. Default: every language.")
+    ] = None,
+    rows: Annotated[
+        int | None, typer.Option(min=2, help="Only so many sentences a source.")
+    ] = None,
+    samples: Annotated[int, typer.Option(min=1, help="Joint samples for consistency.")] = 100,
+    plot: Annotated[Path | None, typer.Option(help="Where to draw the diversity report.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Print BLEU, chrF and rounds for every direction, or the other reports."""
+    from twinserve_models.devices import resolve_device
+    from twinserve_models.kermit.languages import resolve_language
+    from twinserve_models.kermit.translator import Translator
+    from twinserve_models.training.translator.readers import read_tables
+
+    try:
+        from twinserve_models.evaluation.translation import (
+            cases,
+            controls,
+            peer,
+            quality,
+            ranking,
+            sampling,
+        )
+    except ModuleNotFoundError as error:
+        raise LoadError(f"Evaluation needs {error.name}: install twinserve[eval].") from error
+
+    chosen_device = resolve_device(device)
+    model = Translator.load(translator, device=chosen_device)
+    load_peer = cache(partial(peer.Peer, chosen_device))
+    tags = [
+        resolve_language(name, model.languages, "source") for name in sources or model.languages
+    ]
+    served = [
+        [{key: text for key, text in record.items() if key in model.languages} for record in table]
+        for table in read_tables(files, model.languages)
+    ]
+    sets = [
+        found for table in served for tag in tags if (found := cases.cases_from(table, tag)[:rows])
+    ]
+    if not sets:
+        raise DataError(
+            f"No row has a source and a translation among {', '.join(model.languages)}."
+        )
+    measures = {
+        Report.QUALITY: quality.quality,
+        Report.ONE_TARGET: quality.one_target,
+        Report.PEER: lambda _, found: load_peer().quality(found),
+        Report.CONTROLS: controls.controls,
+        Report.RANKING: ranking.ranking,
+        Report.DIVERSITY: sampling.diversity,
+    }
+    for report in reports or [Report.DIVERSITY if plot else Report.QUALITY]:
+        if report == Report.CONSISTENCY:
+            lines = list(sampling.consistency(model, load_peer(), samples))
+        else:
+            lines = [line for found in sets for line in measures[report](model, found)]
+        _print(f"{report}: {peer.Peer.NAME if report == Report.PEER else model.name}", lines)
+        if plot and report == Report.DIVERSITY:
+            sampling.plot_diversity(lines, plot)
+
+
+def _print(title: str, lines: list[dict[str, str | float]]) -> None:
+    console = Console(markup=False, highlight=False, width=120)
+    columns = list(dict.fromkeys(key for line in lines for key in line if key != "signature"))
+    table = Table(*columns, box=MARKDOWN)
+    for line in lines:
+        table.add_row(*_cells(line, columns))
+    console.print(title, table)
+    for signature in dict.fromkeys(line["signature"] for line in lines if "signature" in line):
+        console.print(signature, soft_wrap=True)
+
+
+def _cells(line: Mapping[str, str | float], columns: Iterable[str]) -> Iterable[str]:
+    for column in columns:
+        value = line.get(column, "")
+        digits = 2 if column in ("confidence", "Spearman") else 1
+        yield f"{value:.{digits}f}" if isinstance(value, float) else str(value)

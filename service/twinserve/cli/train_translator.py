@@ -1,0 +1,87 @@
+"""`twinserve train translator`: parallel text in, a servable checkpoint out."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from twinserve_models.errors import DataError
+
+if TYPE_CHECKING:
+    from twinserve_models.training.translator.trainer import Report, Trainer
+
+_INTERRUPTED = 130
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="Folder for the checkpoint and the run's state.")],
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Line-aligned files, TSV, CSV, JSON Lines or TMX; gzipped or not."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", help="A checkpoint folder, or `bundled`, to build on.")
+    ] = None,
+    validation: Annotated[
+        list[Path] | None, typer.Option(help="Validation files; else some rows are held out.")
+    ] = None,
+    languages: Annotated[
+        str, typer.Option(help="Comma-separated tags of languages with no two-letter code.")
+    ] = "",
+    recipe_file: Annotated[
+        Path | None, typer.Option("--recipe", help="TOML settings, which may list corpora.")
+    ] = None,
+    data: Annotated[Path, typer.Option(help="The folder that the recipe's files are in.")] = Path(),
+    steps: Annotated[int | None, typer.Option(min=1, help="Steps in all.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+) -> None:
+    """Train a translator, or fine-tune one. Run it again to resume after an interruption."""
+    from twinserve_models.devices import resolve_device
+    from twinserve_models.kermit.model import BUNDLED_TRANSLATOR, Kermit
+    from twinserve_models.training.translator.recipe import CorpusFiles, read_recipe
+    from twinserve_models.training.translator.run import default_recipe, load_corpus, open_run
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    chosen_device = resolve_device(device)
+    recipe = read_recipe(recipe_file) if recipe_file else None
+    model = (
+        Kermit.load(BUNDLED_TRANSLATOR if start == "bundled" else Path(start)) if start else None
+    )
+    tags = [tag.strip() for tag in languages.split(",") if tag.strip()]
+    tags += model.languages if model else []
+    corpora = [load_corpus(corpus, data, tags) for corpus in (recipe.corpora if recipe else [])]
+    if files:
+        own = CorpusFiles("corpus", [*map(str, files)], validation=[*map(str, validation or [])])
+        corpora.append(load_corpus(own, Path(), tags))
+    if not corpora:
+        raise DataError("Nothing to train on: give files, or a --recipe that lists corpora.")
+    for corpus in corpora:
+        console.print(corpus.summary())
+    recipe = recipe or default_recipe(corpora, out.resolve().name, model)
+    recipe = replace(recipe, steps=steps or recipe.steps)
+    trainer = open_run(corpora, recipe, out, model, chosen_device)
+    console.print(f"Training on {chosen_device}, from step {trainer.step} to {recipe.steps}.")
+    if not _train(trainer, recipe.steps, console):
+        console.print(f"Stopped at step {trainer.step}. The same command resumes it.")
+        raise typer.Exit(_INTERRUPTED)
+    console.print(f"Done. Serve it with: twinserve serve --translator {out}")
+
+
+def _train(trainer: "Trainer", steps: int, console: Console) -> bool:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+        task = progress.add_task("training", total=steps, completed=trainer.step)
+
+        def report(report: "Report") -> None:
+            loss = f"loss {report.loss:.3f}" if report.loss else "before training"
+            progress.update(task, completed=report.step, description=loss)
+            for name, scores in (report.bleu or {}).items():
+                bleu = ", ".join(f"{language} {score}" for language, score in scores.items())
+                console.print(f"step {report.step}: {loss}; validation BLEU on {name}: {bleu}")
+            if not (console.is_terminal or report.bleu or report.step % 50):
+                console.print(f"step {report.step}: {loss}")
+
+        return trainer.run(report)
