@@ -43,7 +43,7 @@ class Metrics:
         )
         self.inter_token_latency = histogram(
             "inter_token_latency_seconds",
-            "Between one generated token of a prompt and the next.",
+            "Between one token of a choice and the next.",
             buckets=_STEP_SECONDS,
         )
         self.prompt_tokens = counter("prompt_tokens", "Prompt tokens of finished generations.")

@@ -29,19 +29,23 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", min_length=1, description="Address to listen on.")
     port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="Port; 0 picks a free one.")
 
-    model: str = Field("openai-community/gpt2", description="Hugging Face name or folder.")
+    model: str | None = Field(
+        None, description="Hugging Face name or folder; by default gpt2, and gpt2-large on CUDA."
+    )
     revision: str | None = Field(None, description="Branch, tag or commit of the model.")
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = Field(
         "auto", description="Number format of the model."
     )
     heads: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
-        [], description="Folder of attribute heads, in place of the bundled ones. Repeatable."
+        [], description="Folder of attribute heads, beside the bundled ones. Repeatable."
     )
     translator: Path | None = Field(
         None, description="Folder of a translator, in place of the bundled one."
     )
-    cache_tokens: int = Field(16384, ge=1, description="Tokens that the KV cache holds.")
+    cache_tokens: int | None = Field(
+        None, ge=1, description="Tokens that the KV cache holds; by default sized for the device."
+    )
 
     api_key: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = Field(
         [], description="Bearer token to require on routes that run a model. Repeatable."
@@ -50,8 +54,12 @@ class Settings(BaseSettings):
         [], description="Origin whose pages may call the server, or *. Repeatable."
     )
 
-    max_queued_requests: int = Field(256, ge=1, description="Open requests, for each endpoint.")
-    max_queued_tokens: int = Field(8192, ge=1, description="Unfinished work, for each endpoint.")
+    max_queued_requests: int = Field(512, ge=1, description="Open requests, for each endpoint.")
+    max_queued_tokens: int | None = Field(
+        None,
+        ge=1,
+        description="Unfinished work, for each endpoint; by default sized for the device.",
+    )
     max_request_tokens: int = Field(32768, ge=1, description="Tokens one request reads and writes.")
     max_body_bytes: int = Field(1 << 20, ge=1, description="Size of a request's body.")
     max_json_depth: int = Field(8, ge=1, le=100, description="Nesting of a request's body.")
@@ -100,10 +108,10 @@ class Settings(BaseSettings):
         return bare
 
 
-def read_settings(**given: Any) -> Settings:
-    """Build the settings, or raise an error that names the flag and never quotes its value."""
+def read_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given. An error names the flag and never quotes its value."""
     try:
-        return Settings(**given)
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])

@@ -7,7 +7,7 @@ import pytest
 from service.fake_decoder import Count, FakeDecoder
 from twinserve.engine.engine import Engine, Limits
 from twinserve.engine.errors import DeadlineError, JobError, OverloadedError, UnavailableError
-from twinserve.engine.scheduler import Order
+from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.engine.worker import Worker
 from twinserve.metrics import Metrics
 from twinserve_models.decoding import Finished
@@ -190,7 +190,7 @@ async def test_closing_ends_what_outlasts_the_grace(start):
 def test_decoders_share_time_and_not_steps():
     slow, quick, reports = FakeDecoder(), FakeDecoder(), queue.SimpleQueue()
     worker = Worker(
-        {"slow": slow, "quick": quick},
+        {"slow": Scheduler(slow, share=50), "quick": Scheduler(quick, share=50)},
         Metrics(),
         on_report=reports.put,
         on_death=reports.put,

@@ -22,7 +22,7 @@ def finish(scheduler):
 
 
 def scheduler_with(*orders, capacity=100):
-    scheduler = Scheduler(FakeDecoder(capacity))
+    scheduler = Scheduler(FakeDecoder(capacity), share=capacity // 2)
     for order in orders:
         scheduler.add(order)
     return scheduler

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from twinserve.engine.errors import (
@@ -15,7 +14,7 @@ from twinserve.engine.errors import (
     OverloadedError,
     UnavailableError,
 )
-from twinserve.engine.scheduler import Order
+from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.engine.ticket import Ticket
 from twinserve.engine.worker import Report, Worker
 from twinserve.metrics import Metrics
@@ -51,11 +50,12 @@ class Engine:
         self._idle = asyncio.Event()
         self._idle.set()
         self._dead = False
+        share = limits.max_queued_tokens // 4
         self._worker = Worker(
-            decoders,
+            {name: Scheduler(decoder, share) for name, decoder in decoders.items()},
             metrics,
-            on_report=partial(self._loop.call_soon_threadsafe, self._deliver),
-            on_death=partial(self._loop.call_soon_threadsafe, self._bury_worker),
+            on_report=lambda report: self._loop.call_soon_threadsafe(self._deliver, report),
+            on_death=lambda error: self._loop.call_soon_threadsafe(self._bury_worker, error),
         )
         self._worker.start()
         self._watchdog = asyncio.create_task(self._watch_worker())

@@ -20,11 +20,13 @@ class Scheduler:
     """Feeds one decoder, so that short requests pass long ones and none waits for ever.
 
     Requests take turns, a job at a time. A job's turn comes once the decoder has been given as
-    much other work as the job itself costs, and from then on no newcomer passes it.
+    much other work as the job itself costs, and from then on no newcomer passes it. Running jobs
+    are never evicted, so a request runs several at once only while they cost at most `share`.
     """
 
-    def __init__(self, decoder: Decoder[Any]) -> None:
+    def __init__(self, decoder: Decoder[Any], share: int) -> None:
         self.decoder = decoder
+        self._share = share
         self._work_started = 0
         self._turns: dict[Order, int] = {}
         self._owners: dict[Job, Order] = {}
@@ -82,13 +84,11 @@ class Scheduler:
         return addressed
 
     def _next_in_turn(self) -> Order | None:
-        # Running jobs are never evicted, so one request's list may fill only half of the decoder.
-        share = self.decoder.load.capacity_tokens // 2
         within_share = (
             order
             for order in self._turns
             if not order.running
-            or sum(job.cost for job in order.running) + order.waiting[0].cost <= share
+            or sum(job.cost for job in order.running) + order.waiting[0].cost <= self._share
         )
         return min(within_share, key=self._turns.__getitem__, default=None)
 

@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.metrics import Metrics
-from twinserve_models.decoding import Decoder, Event
+from twinserve_models.decoding import Event
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,15 @@ class Worker:
 
     def __init__(
         self,
-        decoders: Mapping[str, Decoder[Any]],
+        schedulers: Mapping[str, Scheduler],
         metrics: Metrics,
         *,
         on_report: Callable[[Report], object],
         on_death: Callable[[BaseException], object],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._schedulers = {name: Scheduler(decoder) for name, decoder in decoders.items()}
-        self._seconds_used = dict.fromkeys(decoders, 0.0)
+        self._schedulers = schedulers
+        self._seconds_used = dict.fromkeys(schedulers, 0.0)
         self._metrics = metrics
         self._on_report = on_report
         self._on_death = on_death

@@ -1,0 +1,48 @@
+"""Who may run a model: API keys, and the origins of browser pages."""
+
+import hashlib
+import hmac
+import re
+
+from starlette.datastructures import Headers
+
+from twinserve.api.errors import ApiError, ErrorType
+from twinserve.settings import Settings
+
+# An IP address or a name with no dot: hosts that a stranger's DNS cannot point at this server.
+_LOCAL_HOST = re.compile(r"([\w-]+|[\d.]+|\[[\da-f:.]+\])(:\d+)?", re.ASCII)
+
+
+def require_known_origin(headers: Headers, settings: Settings) -> None:
+    """CORS only hides a reply from a foreign page; this keeps its request from running."""
+    origin = headers.get("origin")
+    if origin is None or origin in settings.cors_origin or "*" in settings.cors_origin:
+        return
+    host = headers.get("host", "").lower()
+    if origin not in (f"http://{host}", f"https://{host}") or not _LOCAL_HOST.fullmatch(host):
+        raise ApiError(
+            ErrorType.FORBIDDEN_ORIGIN,
+            "Pages of this origin may not call the server. Allow it with --cors-origin.",
+        )
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def require_key(offered: str, settings: Settings) -> None:
+    # Comparing digests, and all of them, keeps a key's length and place out of the timing.
+    matches = [
+        hmac.compare_digest(_digest(offered), _digest(key.get_secret_value()))
+        for key in settings.api_key
+    ]
+    if matches and not any(matches):
+        raise ApiError(
+            ErrorType.UNAUTHORIZED,
+            "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.",
+        )
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()

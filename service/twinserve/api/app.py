@@ -1,0 +1,70 @@
+"""The application: routes inside middleware, around one Service."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Security
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from twinserve.api.compat import libretranslate, openai
+from twinserve.api.errors import ErrorType, documented
+from twinserve.api.middleware.client import WatchClient
+from twinserve.api.middleware.failures import AnswerFailures, pass_on
+from twinserve.api.middleware.observe import Observe
+from twinserve.api.routes import (
+    generate,
+    generate_parallel,
+    models,
+    playground,
+    probes,
+    score,
+    score_translations,
+    translate,
+)
+from twinserve.service import Service
+
+
+def create_app(service: Service) -> FastAPI:
+    """The caller starts and closes the service."""
+    settings = service.settings
+    app = FastAPI(
+        title="twinserve",
+        summary="Steered text generation and parallel translation.",
+        version=version("twinserve"),
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={HTTPException: pass_on, RequestValidationError: pass_on},
+    )
+    app.state.service = service
+
+    # This only documents the key; the routes themselves check it.
+    keyed = [Security(HTTPBearer(auto_error=False))] if settings.api_key else []
+    failures = documented(*set(ErrorType) - {ErrorType.NOT_FOUND, ErrorType.METHOD_NOT_ALLOWED})
+    for routes in (generate, score, translate, generate_parallel, score_translations):
+        app.include_router(routes.router, dependencies=keyed, responses=failures)
+    app.include_router(models.router)
+    app.include_router(probes.router)
+    app.include_router(openai.router, dependencies=keyed)
+    app.include_router(libretranslate.router)
+    app.include_router(playground.router)
+
+    # From the innermost to the outermost.
+    app.add_middleware(
+        WatchClient, max_body_bytes=settings.max_body_bytes, timeout=settings.client_timeout
+    )
+    app.add_middleware(
+        AnswerFailures,
+        by_prefix={module.PREFIX: module.error_response for module in (openai, libretranslate)},
+    )
+    if settings.cors_origin:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origin,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+    app.add_middleware(Observe, metrics=service.metrics, paths=set(app.openapi()["paths"]))
+    return app

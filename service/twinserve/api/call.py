@@ -1,0 +1,119 @@
+"""What every route that runs a model shares: its guards, its limits and its way to the engine."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+
+from twinserve.api.access import bearer_token, require_key, require_known_origin
+from twinserve.api.errors import ApiError, ErrorType
+from twinserve.api.json_body import ParsedRequest, parse_json
+from twinserve.engine.ticket import Ticket
+from twinserve.logs import request_id
+from twinserve.service import Service
+from twinserve.settings import Settings
+from twinserve_models.decoding import Job
+from twinserve_models.errors import InputError
+
+RequestT = TypeVar("RequestT")
+
+
+class ModelRoute(APIRoute):
+    """A route that only callers with a key and a known origin reach."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guard(request: Request) -> Response:
+            settings = request.app.state.service.settings
+            require_known_origin(request.headers, settings)
+            return await handle(ParsedRequest(request, await self.read(request, settings)))
+
+        return guard
+
+    async def read(self, request: Request, settings: Settings) -> object:
+        """Check the key, and parse the body."""
+        require_key(bearer_token(request.headers), settings)
+        return parse_json(await request.body(), settings)
+
+
+class Call:
+    """One admitted request, from its limits to its results."""
+
+    def __init__(self, service: Service, ticket: Ticket) -> None:
+        self.id = request_id.get()
+        self.models = service.models
+        self.metrics = service.metrics
+        self.ticket = ticket
+        self._engine = service.engine
+        self._settings = service.settings
+        self._cost = 0
+
+    def check_items(self, items: Sequence[object], param: str) -> None:
+        if len(items) > (limit := self._settings.max_items):
+            raise InputError(f"{param} has {len(items)} items; the limit is {limit}.", param)
+
+    def check_texts(self, texts: Iterable[str], param: str) -> None:
+        longest = max(map(len, texts), default=0)
+        if longest > (limit := self._settings.max_text_chars):
+            raise InputError(
+                f"{param} holds a text of {longest} characters; the limit is {limit}.", param
+            )
+
+    def check_choices(self, count: int, param: str = "n") -> None:
+        if count > (limit := self._settings.max_choices):
+            raise InputError(f"{param} is {count}; the limit is {limit}.", param)
+
+    async def prepare(self, prepare: Callable[[RequestT], Job], request: RequestT) -> Job:
+        """Tokenise one item off the event loop, and count it against the request's limit."""
+        job = await asyncio.to_thread(prepare, request)
+        self._cost += job.cost
+        if self._cost > (limit := self._settings.max_request_tokens):
+            # Not an InputError, which in a list of texts would be put down to this one item.
+            raise ApiError(
+                ErrorType.INVALID_REQUEST,
+                f"The request reads and writes {self._cost} tokens or more; the limit is {limit}. "
+                "Split it into smaller requests.",
+            )
+        return job
+
+    async def prepare_list(
+        self, prepare: Callable[[RequestT], Job], requests: Sequence[RequestT], param: str
+    ) -> list[Job]:
+        """Prepare the items of the list `param`. An error says at which of them it arose."""
+        self.check_items(requests, param)
+        jobs: list[Job] = []
+        try:
+            for request in requests:
+                jobs.append(await self.prepare(prepare, request))
+        except InputError as error:
+            if len(requests) == 1:
+                raise
+            raise InputError(f"{param}[{len(jobs)}]: {error}", error.param) from error
+        return jobs
+
+    def submit(self, decoder: str, jobs: Sequence[Job]) -> None:
+        self._engine.submit(self.ticket, decoder, jobs)
+
+    async def run(self, decoder: str, jobs: Sequence[Job]) -> list[Any]:
+        self.submit(decoder, jobs)
+        return await self.ticket.results()
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+async def _admit(request: Request, service: TheService) -> AsyncIterator[Call]:
+    # FastAPI leaves this block once the reply is sent, so the ticket outlives a stream.
+    with service.engine.admit(request.state.endpoint) as ticket:
+        yield Call(service, ticket)
+
+
+AdmittedCall = Annotated[Call, Depends(_admit)]

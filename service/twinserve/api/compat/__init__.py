@@ -1,0 +1,1 @@
+"""Other products' protocols, as thin mappings onto the same jobs."""

@@ -1,0 +1,181 @@
+"""LibreTranslate's protocol."""
+
+import asyncio
+import codecs
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal, TypeVar
+
+import iso639
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.datastructures import ImmutableMultiDict
+from starlette.responses import JSONResponse
+
+from twinserve.api.access import bearer_token, require_key
+from twinserve.api.call import AdmittedCall, Call, ModelRoute, TheService
+from twinserve.api.compat.markup import Markup
+from twinserve.api.errors import ApiError, ErrorType
+from twinserve.api.json_body import parse_json
+from twinserve.api.replies import optional
+from twinserve.api.routes.translate import run_translations
+from twinserve.settings import Settings
+from twinserve_models.errors import InputError
+from twinserve_models.kermit.languages import standard_code
+from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
+
+PREFIX = "/libretranslate"
+_STATUSES = {ErrorType.INVALID_REQUEST: 400, ErrorType.UNAUTHORIZED: 403}
+
+T = TypeVar("T")
+
+
+class LibreError(BaseModel):
+    error: str
+
+
+def error_response(error: ApiError) -> JSONResponse:
+    status = _STATUSES.get(error.problem.type, error.status_code)
+    return JSONResponse({"error": error.problem.message}, status, error.headers)
+
+
+class _AnyEncodingRoute(ModelRoute):
+    """Takes fields from the query, and from JSON or a form. The key is one of them."""
+
+    async def read(self, request: Request, settings: Settings) -> object:
+        fields, body = _flatten(request.query_params), await request.body()
+        if body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+            fields |= parse_json(body, settings)
+        else:
+            fields |= _flatten(await request.form(max_files=0))
+        if self.body_field is not None:
+            require_key(str(fields.get("api_key") or bearer_token(request.headers)), settings)
+        return fields
+
+
+def _flatten(fields: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
+    texts = fields.getlist("q")
+    return dict(fields) | ({"q": texts} if len(texts) > 1 else {})
+
+
+class DetectBody(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"q": "Guten Morgen!"}]})
+
+    q: str
+    api_key: str | None = None
+
+
+class LibreTranslateBody(BaseModel):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"q": "Good morning!", "source": "en", "target": "de"}]}
+    )
+
+    q: str | Annotated[list[str], Field(min_length=1, fail_fast=True)]
+    source: str = "auto"
+    target: str
+    format: Literal["text", "html"] | None = None
+    alternatives: int = Field(0, ge=0, le=LIMITS.n, description="The most other wordings to give.")
+    api_key: str | None = None
+
+
+class Detection(BaseModel):
+    language: str
+    confidence: float = Field(description="From 0 to 100.")
+
+
+class LibreTranslation(BaseModel):
+    """Each field is a list when `q` is."""
+
+    translatedText: str | list[str]  # noqa: N815
+    detectedLanguage: Detection | list[Detection] | None = optional("With auto.")  # noqa: N815
+    alternatives: list[str] | list[list[str]] | None = optional("Present if asked for.")
+
+
+class Language(BaseModel):
+    code: str
+    name: str
+    targets: list[str]
+
+
+router = APIRouter(
+    prefix=PREFIX,
+    route_class=_AnyEncodingRoute,
+    tags=["LibreTranslate protocol"],
+    responses={status: {"model": LibreError} for status in ("4XX", "5XX")},
+)
+
+
+@router.get("/languages")
+async def languages(service: TheService) -> list[Language]:
+    """The languages, each of which translates into all."""
+    tags = list(service.models.translator.languages)
+    return [Language(code=tag, name=_english_name(tag), targets=tags) for tag in tags]
+
+
+@router.post("/detect")
+async def detect(body: DetectBody, call: AdmittedCall) -> list[Detection]:
+    """Which of the served languages a text is in."""
+    call.check_texts([body.q], "q")
+    return [await _detect(call, body.q)]
+
+
+@router.post("/translate")
+async def libre_translate(body: LibreTranslateBody, call: AdmittedCall) -> LibreTranslation:
+    """Translate text or HTML, for clients of LibreTranslate."""
+    given = [body.q] if isinstance(body.q, str) else body.q
+    call.check_items(given, "q")
+    call.check_texts(given, "q")
+    call.check_choices(body.alternatives, "alternatives")
+    pages = [await asyncio.to_thread(_parse, text) for text in given if body.format == "html"]
+    texts = [page.text for page in pages] or given
+    detections = [await _detect(call, text) for text in texts if body.source.lower() == "auto"]
+    sources = [d.language.replace(UNDETERMINED, "auto") for d in detections]
+    requests = [
+        TranslationRequest(text=text, source=source, targets=[body.target])
+        for text, source in zip(texts, sources or [body.source] * len(texts), strict=True)
+    ]
+    wordings = await _wordings(call, requests, body.alternatives)
+    for page, own in zip(pages, wordings, strict=False):
+        own[:] = map(page.rebuild, own)
+
+    def like_q(values: list[T]) -> Any:
+        return values[0] if isinstance(body.q, str) else values
+
+    return LibreTranslation(
+        translatedText=like_q([own[0] for own in wordings]),
+        detectedLanguage=like_q(detections) if detections else None,
+        alternatives=like_q([own[1:] for own in wordings]) if body.alternatives else None,
+    )
+
+
+async def _wordings(
+    call: Call, requests: Sequence[TranslationRequest], alternatives: int
+) -> list[list[str]]:
+    """For each request, its translation and then the samples that differ from it."""
+    prepare = call.models.translator.prepare_translation
+    jobs = await call.prepare_list(prepare, requests, "q")
+    if alternatives:
+        samples = [replace(r, decoding="sample", n=alternatives, seed=0) for r in requests]
+        jobs += await call.prepare_list(prepare, samples, "q")
+    wordings: list[list[str]] = [[] for _ in requests]
+    for position, result in enumerate(await run_translations(call, jobs)):
+        [translation] = result.translations.values()
+        wordings[position % len(requests)] += [translation.text, *translation.alternatives]
+    return [list(dict.fromkeys(own)) for own in wordings]
+
+
+async def _detect(call: Call, text: str) -> Detection:
+    language, probability = await asyncio.to_thread(call.models.translator.detect, text)
+    return Detection(language=language, confidence=round(100 * probability, 1))
+
+
+def _parse(source: str) -> Markup:
+    try:
+        return Markup(source)
+    except AssertionError as error:  # how html.parser refuses `<![`, before Python 3.13
+        raise InputError("q is not well-formed HTML.", "q") from error
+
+
+def _english_name(tag: str) -> str:
+    code = standard_code(tag)
+    return tag if code is None else iso639.Language.match(code).name

@@ -1,0 +1,44 @@
+"""Reading a body as JSON, whatever its Content-Type says, within the configured limits."""
+
+import codecs
+from typing import Any
+
+from pydantic_core import from_json
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+
+from twinserve.settings import Settings
+from twinserve_models.errors import InputError
+
+
+class ParsedRequest(Request):
+    """Hands FastAPI a body that is already parsed, so that the Content-Type plays no part."""
+
+    def __init__(self, request: Request, document: object) -> None:
+        MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+        super().__init__(request.scope, request.receive)
+        self._document = document
+
+    async def body(self) -> bytes:
+        return b"{}"  # FastAPI only checks that there is one
+
+    async def json(self) -> object:
+        return self._document
+
+
+def parse_json(body: bytes, settings: Settings) -> Any:
+    """Unlike `json.loads`, this refuses NaN, Infinity and lone surrogates."""
+    try:
+        document = from_json(body.removeprefix(codecs.BOM_UTF8) or b"null", allow_inf_nan=False)
+    except ValueError as error:
+        raise InputError(f"The body is not JSON in UTF-8: {error}.") from error
+    level, depth, count = [document], 0, 1
+    while containers := [value for value in level if isinstance(value, dict | list)]:
+        depth += 1
+        count += sum(map(len, containers))
+        if depth > settings.max_json_depth:
+            raise InputError(f"The body is nested more than {settings.max_json_depth} deep.")
+        if count > settings.max_json_values:
+            raise InputError(f"The body holds more than {settings.max_json_values} values.")
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+    return document

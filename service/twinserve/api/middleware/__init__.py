@@ -1,0 +1,1 @@
+"""Plain ASGI middleware; the `@app.middleware` kind would hide hang-ups."""

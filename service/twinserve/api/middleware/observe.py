@@ -1,0 +1,72 @@
+"""Gives each request an id, a line in the log and a place in the metrics."""
+
+import logging
+import re
+import time
+import uuid
+from collections.abc import Collection
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from twinserve.api.errors import ErrorType
+from twinserve.logs import request_id
+from twinserve.metrics import Metrics
+
+logger = logging.getLogger(__name__)
+
+_PROBES = frozenset({"/health", "/ready", "/metrics"})
+_SAFE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
+
+def route_path(scope: Scope) -> str:
+    """The request's path without the prefix that the app is served under."""
+    path: str = scope["path"]
+    return path.removeprefix(scope.get("root_path", ""))
+
+
+class Observe:
+    def __init__(self, app: ASGIApp, metrics: Metrics, paths: Collection[str]) -> None:
+        self._app = app
+        self._metrics = metrics
+        self._paths = paths
+        # A counter that first appears at 1 shows no increase, and an alert would miss it.
+        for endpoint in set(paths) - _PROBES:
+            for outcome in ("ok", "cancelled", *ErrorType):
+                metrics.requests.labels(endpoint, outcome)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started_at = time.monotonic()
+        offered_id = Headers(scope=scope).get("x-request-id", "")
+        identifier = offered_id if _SAFE_ID.fullmatch(offered_id) else uuid.uuid4().hex
+        path = route_path(scope)
+        state = scope.setdefault("state", {})
+        state["endpoint"] = path if path in self._paths else "other"
+        status = None
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message)["X-Request-ID"] = identifier
+            await send(message)
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                state.setdefault("outcome", "ok")
+
+        token = request_id.set(identifier)
+        try:
+            await self._app(scope, receive, send_and_note)
+        finally:
+            if path not in _PROBES:
+                outcome = state.get("outcome", "cancelled")
+                self._record(state["endpoint"], outcome, status, time.monotonic() - started_at)
+            request_id.reset(token)
+
+    def _record(self, endpoint: str, outcome: str, status: int | None, seconds: float) -> None:
+        self._metrics.requests.labels(endpoint, outcome).inc()
+        if outcome == "ok":
+            self._metrics.request_latency.labels(endpoint).observe(seconds)
+        fields = {"endpoint": endpoint, "status": status, "outcome": outcome}
+        logger.info("Request", extra={"fields": fields | {"seconds": round(seconds, 3)}})

@@ -1,0 +1,29 @@
+"""The fields that open every reply of a model."""
+
+from typing import Any, TypedDict
+
+from pydantic import BaseModel, Field
+
+from twinserve_models.kermit.translator import Translator
+from twinserve_models.steering.model import SteeredModel
+
+
+class Reply(BaseModel):
+    id: str = Field(description="The request's id, as in the log and the X-Request-ID header.")
+    model: str
+    fingerprint: str = Field(description="Changes with the weights and the precision.")
+
+
+def optional(description: str) -> Any:
+    """A reply's field that is left out when it is None."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+class Signature(TypedDict):
+    id: str
+    model: str
+    fingerprint: str
+
+
+def sign(request_id: str, model: SteeredModel | Translator) -> Signature:
+    return {"id": request_id, "model": model.name, "fingerprint": model.fingerprint}

@@ -1,0 +1,1 @@
+"""The native API, a module for each endpoint with its schemas."""

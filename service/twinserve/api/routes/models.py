@@ -1,0 +1,49 @@
+"""GET /models: what is loaded, and the limits of a request."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from twinserve.api.call import TheService
+from twinserve.api.errors import ErrorType, documented
+
+router = APIRouter(tags=["operations"])
+
+_VERSION = version("twinserve")
+
+
+class RequestLimits(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    max_body_bytes: int
+    max_json_depth: int
+    max_json_values: int
+    max_text_chars: int
+    max_items: int
+    max_choices: int
+    max_request_tokens: int
+    request_timeout: float
+
+
+class ModelsReply(BaseModel):
+    version: str
+    steering: dict[str, Any] = Field(
+        description="Backbone, device, precision, attributes, checkpoints and sampling defaults."
+    )
+    translation: dict[str, Any] = Field(description="The translator's checkpoint and languages.")
+    limits: RequestLimits
+    requires_key: bool
+
+
+@router.get("/models", responses=documented(ErrorType.UNAVAILABLE))
+async def models(service: TheService) -> ModelsReply:
+    """The models, their checkpoints and terms, and the defaults and limits of a request."""
+    return ModelsReply(
+        version=_VERSION,
+        steering=service.models.steering.describe(),
+        translation=service.models.translator.describe(),
+        limits=RequestLimits.model_validate(service.settings),
+        requires_key=bool(service.settings.api_key),
+    )

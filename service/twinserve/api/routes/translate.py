@@ -1,0 +1,150 @@
+"""POST /translate: texts into several languages at once."""
+
+import secrets
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict, Field
+
+from twinserve.api.call import AdmittedCall, Call, ModelRoute
+from twinserve.api.errors import ErrorType, Problem
+from twinserve.api.replies import Reply, optional, sign
+from twinserve.api.validation import Body
+from twinserve.service import TRANSLATION
+from twinserve_models.decoding import Job
+from twinserve_models.errors import InputError
+from twinserve_models.kermit.requests import LIMITS, Decoding, TranslationRequest, TranslationResult
+
+router = APIRouter(route_class=ModelRoute, tags=["translation"])
+
+_KNOWN = "Language to a finished translation of this text, used as a further source."
+_PARTIAL = "Language to words that the translation must hold, in this order."
+
+
+class Item(Body):
+    text: str
+    source: str | None = Field(default=None, description="By default the request's.")
+    known: dict[str, str] = Field(default={}, description=_KNOWN)
+    partial: dict[str, str] = Field(default={}, description=_PARTIAL)
+
+
+class TranslateBody(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"text": "A dog runs on the beach.", "source": "en", "targets": ["de", "fr"]}
+            ]
+        }
+    )
+
+    text: str | Annotated[list[str | Item], Field(min_length=1, fail_fast=True)] = Field(
+        description="A text of any number of sentences and lines, or a list of them."
+    )
+    source: str = Field("auto", description="A language's code or name, or auto.")
+    targets: list[str] | None = Field(None, description="By default every other language.")
+    glossary: dict[str, dict[str, str]] = Field(
+        {}, description="Target language to term to the words that must translate it."
+    )
+    keep: list[str] = Field([], description="Strings to carry over untouched.")
+    known: dict[str, str] = Field({}, description=_KNOWN)
+    partial: dict[str, str] = Field({}, description=_PARTIAL)
+    decoding: Decoding = "parallel"
+    temperature: float = Field(
+        TranslationRequest.temperature, ge=0, le=LIMITS.temperature, description="For sampling."
+    )
+    seed: int | None = Field(None, description="For sampling. The reply gives the one used.")
+    n: int = Field(1, ge=1, le=LIMITS.n, description="Samples; the others come in alternatives.")
+    trace: bool = Field(False, description="Also return the canvas after each round.")
+
+
+class TranslatedText(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    text: str
+    confidence: float = Field(description="From 0 to 1.")
+    glossary_applied: list[str] = Field(description="The glossary's terms that matched.")
+    alternatives: list[str]
+
+
+class Translated(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    source: str
+    rounds: int = Field(description="Forward passes of the slowest sentence, with the last one.")
+    translations: dict[str, TranslatedText]
+    warnings: list[str]
+    trace: list[dict[str, str]] | None = optional("Present if asked for.")
+
+
+class Untranslated(BaseModel):
+    error: Problem
+
+
+class TranslateReply(Reply):
+    seed: int | None = optional("Present when sampling.")
+    results: list[Translated | Untranslated]
+
+
+@router.post("/translate")
+async def translate(body: TranslateBody, call: AdmittedCall) -> TranslateReply:
+    """Translate into all targets in parallel. In a list, one bad item does not fail the rest."""
+    shared = TranslationRequest(text="", **body.model_dump(exclude={"text", "known", "partial"}))
+    if shared.decoding == "sample" and shared.seed is None:
+        shared = replace(shared, seed=secrets.randbits(31))
+    call.check_choices(body.n)
+    items = _items(body)
+    call.check_items(items, "text")
+    prepared: list[Job | Untranslated]
+    if isinstance(body.text, str):
+        prepared = [await _prepare(call, shared, items[0])]
+    else:
+        # A fault in the shared fields is the request's, and would otherwise be every item's.
+        await _prepare(call, shared, Item(text=""))
+        prepared = [await _prepare_or_explain(call, shared, item) for item in items]
+
+    jobs = [job for job in prepared if not isinstance(job, Untranslated)]
+    results = iter(await run_translations(call, jobs))
+    return TranslateReply(
+        **sign(call.id, call.models.translator),
+        seed=shared.seed if shared.decoding == "sample" else None,
+        results=[
+            entry if isinstance(entry, Untranslated) else Translated.model_validate(next(results))
+            for entry in prepared
+        ],
+    )
+
+
+async def run_translations(call: Call, jobs: list[Job]) -> list[TranslationResult]:
+    results: list[TranslationResult] = await call.run(TRANSLATION, jobs)
+    for result in results:
+        call.metrics.insertion_rounds.observe(result.rounds)
+    return results
+
+
+def _items(body: TranslateBody) -> list[Item]:
+    if isinstance(body.text, str):
+        return [Item(text=body.text, known=body.known, partial=body.partial)]
+    for name in ("known", "partial"):
+        if getattr(body, name):
+            raise InputError(
+                f'{name} belongs to one text. In a list, write {{"text": …, "{name}": …}}.', name
+            )
+    return [Item(text=entry) if isinstance(entry, str) else entry for entry in body.text]
+
+
+async def _prepare(call: Call, shared: TranslationRequest, item: Item) -> Job:
+    call.check_texts([item.text], "text")
+    call.check_texts(item.known.values(), "known")
+    request = replace(shared, **item.model_dump(exclude_none=True))
+    return await call.prepare(call.models.translator.prepare_translation, request)
+
+
+async def _prepare_or_explain(
+    call: Call, shared: TranslationRequest, item: Item
+) -> Job | Untranslated:
+    try:
+        return await _prepare(call, shared, item)
+    except InputError as error:
+        problem = Problem(type=ErrorType.INVALID_REQUEST, message=str(error), param=error.param)
+        return Untranslated(error=problem)

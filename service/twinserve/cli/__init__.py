@@ -1,0 +1,59 @@
+"""The `twinserve` command. Each command imports torch only once it runs."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from twinserve.cli import (
+    adapt,
+    download,
+    eval_steering,
+    eval_translation,
+    serve,
+    train_heads,
+    train_translator,
+)
+from twinserve_models.errors import TwinserveError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback's locals could hold API keys and users' text.
+    pretty_exceptions_enable=False,
+)
+train = typer.Typer(help="Train attribute heads or a translator.", no_args_is_help=True)
+evaluate = typer.Typer(help="Measure steering or translation.", no_args_is_help=True)
+app.add_typer(train, name="train")
+app.add_typer(evaluate, name="eval")
+
+app.command("serve")(serve.command)
+app.command("download")(download.command)
+train.command("translator")(train_translator.command)
+evaluate.command("translation")(eval_translation.command)
+app.command("adapt")(adapt.command)
+train.command("heads")(train_heads.command)
+evaluate.command("steering")(eval_steering.command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("twinserve"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Steered GPT-2 and a multilingual insertion translator behind one REST service."""
+
+
+def main() -> None:
+    try:
+        app()
+    except TwinserveError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,82 @@
+"""Running the service under uvicorn: listen first, then load, and drain before closing the port."""
+
+import asyncio
+import ipaddress
+import logging
+import signal
+import socket
+from types import FrameType
+
+import uvicorn
+
+from twinserve.api.app import create_app
+from twinserve.service import Service
+from twinserve.settings import Settings
+from twinserve_models.errors import TwinserveError
+
+logger = logging.getLogger(__name__)
+
+_LAST_BYTES_SECONDS = 5
+# Longer than load balancers keep an idle connection, or they would reuse one that we have closed.
+_KEEP_ALIVE_SECONDS = 75
+
+
+class Server(uvicorn.Server):
+    """The constructor binds the port. `run` returns after a signal, and raises if loading fails."""
+
+    def __init__(self, service: Service) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(service),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
+            )
+        )
+        self._service = service
+        self._listener = _listen(service.settings)
+        host, port = self._listener.getsockname()[:2]
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        logger.info("Listening", extra={"fields": {"url": self.url}})
+        if not service.settings.api_key and not ipaddress.ip_address(host).is_loopback:
+            logger.warning("Whoever can reach this address can use the models; see --api-key")
+
+    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loading = asyncio.create_task(self._service.start())
+        await super().serve([self._listener])
+        if not self._loading.cancelled():
+            self._loading.result()
+
+    async def on_tick(self, counter: int) -> bool:
+        failed = self._loading.done() and self._loading.exception() is not None
+        return failed or await super().on_tick(counter)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._loading.cancel()
+        closing = asyncio.create_task(self._service.close())
+        while not (closing.done() or self.force_exit):
+            await asyncio.wait([closing], timeout=0.1)
+        await super().shutdown(sockets)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # uvicorn's own handler raises the signal again at the end, which would not exit with 0.
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = True
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise TwinserveError(
+            f"Cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
+            "Choose another --host or --port."
+        ) from error
+    # Connections inherit this. Without it, small writes such as streamed tokens wait for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,119 @@
+"""Starting and stopping `twinserve serve`."""
+
+import json
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from service.harness import (
+    TWINSERVE,
+    connect,
+    error_of,
+    serve_command,
+    stream_events,
+    wait_until,
+)
+from twinserve.cli import app
+from twinserve.server import Server
+from twinserve.service import Service
+from twinserve.settings import Settings, read_settings
+from twinserve_models.errors import LoadError, TwinserveError
+from twinserve_models.steering.head_set import BUNDLED_HEADS
+
+
+def test_sigterm_finishes_accepted_requests_and_exits_with_0(tmp_path):
+    body = {"min_tokens": 100, "max_tokens": 100, "stream": True}
+    with serve_command(tmp_path, "--device", "cpu") as server, connect(server.url) as client:
+        with client.stream("POST", "/generate", json=body) as response:
+            server.process.send_signal(signal.SIGTERM)
+            wait_until(lambda: client.get("/ready").status_code == 503)
+            assert "shutting down" in error_of(client.post("/generate", json={}), 503)["message"]
+            assert client.get("/health").is_success
+            *_, last_chunk, done = stream_events(response)
+        assert (last_chunk["usage"]["completion_tokens"], done) == (100, "[DONE]")
+        assert server.process.wait() == 0
+
+
+def test_a_failed_start_ends_with_one_line_and_a_failing_status(tmp_path):
+    command = [TWINSERVE, "serve", "--port", "0", "--translator", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith(f"error: {tmp_path} is not a checkpoint")
+    assert "Traceback" not in result.stderr
+
+
+def truncate_weights(folder):
+    [weights] = folder.glob("*.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-1])
+
+
+def raise_format_version(folder):
+    manifest = folder / "checkpoint.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 999}))
+
+
+@pytest.mark.parametrize(
+    ("damage", "says"), [(truncate_weights, "truncated"), (raise_format_version, "format 999")]
+)
+def test_a_damaged_checkpoint_stops_the_start_by_name(tmp_path, damage, says):
+    folder = shutil.copytree(BUNDLED_HEADS, tmp_path / "my-heads")
+    damage(folder)
+    with pytest.raises(LoadError, match=f"my-heads.*{says}"):
+        Server(Service(Settings(port=0, device="cpu", heads=[folder]))).run()
+
+
+def test_a_taken_port_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        settings = Settings(port=taken.getsockname()[1])
+        with pytest.raises(TwinserveError, match="Choose another --host or --port"):
+            Server(Service(settings))
+
+
+def test_flags_win_over_variables(monkeypatch):
+    seen = []
+    monkeypatch.setattr("twinserve.cli.serve.configure_logging", lambda *_: None)
+    monkeypatch.setattr(Server, "run", lambda server: seen.append(server._service.settings))
+    variables = {
+        "TWINSERVE_MAX_ITEMS": "3",
+        "TWINSERVE_MAX_CHOICES": "4",
+        "TWINSERVE_API_KEY": "a,b",
+    }
+    flags = ["--port", "0", "--max-items", "5", "--heads", "x", "--heads", "y"]
+    assert CliRunner().invoke(app, ["serve", *flags], env=variables).exit_code == 0
+    [settings] = seen
+    assert (settings.host, settings.max_items, settings.max_choices) == ("127.0.0.1", 5, 4)
+    assert settings.heads == [Path("x"), Path("y")]
+    assert [key.get_secret_value() for key in settings.api_key] == ["a", "b"]
+
+
+def test_the_port_that_kubernetes_injects_is_ignored(monkeypatch):
+    monkeypatch.setenv("TWINSERVE_PORT", "tcp://127.0.0.1:80")
+    assert read_settings().port == 8000
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("api_key", ["my secret"]),
+        ("api_key", [""]),
+        ("cors_origin", ["app.example"]),
+        ("precision", "int3"),
+        ("request_timeout", "nan"),
+        ("max_items", "0"),
+    ],
+)
+def test_a_bad_setting_is_named_and_not_quoted(name, value):
+    with pytest.raises(TwinserveError, match=f"TWINSERVE_{name.upper()}") as raised:
+        read_settings(**{name: value})
+    assert "secret" not in str(raised.value)
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    flags = [f"`--{name.replace('_', '-')}" for name in Settings.model_fields]
+    assert [flag for flag in flags if flag not in manual] == []

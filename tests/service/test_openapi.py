@@ -1,0 +1,29 @@
+"""The OpenAPI schema tells the truth."""
+
+import subprocess
+
+from service.harness import TWINSERVE
+
+
+def test_every_request_has_an_example_that_works(client):
+    schema = client.get("/openapi.json").json()
+    for path, methods in schema["paths"].items():
+        if "post" in methods:
+            name = methods["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+            [example] = schema["components"]["schemas"][name.rpartition("/")[2]]["examples"]
+            assert client.post(path, json=example).status_code == 200, path
+
+
+def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(serve, tmp_path):
+    url = serve(max_request_tokens=40).base_url
+    checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
+    command = [
+        TWINSERVE.with_name("schemathesis"),
+        "run",
+        f"{url}/openapi.json",
+        "--checks",
+        checks,
+    ]
+    command += ["--phases", "fuzzing", "--max-examples", "15", "--seed", "1", "--no-color"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout

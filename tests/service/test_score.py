@@ -1,0 +1,38 @@
+import math
+
+import pytest
+
+from service.harness import error_of, succeed
+
+
+def test_tokens_join_to_the_text_and_sum_to_its_logprob(client):
+    text = "The food is awful 🙂 but the service is nice"
+    [result] = succeed(client, "/score", text=text, tokens=True)["results"]
+    tokens = result["tokens"]
+    assert "".join(token["text"] for token in tokens) == text
+    assert sum(token["logprob"] for token in tokens) == pytest.approx(result["logprob"])
+    assert result["perplexity"] == pytest.approx(math.exp(-result["logprob"] / len(tokens)))
+    assert set(tokens[0]["attributes"]) == set(
+        client.get("/models").json()["steering"]["attributes"]
+    )
+
+
+def test_a_list_is_scored_in_order_for_the_named_attributes(client):
+    texts = ["A wonderful, moving film.", "A dull and terrible film."]
+    good, bad = succeed(client, "/score", text=texts, attributes=["POSITIVE"])["results"]
+    assert list(good["attributes"]) == ["positive"]
+    assert good["attributes"]["positive"] > 0.5 > bad["attributes"]["positive"]
+    assert "tokens" not in good
+
+
+def test_a_score_does_not_depend_on_its_neighbours(serve):
+    client, long_text = serve(), "It was a long day. " * 20
+    [alone] = succeed(client, "/score", text="Hi there")["results"]
+    _, beside, _ = succeed(client, "/score", text=[long_text, "Hi there", long_text])["results"]
+    assert beside["logprob"] == pytest.approx(alone["logprob"], abs=1e-3)
+    assert beside["attributes"] == pytest.approx(alone["attributes"], abs=1e-4)
+
+
+def test_an_error_in_a_list_names_the_item(client):
+    error = error_of(client.post("/score", json={"text": ["fine", ""]}), 422)
+    assert error["message"].startswith("text[1]: ")
