@@ -7,6 +7,7 @@ from twinserve_models.decoding import Event, Failed, Finished, Load
 from twinserve_models.kermit.draft import Draft
 from twinserve_models.kermit.joint import JointJob
 from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.network import Network
 from twinserve_models.kermit.rounds import Inserter
 from twinserve_models.kermit.scoring import Reading, ScoreJob, read
 from twinserve_models.kermit.translation import TranslationJob
@@ -20,9 +21,9 @@ _STEPS_OF_WORK = 6  # how many steps' worth of canvases may be under way at once
 class KermitDecoder:
     """Jobs take turns to put a canvas into each step, so a long text never holds up a short one."""
 
-    def __init__(self, model: Kermit, step_tokens: int) -> None:
-        self._network = model.network
-        self._inserter = Inserter(model)
+    def __init__(self, writer: Kermit, scorer: Network, step_tokens: int) -> None:
+        self._inserter = Inserter(writer)
+        self._scorer = scorer
         self._step_tokens = step_tokens
         self._capacity = _STEPS_OF_WORK * step_tokens
         self._unfinished: dict[KermitJob, deque[Task]] = {}
@@ -91,7 +92,7 @@ class KermitDecoder:
 
     def _run(self, tasks: Sequence[Task]) -> None:
         if readings := [task for task in tasks if isinstance(task, Reading)]:
-            read(self._network, readings)
+            read(self._scorer, readings)
         if drafts := [task for task in tasks if isinstance(task, Draft)]:
             self._inserter.run_round(drafts)
 

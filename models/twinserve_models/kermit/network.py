@@ -55,8 +55,9 @@ class Network(nn.Module):
             + self.remaining(canvases.remaining.clamp(max=_POSITIONS - 1))
         )
         rotation = _rotation(canvases, self.shape.width // self.shape.heads)
+        rotation = rotation.to(_product_dtype(states))
         same_canvas = canvases.canvas[:, None, :, None] == canvases.canvas[:, None, None, :]
-        mask = torch.where(same_canvas, 0.0, -math.inf).to(states.dtype)
+        mask = torch.where(same_canvas, 0.0, -math.inf).to(rotation.dtype)
         for block in self.blocks:
             states = block(states, rotation, mask)
         states = _norm(states).flatten(0, 1)
@@ -74,7 +75,7 @@ class Network(nn.Module):
 
     def piece_logits(self, slots: Tensor) -> Tensor:
         """[slots, pieces], given that the slot is not empty."""
-        return F.linear(slots * self.slot_gain, self.piece.weight, self.piece_bias).float()
+        return F.linear(slots * self.slot_gain, self.piece.weight, self.piece_bias)
 
     def case_logits(self, slots: Tensor, pieces: Tensor) -> Tensor:
         """[slots, cases], given the piece that goes into each slot."""
@@ -96,14 +97,10 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor, rotation: Tensor, mask: Tensor) -> Tensor:
         """states [rows, tokens, width]; mask [rows, 1, tokens, tokens], added to the scores."""
-        normed = _norm(states)
-        by_head = (*states.shape[:2], self.heads, -1)
-        attended = _attend(
-            _rotate(self.query(normed).view(by_head), rotation).transpose(1, 2),
-            _rotate(self.key(normed).view(by_head), rotation).transpose(1, 2),
-            self.value(normed).view(by_head).transpose(1, 2),
-            mask,
-        )
+        weights = torch.cat([self.query.weight, self.key.weight, self.value.weight])
+        projected = F.linear(_norm(states), weights).unflatten(-1, (3, self.heads, -1))
+        query, key, value = projected.permute(2, 0, 3, 1, 4).contiguous()
+        attended = _attend(_rotate(query, rotation), _rotate(key, rotation), value, mask)
         states = states + self.output(attended.transpose(1, 2).flatten(2))
         updated: Tensor = states + self.feed_forward(_norm(states))
         return updated
@@ -132,16 +129,22 @@ def _norm(states: Tensor) -> Tensor:
     return F.layer_norm(states, states.shape[-1:])
 
 
+def _product_dtype(states: Tensor) -> torch.dtype:
+    """What matrix products come out in. Under autocast that is not the states' own type."""
+    kind = states.device.type
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else states.dtype
+
+
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-    if query.is_cuda or not query.requires_grad:
+    if query.is_cuda:
         return F.scaled_dot_product_attention(query, key, value, mask)
-    # On rows this short, the backward pass of the fused CPU kernel is several times slower.
-    scores = query @ key.mT * query.shape[-1] ** -0.5 + mask
-    return scores.softmax(-1).to(value.dtype) @ value
+    # On rows this short the fused CPU kernel is slower, and its backward pass several times so.
+    scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
+    return scores.softmax(-1) @ value
 
 
 def _rotation(canvases: PackedCanvases, head_width: int) -> Tensor:
-    """Rotary phases, as cosines and sines: [2, rows, tokens, 1, head_width / 2].
+    """Rotary phases, as factors for `_rotate`: [2, rows, 1, tokens, head_width].
 
     A quarter of the pairs turn with a token's position, and a quarter with how far through its
     segment it is, which lines a half-written target up with its source. The rest do not turn.
@@ -152,10 +155,11 @@ def _rotation(canvases: PackedCanvases, head_width: int) -> Tensor:
         [canvases.position[..., None] * 1.5 * 0.03**steps, share[..., None] * 10 * 0.1**steps], -1
     )
     angles = F.pad(angles, (0, head_width // 2 - angles.shape[-1]))
-    return torch.stack([angles.cos(), angles.sin()])[..., None, :]
+    angles = torch.cat([-angles, angles], -1)[:, None]
+    return torch.stack([angles.cos(), angles.sin()])
 
 
 def _rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
-    (real, imaginary), (cos, sin) = vectors.chunk(2, -1), rotation
-    turned = [real * cos - imaginary * sin, real * sin + imaginary * cos]
-    return torch.cat(turned, -1).to(vectors.dtype)
+    """Turn each pair of coordinates that lie half a vector apart."""
+    cos, sin = rotation
+    return torch.addcmul(vectors * cos, vectors.roll(vectors.shape[-1] // 2, -1), sin)

@@ -79,7 +79,7 @@ class Inserter:
         return slots
 
     def _propose(self, slots: Sequence[_Slot], states: Tensor, location: Tensor) -> list[Proposal]:
-        logprobs = self._network.piece_logits(states).log_softmax(-1)
+        logprobs = self._network.piece_logits(states).log_softmax(-1, dtype=torch.float32)
         self._forbid(slots, logprobs)
         scores, pieces = logprobs.max(-1)
         ranks = scores + location

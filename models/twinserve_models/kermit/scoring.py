@@ -143,7 +143,7 @@ def _readings(source: Segment, language: int, tokens: Sequence[Token]) -> list[R
             priors.append(0.0 if position is None else math.log(weights[position - gap.start]))
         return Reading(canvas, inserted, priors)
 
-    readings = []
+    readings: list[Reading] = []
     for seed in range(_ORDERS):
         stages = roll_out(len(tokens), (), _TREE_TEMPERATURE, random.Random(seed))
         readings += map(reading, stages, stages[1:])

@@ -1,5 +1,7 @@
 """The translator's public face: load a checkpoint, turn requests into jobs, and run them."""
 
+import copy
+import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,8 +10,8 @@ from typing import Any, cast
 import torch
 
 from twinserve_models.decoding import run_to_end
-from twinserve_models.devices import resolve_device
-from twinserve_models.errors import InputError
+from twinserve_models.devices import has_fast_bfloat16, resolve_device
+from twinserve_models.errors import InputError, LoadError
 from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.joint import JointJob
@@ -40,28 +42,36 @@ _STEP_TOKENS = {"cpu": 768, "cuda": 32_768}
 class Translator:
     """The `prepare_*` methods are thread-safe, and raise InputError for a bad request."""
 
-    def __init__(self, model: Kermit) -> None:
+    def __init__(self, model: Kermit, precision: str = "float32") -> None:
         self.model = model
         self.name: str = model.about.get("name", "kermit")
-        self.fingerprint = model.fingerprint
         self.languages = tuple(model.languages)
         self._device = model.network.piece.weight.device
+        self.precision = _resolve_precision(precision, self._device)
+        identity = f"{model.fingerprint} {self.precision}"
+        self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
+        writer = copy.deepcopy(model.network).to(getattr(torch, self.precision))
+        self._writer = replace(model, network=writer)
         self._detector = Detector(model.lexicon, model.languages)
 
     @classmethod
     def load(
-        cls, folder: Path | str | None = None, *, device: torch.device | None = None
+        cls,
+        folder: Path | str | None = None,
+        *,
+        device: torch.device | None = None,
+        precision: str = "auto",
     ) -> "Translator":
         """The checkpoint in `folder`, or the bundled one."""
         model = Kermit.load(BUNDLED_TRANSLATOR if folder is None else Path(folder))
         model.network.to(device or resolve_device())
-        return cls(model)
+        return cls(model, precision)
 
     def describe(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "device": str(self._device),
-            "precision": "float32",
+            "precision": self.precision,
             "fingerprint": self.fingerprint,
             "format_version": self.model.format_version,
             "terms": self.model.about.get("terms"),
@@ -70,7 +80,8 @@ class Translator:
         }
 
     def decoder(self) -> KermitDecoder:
-        return KermitDecoder(self.model, _STEP_TOKENS[self._device.type])
+        # Scores stay in float32, so that they are the same in any batch.
+        return KermitDecoder(self._writer, self.model.network, _STEP_TOKENS[self._device.type])
 
     def detect(self, text: str) -> tuple[str, float]:
         """The language of `text` and its probability; `und` if it has no words."""
@@ -144,3 +155,14 @@ class Translator:
             return not protected.overflows and len(tokens) <= _SENTENCE_TOKENS
 
         return Document(text, language, keep, fits)
+
+
+def _resolve_precision(precision: str, device: torch.device) -> str:
+    """The network is too narrow to gain from int8, so that means the fastest format too."""
+    if precision in ("auto", "int8"):
+        return "bfloat16" if has_fast_bfloat16(device) else "float32"
+    if precision not in ("float32", "bfloat16", "float16"):
+        raise LoadError(
+            f"Unknown precision {precision!r}: use auto, float32, bfloat16, float16 or int8."
+        )
+    return precision

@@ -26,7 +26,8 @@ class Corpus:
     def summary(self) -> str:
         counts = Counter(language for row in self.rows for language in row)
         languages = ", ".join(f"{language} {count:,}" for language, count in counts.items())
-        return f"{self.name}: {len(self.rows):,} rows ({languages}), {len(self.validation):,} to validate"
+        rows = f"{len(self.rows):,} rows ({languages})"
+        return f"{self.name}: {rows}, {len(self.validation):,} to validate"
 
 
 def merge_rows(tables: Sequence[Sequence[dict[str, str]]]) -> list[Row]:

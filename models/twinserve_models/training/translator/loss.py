@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -38,8 +39,30 @@ def insertion_loss(network: Network, examples: Sequence[Example], temperature: f
     slots = slots[lengths > 0]
     missing = [(slot, token.piece, token.case) for slot, gap in enumerate(gaps) for token in gap]
     slot, piece, case = torch.tensor(missing, device=device).unbind(-1)
-    weights = [weight for gap in gaps for weight in tree_weights(len(gap), temperature)]
-    surprise = -network.piece_logits(slots).log_softmax(-1)[slot, piece]
+    weights = torch.tensor(
+        [weight for gap in gaps for weight in tree_weights(len(gap), temperature)], device=device
+    )
     case_logits = network.case_logits(slots.index_select(0, slot), piece)
-    surprise = surprise + F.cross_entropy(case_logits, case, reduction="none")
-    return loss + (torch.tensor(weights, device=device) * surprise).sum()
+    loss = loss + (weights * F.cross_entropy(case_logits, case, reduction="none")).sum()
+    piece_loss: Tensor = _PieceLoss.apply(network.piece_logits(slots), slot, piece, weights)
+    return loss + piece_loss
+
+
+class _PieceLoss(torch.autograd.Function):
+    """Cross-entropy against a few weighted pieces a slot, whose weights sum to 1.
+
+    Its gradient is the softmax less the weights. Autograd takes four passes over the vocabulary
+    to find that, which is a tenth of a training step on a CPU.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, slot: Tensor, piece: Tensor, weights: Tensor) -> Tensor:
+        softmax = logits.softmax(-1)
+        loss = -(weights * softmax[slot, piece].float().clamp(min=1e-30).log()).sum()
+        softmax.index_put_((slot, piece), -weights.to(softmax.dtype), accumulate=True)
+        ctx.save_for_backward(softmax)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor, None, None, None]:
+        return ctx.saved_tensors[0] * scales[0], None, None, None

@@ -101,7 +101,7 @@ class Trainer:
 
     def _make_optimizers(self) -> list[torch.optim.Optimizer]:
         layers = [m for m in self._network.modules() if isinstance(m, nn.Linear) and m.bias is None]
-        matrices = [layer.weight for layer in layers]
+        matrices = [weight for layer in layers for weight in layer.parameters()]
         rest = [p for p in self._network.parameters() if all(p is not m for m in matrices)]
         recipe = self._recipe
         return [
@@ -125,7 +125,9 @@ class Trainer:
         for start, end in pairwise(cuts):
             if start == end:
                 continue
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=has_fast_bfloat16(self._device)):
+            with torch.autocast(
+                self._device.type, torch.bfloat16, enabled=has_fast_bfloat16(self._device)
+            ):
                 loss = insertion_loss(
                     self._network, ordered[start:end], self._recipe.tree_temperature
                 )

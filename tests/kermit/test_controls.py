@@ -1,0 +1,81 @@
+import re
+
+import pytest
+
+from twinserve_models.errors import InputError
+from twinserve_models.kermit.requests import LIMITS, TranslationRequest
+
+DOG = "A dog runs on the beach."
+
+
+def test_a_glossary_term_takes_the_place_of_the_models_word(translator):
+    request = TranslationRequest(text=DOG, glossary={"de": {"DOG": "Vierbeiner", "cat": "Mieze"}})
+    [result] = translator.translate([request])
+    german, french = result.translations["de"], result.translations["fr"]
+    assert re.findall(r"\b(?:Vierbeiner|Hund|Mieze)\b", german.text) == ["Vierbeiner"]
+    assert (list(german.glossary_applied), list(french.glossary_applied)) == (["DOG"], [])
+    assert "chien" in french.text
+
+
+def test_glossary_terms_match_whole_words_the_longest_first(translate):
+    glossary = {"de": {"hot dog": "Würstchen", "dog": "Köter", "eat": "fressen"}}
+    german = translate("A boy eats a hot dog.", glossary=glossary)["de"]
+    assert re.findall("Würstchen|Köter|fressen", german) == ["Würstchen"]
+
+
+@pytest.mark.parametrize("given", ["iPhone X/2", "犬", "bester Freund"])
+def test_a_term_comes_out_as_given(translate, given):
+    assert translate(DOG, glossary={"de": {"dog": given}})["de"].count(given) == 1
+
+
+@pytest.mark.parametrize("decoding", ["parallel", "serial", "sample"])
+def test_partial_words_come_once_whole_and_in_order(translate, decoding):
+    french = translate(DOG, partial={"fr": "plage toutou"}, decoding=decoding, seed=1)["fr"]
+    assert re.findall(r"\b(?:plage|toutou)\b", french) == ["plage", "toutou"]
+
+
+def test_partial_words_go_to_the_sentence_that_they_fit(translate):
+    text = "A woman reads a book.\nA dog runs on the beach."
+    first, second = translate(text, partial={"fr": "livre chien"})["fr"].splitlines()
+    assert ("livre" in first, "chien" in second) == (True, True)
+
+
+def test_keep_carries_a_common_word_over(translate):
+    for text in translate("I work at Red House.", keep=["Red House"]).values():
+        assert text.count("Red House") == 1
+
+
+def test_a_known_translation_is_returned_and_informs_the_others(translator):
+    def french(**options):
+        [result] = translator.translate([TranslationRequest(text=DOG, **options)])
+        return result.translations
+
+    german = "Ein Hund rennt am Strand."
+    informed = french(known={"de": german})
+    assert informed["de"].text == german
+    assert informed["fr"].confidence != french()["fr"].confidence
+
+
+def test_a_target_equal_to_the_source_is_unchanged(translate):
+    assert translate(DOG, targets=["en", "de"])["en"] == DOG
+
+
+@pytest.mark.parametrize(
+    ("options", "param", "hint"),
+    [
+        ({"targets": ["es"]}, "targets", "en, de, fr, cs"),
+        ({"targets": []}, "targets", "leave it out"),
+        ({"n": 2}, "n", "sample"),
+        ({"temperature": float("nan")}, "temperature", "from 0"),
+        ({"glossary": {"de": {"dog": " "}}}, "glossary", "empty"),
+        ({"known": {"de": "a", "German": "b"}}, "known", "twice"),
+        ({"partial": {"fr": "chien"}, "targets": ["de"]}, "partial", "not being written"),
+        ({"keep": ["a"] * (LIMITS.keep_strings + 1)}, "keep", str(LIMITS.keep_strings)),
+        ({"text": "a" * (LIMITS.characters + 1)}, "text", str(LIMITS.characters)),
+        ({"text": "\ud800"}, "text", "surrogate"),
+    ],
+)
+def test_a_bad_request_names_its_cause(translator, options, param, hint):
+    with pytest.raises(InputError, match=hint) as raised:
+        translator.prepare_translation(TranslationRequest(**{"text": DOG} | options))
+    assert raised.value.param == param
