@@ -15,7 +15,8 @@ RUN /opt/venv/bin/pip install --constraint constraints.txt .
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home twinserve && install -d -o twinserve /cache /heads
 COPY --from=build /opt/venv /opt/venv
-ENV PATH=/opt/venv/bin:$PATH HF_HOME=/cache HF_HUB_DISABLE_TELEMETRY=1 TWINSERVE_HOST=0.0.0.0 TWINSERVE_PORT=8000
+ENV PATH=/opt/venv/bin:$PATH HF_HOME=/cache NUMBA_CACHE_DIR=/cache/numba HF_HUB_DISABLE_TELEMETRY=1 \
+    TWINSERVE_HOST=0.0.0.0 TWINSERVE_PORT=8000
 USER 10001
 VOLUME /cache
 EXPOSE 8000

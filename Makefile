@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt \
 	$(if $(TORCH_INDEX_URL),--extra-index-url $(TORCH_INDEX_URL))
 
-.PHONY: serve test lint format loadtest benchmark constraints
+.PHONY: serve test lint format loadtest benchmark gpu-check constraints
 
 serve: .venv/.serve ## start the server; flags go in ARGS
 	$(BIN)/twinserve serve $(ARGS)
@@ -24,10 +24,13 @@ format: .venv/.dev
 loadtest: .venv/.dev ## load a running server for a minute; locust's flags go in ARGS
 	$(BIN)/locust --locustfile loadtest/locustfile.py --headless --only-summary $(ARGS)
 
-benchmark: .venv/.serve ## a running server's tokens a second, with 1 client and with 16
-	$(BIN)/python loadtest/benchmark.py $(ARGS)
+benchmark: .venv/.benchmark ## twinserve beside transformers and CTranslate2
+	$(BIN)/python -m loadtest.benchmark $(ARGS)
 
-constraints: .venv/.dev ## pin what is installed, leaving out what depends on torch's build
+gpu-check: ## parity and speed on a GPU, with the packages that are already there
+	PYTHONPATH=models $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m loadtest.gpu_check $(ARGS)
+
+constraints: .venv/.dev .venv/.benchmark ## pin what is installed, leaving out what depends on torch's build
 	$(BIN)/pip freeze --exclude-editable | sed 's/+[a-z0-9.]*$$//' \
 		| grep -v -i -E '^(nvidia|cuda|triton)' > constraints.txt
 
@@ -39,6 +42,6 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+.venv/.dev .venv/.benchmark: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[$*]'
 	touch $@ .venv/.serve
