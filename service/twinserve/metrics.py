@@ -1,5 +1,6 @@
 """The Prometheus metrics. Their names are public, and no label takes a value from a request."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -9,6 +10,17 @@ _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80
 _STEP_SECONDS = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
 _BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _ROUNDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64)
+
+
+@dataclass(frozen=True)
+class DecoderMetrics:
+    """One decoder's series, looked up once because they are written at every step."""
+
+    step_duration: Histogram
+    batch_size: Histogram
+    requests_running: Gauge
+    requests_waiting: Gauge
+    cache_usage: Gauge
 
 
 class Metrics:
@@ -65,4 +77,13 @@ class Metrics:
         )
         self.cache_usage = gauge(
             "cache_usage_ratio", "Share of a decoder's token budget that is taken.", ["decoder"]
+        )
+
+    def of_decoder(self, name: str) -> DecoderMetrics:
+        return DecoderMetrics(
+            self.step_duration.labels(name),
+            self.batch_size.labels(name),
+            self.requests_running.labels(name),
+            self.requests_waiting.labels(name),
+            self.cache_usage.labels(name),
         )

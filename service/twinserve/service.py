@@ -39,7 +39,7 @@ class Models:
 def load_models(settings: Settings) -> Models:
     device = resolve_device(settings.device)
     # The translator loads first: a bad folder should not be found only after a long download.
-    translator = Translator.load(settings.translator, device=device)
+    translator = Translator.load(settings.translator, device=device, precision=settings.precision)
     steering = SteeredModel.load(
         settings.model,
         revision=settings.revision,

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic_core import to_json
 from starlette.responses import JSONResponse, StreamingResponse
 from starlette.types import Scope
 
@@ -14,7 +14,7 @@ STREAM_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/even
 
 def event_stream(
     scope: Scope,
-    chunks: AsyncIterator[BaseModel],
+    chunks: AsyncIterator[object],
     render_error: Callable[[ApiError], JSONResponse] = native_response,
 ) -> StreamingResponse:
     """One event for each chunk, then either `[DONE]` or an error."""
@@ -22,11 +22,11 @@ def event_stream(
     async def events() -> AsyncIterator[bytes]:
         try:
             async for chunk in chunks:
-                yield _event(chunk.model_dump_json())
+                yield _event(to_json(chunk))
         except Exception as error:
-            yield _event(bytes(render_error(record_failure(scope, error)).body).decode())
+            yield _event(bytes(render_error(record_failure(scope, error)).body))
         else:
-            yield _event("[DONE]")
+            yield _event(b"[DONE]")
 
     # Without these, nginx and other proxies hold the events back.
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
@@ -37,5 +37,7 @@ def event_stream(
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def _event(data: str) -> bytes:
-    return f"data: {data.translate(_LINE_BREAKS)}\n\n".encode()
+def _event(data: bytes) -> bytes:
+    if not data.isascii():
+        data = data.decode().translate(_LINE_BREAKS).encode()
+    return b"data: %b\n\n" % data

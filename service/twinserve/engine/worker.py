@@ -38,7 +38,7 @@ class Worker:
     ) -> None:
         self._schedulers = schedulers
         self._seconds_used = dict.fromkeys(schedulers, 0.0)
-        self._metrics = metrics
+        self._metrics = {name: metrics.of_decoder(name) for name in schedulers}
         self._on_report = on_report
         self._on_death = on_death
         self._clock = clock
@@ -64,7 +64,13 @@ class Worker:
         self._commands.put(partial(self._schedulers[decoder].add, order))
 
     def cancel(self, decoder: str, order: Order) -> None:
-        self._commands.put(partial(self._schedulers[decoder].cancel, order))
+        self._commands.put(partial(self._cancel, decoder, order))
+
+    def _cancel(self, decoder: str, order: Order) -> None:
+        # No step may follow to say that the room is free.
+        if order.waiting or order.running:
+            self._schedulers[decoder].cancel(order)
+            self._publish_load(decoder)
 
     def _end_loop(self) -> None:
         self._stopping = True
@@ -77,7 +83,6 @@ class Worker:
                     self._step(min(busy, key=self._seconds_used.__getitem__))
                 else:
                     self._commands.get()()
-                self._publish_load()
         except BaseException as error:
             self._on_death(error)
 
@@ -85,20 +90,20 @@ class Worker:
         scheduler = self._schedulers[name]
         self._step_started_at = started_at = self._clock()
         begun = scheduler.admit()
-        self._publish_load()
         events = scheduler.step()
         ended_at, self._step_started_at = self._clock(), None
         # An idle decoder saves up no time, or it could shut the others out when it wakes.
         floor = self._seconds_used[name]
         self._seconds_used = {other: max(used, floor) for other, used in self._seconds_used.items()}
         self._seconds_used[name] += ended_at - started_at
-        self._metrics.step_duration.labels(name).observe(ended_at - started_at)
-        self._metrics.batch_size.labels(name).observe(scheduler.decoder.load.batch_size)
+        self._metrics[name].step_duration.observe(ended_at - started_at)
+        self._metrics[name].batch_size.observe(scheduler.decoder.load.batch_size)
+        self._publish_load(name)
         self._on_report(Report(started_at, begun, events))
 
-    def _publish_load(self) -> None:
-        for name, scheduler in self._schedulers.items():
-            load = scheduler.decoder.load
-            self._metrics.requests_running.labels(name).set(scheduler.requests_running)
-            self._metrics.requests_waiting.labels(name).set(scheduler.requests_waiting)
-            self._metrics.cache_usage.labels(name).set(load.used_tokens / load.capacity_tokens)
+    def _publish_load(self, name: str) -> None:
+        scheduler, metrics = self._schedulers[name], self._metrics[name]
+        load = scheduler.decoder.load
+        metrics.requests_running.set(scheduler.requests_running)
+        metrics.requests_waiting.set(scheduler.requests_waiting)
+        metrics.cache_usage.set(load.used_tokens / load.capacity_tokens)

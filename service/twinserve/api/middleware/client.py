@@ -27,23 +27,34 @@ class WatchClient:
             return None
         replay: asyncio.Queue[Message] = asyncio.Queue()
         replay.put_nowait({"type": "http.request", "body": body})
-        route = anyio.CancelScope()
+        route, loop = anyio.CancelScope(), asyncio.get_running_loop()
+        sending_since = math.inf
 
         async def cancel_on_hang_up() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             route.cancel()
 
-        async def send_or_give_up(message: Message) -> None:
-            route.deadline = anyio.current_time() + self._timeout
+        async def timed_send(message: Message) -> None:
+            nonlocal sending_since
+            sending_since = loop.time()
             await send(message)
-            route.deadline = math.inf
+            sending_since = math.inf
 
+        # One timer for the request, which costs far less than one for each token of a stream.
+        def cancel_if_stalled() -> None:
+            nonlocal timer
+            timer = loop.call_later(self._timeout / 4, cancel_if_stalled)
+            if loop.time() - sending_since >= self._timeout:
+                route.cancel()
+
+        timer = loop.call_later(self._timeout, cancel_if_stalled)
         watcher = asyncio.create_task(cancel_on_hang_up())
         try:
             with route:
-                await self._app(scope, replay.get, send_or_give_up)
+                await self._app(scope, replay.get, timed_send)
         finally:
+            timer.cancel()
             watcher.cancel()
 
     async def _read_body(self, request: Request) -> bytes:

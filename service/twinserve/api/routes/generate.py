@@ -61,6 +61,9 @@ class GeneratedChoice(BaseModel):
     )
 
 
+_CHOICE_FIELDS = tuple(GeneratedChoice.model_fields)
+
+
 class Usage(BaseModel):
     prompt_tokens: int
     completion_tokens: int
@@ -89,14 +92,16 @@ async def generate(
 
 async def _chunks(
     run: GenerationRun, signature: Signature, unfinished: int
-) -> AsyncIterator[GenerateReply]:
+) -> AsyncIterator[dict[str, object]]:
+    """Each has the shape of a GenerateReply. Building one for every token would slow the model."""
     async for part in run.parts():
         unfinished -= part.finish_reason is not None
-        choices = [GeneratedChoice.model_validate(part)]
+        choice = {name: getattr(part, name) for name in _CHOICE_FIELDS}
+        chunk = {**signature, "seed": run.seed, "choices": [choice]}
         if unfinished and (part.text or part.finish_reason):
-            yield GenerateReply(**signature, seed=run.seed, choices=choices, usage=None)
+            yield chunk
     # The last part waited for the usage, so that no event comes without a choice.
-    yield GenerateReply(**signature, seed=run.seed, choices=choices, usage=_usage(run))
+    yield chunk | {"usage": _usage(run)}
 
 
 def _usage(run: GenerationRun) -> Usage:
