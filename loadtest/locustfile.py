@@ -1,4 +1,4 @@
-"""A mix of streaming and plain requests whose replies are checked. See docs/deployment.md.
+"""A mix of streaming and plain requests whose replies are checked. See docs/operations.md.
 
 locust -f loadtest/locustfile.py --headless --scenario mix|spike|soak|overload
 """

@@ -1,1 +1,25 @@
-"""The twinserve server and command line."""
+"""Steered text generation and parallel translation: a server, a command line and a library.
+
+The names in `__all__` are the whole public Python API. The modules below this one may change.
+"""
+
+from twinserve.library import GenerateOptions, ScoreOptions, TranslateOptions, Twinserve
+from twinserve_models.errors import InputError, LoadError, TwinserveError
+from twinserve_models.kermit.requests import Translation, TranslationResult
+from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
+
+__all__ = [
+    "Choice",
+    "GenerateOptions",
+    "Generation",
+    "InputError",
+    "LoadError",
+    "Score",
+    "ScoreOptions",
+    "ScoredToken",
+    "TranslateOptions",
+    "Translation",
+    "TranslationResult",
+    "Twinserve",
+    "TwinserveError",
+]

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from service.harness import connect, sabotaged, serve_command, serve_in_thread, wait_until
+from twinserve import Twinserve
 from twinserve.service import load_models
 from twinserve.settings import Settings
 
@@ -23,6 +24,14 @@ def client(server):
 @pytest.fixture(scope="session")
 def loaded_models():
     return load_models(Settings(device="cpu", precision="float32", cache_tokens=1024))
+
+
+@pytest.fixture(scope="session")
+def library(loaded_models):
+    """The Python API on the same models, which saves loading them again."""
+    library = Twinserve(device="cpu")
+    vars(library).update(_steering=loaded_models.steering, _translator=loaded_models.translator)
+    return library
 
 
 @pytest.fixture

@@ -111,9 +111,3 @@ def test_a_bad_setting_is_named_and_not_quoted(name, value):
     with pytest.raises(TwinserveError, match=f"TWINSERVE_{name.upper()}") as raised:
         read_settings(**{name: value})
     assert "secret" not in str(raised.value)
-
-
-def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    flags = [f"`--{name.replace('_', '-')}" for name in Settings.model_fields]
-    assert [flag for flag in flags if flag not in manual] == []

@@ -11,9 +11,12 @@ from twinserve.cli import (
     download,
     eval_steering,
     eval_translation,
+    generate,
+    score,
     serve,
     train_heads,
     train_translator,
+    translate,
 )
 from twinserve_models.errors import TwinserveError
 
@@ -29,6 +32,9 @@ app.add_typer(train, name="train")
 app.add_typer(evaluate, name="eval")
 
 app.command("serve")(serve.command)
+app.command("generate")(generate.command)
+app.command("translate")(translate.command)
+app.command("score")(score.command)
 app.command("download")(download.command)
 train.command("translator")(train_translator.command)
 evaluate.command("translation")(eval_translation.command)

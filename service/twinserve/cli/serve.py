@@ -10,7 +10,13 @@ from pydantic.fields import FieldInfo
 from twinserve.logs import configure_logging
 from twinserve.settings import Settings, read_settings
 
-_METAVARS: dict[object, str] = {int: "N", int | None: "N", float: "SECONDS", Path | None: "DIR", list[Path]: "DIR"}
+_METAVARS: dict[object, str] = {
+    int: "N",
+    int | None: "N",
+    float: "SECONDS",
+    Path | None: "DIR",
+    list[Path]: "DIR",
+}
 
 
 def command(**flags: Any) -> None:

@@ -1,0 +1,1 @@
+"""What `generate`, `translate` and `score` share: texts in, results beside them out."""

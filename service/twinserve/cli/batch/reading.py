@@ -1,0 +1,107 @@
+"""Texts from an argument, standard input or a file, each with the rest of its row."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from twinserve.cli.batch.writing import SUFFIXES, Format
+from twinserve_models.errors import DataError
+from twinserve_models.training.files import MAX_FILE_BYTES, decode_text, format_of, read_bytes
+from twinserve_models.training.tables import Row, Table, parse_table
+
+_STANDARD_INPUT = "standard input"
+_READ_AS = SUFFIXES | {".json": Format.JSONL, ".xlsx": Format.CSV, ".xls": Format.CSV}
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A table and its column of texts. Plain text is a table with a row for each line."""
+
+    table: Table
+    column: int = 0
+    format: Format = Format.TEXT
+    path: Path | None = None
+    unreadable: Sequence[DataError] = ()  # one for each row that is not in the table
+    is_argument: bool = False
+
+    def text_of(self, row: Row) -> str:
+        return row.cells[self.column]
+
+
+def read_texts(
+    given: str | None,
+    file: Path | None,
+    *,
+    column: str | None,
+    usual_columns: Sequence[str],
+    encoding: str | None,
+) -> Texts:
+    """The first of `usual_columns` that a table has holds its texts, unless `column` is given."""
+    if file is not None and given is not None:
+        raise DataError("Give a text or --file, not both.")
+    if file is None and given not in (None, "-"):
+        if not _names_a_file(given):
+            return Texts(_lines([given], "the argument", usual_columns[0]), is_argument=True)
+        file = Path(given)
+    source = _STANDARD_INPUT if file is None else str(file)
+    content = _read_standard_input(asked=given == "-") if file is None else read_bytes(file)
+
+    format = _READ_AS.get(format_of(Path(source)), Format.TEXT)
+    if format is Format.TEXT and not content.startswith(b"PK\x03\x04"):
+        text = decode_text(content, source, encoding)
+        lines = text.removesuffix("\n").split("\n") if text else []
+        if re.match(r'\s*(\[\s*)?\{\s*"', text):
+            format = Format.JSONL
+        elif column is None:
+            return Texts(_lines(lines, source, usual_columns[0]), path=file)
+        elif "\t" in text.partition("\n")[0]:
+            format = Format.TSV
+
+    names = usual_columns if column is None else [column]
+    unreadable: list[DataError] = []
+    table = parse_table(
+        content,
+        source,
+        encoding=encoding,
+        expected=names,
+        on_bad_row=lambda _, error: unreadable.append(error),
+    )
+    format = Format.CSV if format is Format.TEXT else format
+    return Texts(table, _find_column(table, names), format, file, unreadable)
+
+
+def _names_a_file(given: str) -> bool:
+    """A sentence that ends in a file's name is text. A mistyped name is still a file's."""
+    path = Path(given)
+    if not path.name or format_of(path) not in _READ_AS:
+        return False
+    try:
+        return given.split() == [given] or path.is_file()
+    except OSError:  # too long for a name
+        return False
+
+
+def _read_standard_input(*, asked: bool) -> bytes:
+    if sys.stdin.isatty() and not asked:
+        raise DataError("Give a text or a file, or pipe some lines in.")
+    content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise DataError(f"Standard input holds more than {MAX_FILE_BYTES:,} bytes. Split it.")
+    return content
+
+
+def _lines(lines: Sequence[str], source: str, name: str) -> Table:
+    return Table(source, Row(0, [name]), [Row(n, [line]) for n, line in enumerate(lines, 1)])
+
+
+def _find_column(table: Table, names: Sequence[str]) -> int:
+    for name in names:
+        if (index := table.find(name)) is not None:
+            return index
+    columns = ", ".join(repr(cell[:40]) for cell in table.header.cells[:20])
+    raise DataError(
+        f"{table.source} has no column called {names[0]!r}. Its columns are {columns}: name one "
+        "with --column. A file of bare texts needs a header, or a name that ends in .txt."
+    )

@@ -1,0 +1,97 @@
+"""Rows as CSV, TSV or JSON Lines, written one by one so that an interruption loses none."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from io import StringIO
+from pathlib import Path
+from typing import BinaryIO
+
+from twinserve_models.errors import DataError
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
+
+
+SUFFIXES = {
+    ".txt": Format.TEXT,
+    ".csv": Format.CSV,
+    ".tsv": Format.TSV,
+    ".jsonl": Format.JSONL,
+    ".ndjson": Format.JSONL,
+}
+BYTE_ORDER_MARK = "\ufeff"
+
+_UNWRITTEN = (".xlsx", ".xls", ".json", ".gz", ".bz2", ".xz", ".zip")
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]\s*\S")
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?%?\s*")
+
+
+def choose_format(asked: Format | None, out: Path | None, default: Format) -> Format:
+    suffix = "" if out is None else out.suffix.lower()
+    if asked is None and suffix in _UNWRITTEN:
+        raise DataError(f"{suffix} files are not written. End --out in {', '.join(SUFFIXES)}.")
+    return asked or SUFFIXES.get(suffix, default)
+
+
+def spell_cells(cells: Sequence[object], format: Format) -> str:
+    line = StringIO()
+    separator = "\t" if format is Format.TSV else ","
+    # The writer quotes a line break only if it is part of its own line ending, which is CRLF.
+    csv.writer(line, delimiter=separator).writerow(map(_cell, cells))
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def spell_record(record: Mapping[str, object]) -> str:
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+class Output:
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self.is_terminal = stream.isatty()
+        self._stream = stream
+        self._name = name
+
+    def write(self, text: str) -> None:
+        try:
+            # Half of a surrogate pair, which JSON can hold, is written as JSON spells it.
+            self._stream.write(text.encode(errors="backslashreplace"))
+            self._stream.flush()
+        except BrokenPipeError:
+            raise  # as in `| head`; typer ends quietly
+        except OSError as error:
+            raise DataError(f"{self._name} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def open_output(path: Path | None, *, append: bool = False) -> Iterator[Output]:
+    if path is None:
+        yield Output(sys.stdout.buffer, "Standard output")
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stream = path.open("ab" if append else "wb")
+    except OSError as error:
+        raise DataError(f"{path} cannot be written: {error.strerror}. Change --out.") from error
+    with stream:
+        yield Output(stream, str(path))
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value, ensure_ascii=False)
+    # A spreadsheet would run such a cell. After an apostrophe, it shows it.
+    is_formula = _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,126 @@
+"""`twinserve generate`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from twinserve import GenerateOptions, Generation, InputError, Twinserve, TwinserveError
+from twinserve.cli.batch import flags
+from twinserve.cli.batch.dataset import Plan, write_dataset
+from twinserve.cli.batch.reading import read_texts
+from twinserve.cli.batch.running import Task, run_task
+from twinserve.cli.batch.writing import Format, choose_format
+from twinserve_models.errors import DataError
+from twinserve_models.steering.requests import GenerationRequest
+
+
+def command(
+    given: flags.Given = None,
+    attribute: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--attribute",
+            "-a",
+            metavar="NAME[=STRENGTH]",
+            help="Steer by this. Repeatable. With --count each is a label, and a+b is one of two.",
+        ),
+    ] = None,
+    count: Annotated[
+        int | None,
+        typer.Option(min=1, max=5_000_000, help="Write a labelled data set of this many rows."),
+    ] = None,
+    n: Annotated[int, typer.Option("-n", help="Continuations of each prompt.")] = 1,
+    max_tokens: int = GenerationRequest.max_tokens,
+    min_tokens: int = GenerationRequest.min_tokens,
+    max_sentences: Annotated[int | None, typer.Option(help="Stop after this many.")] = None,
+    stop: Annotated[list[str] | None, typer.Option(help="Stop before this. Repeatable.")] = None,
+    temperature: Annotated[float | None, typer.Option(help="0 is greedy.")] = None,
+    top_p: float | None = None,
+    seed: Annotated[int | None, typer.Option(help="Repeats a result.")] = None,
+    file: flags.File = None,
+    column: flags.Column = None,
+    encoding: flags.Encoding = None,
+    out: flags.Out = None,
+    format: flags.OutFormat = None,
+    bom: flags.Bom = False,
+    model: flags.Model = None,
+    revision: flags.Revision = None,
+    heads: flags.Heads = None,
+    device: flags.Device = None,
+    precision: flags.Precision = None,
+) -> None:
+    """Continue a prompt or a file of them, or write a labelled data set. Needs no server."""
+    # A data set needs no prompt, so it does not wait for one on standard input.
+    if given is None and file is None and (count is not None or sys.stdin.isatty()):
+        given = ""
+    texts = read_texts(
+        given, file, column=column, usual_columns=["prompt", "text"], encoding=encoding
+    )
+    format = choose_format(format, out, texts.format if count is None else Format.CSV)
+    labels = dict(map(_parse_label, flags.split_commas(attribute)))
+    options = GenerateOptions(
+        n=n,
+        max_tokens=max_tokens,
+        min_tokens=min_tokens,
+        max_sentences=max_sentences,
+        stop=stop or (),
+        temperature=temperature,
+        top_p=top_p,
+        seed=seed,
+    )
+    models = flags.load(
+        model=model, revision=revision, heads=heads, device=device, precision=precision
+    )
+    if count is None:
+        strengths = {name: value for label in labels.values() for name, value in label.items()}
+        run_task(_Continue(models, options, strengths), texts, out, format, bom=bom)
+        return
+    if n != 1:
+        raise InputError("-n does not go with --count, which is the number of rows.")
+    if texts.unreadable:
+        raise texts.unreadable[0]
+    labels = labels or {name: {name: 1.0} for name in models.attributes}
+    if not labels:
+        raise DataError("This model has no attributes to label by. Give it some with --heads.")
+    prompts = [text for text in map(texts.text_of, texts.table.rows) if text.strip()] or [""]
+    write_dataset(models, Plan(count, labels, prompts, options), out, format, bom=bom)
+
+
+def _parse_label(given: str) -> tuple[str, dict[str, float]]:
+    """`positive+sports=0.5` is the label `positive+sports`, with its two strengths."""
+    strengths = {}
+    for part in given.replace("=+", "=").split("+"):
+        name, has_strength, strength = part.partition("=")
+        try:
+            strengths[name.strip().casefold()] = float(strength) if has_strength else 1.0
+        except ValueError:
+            raise InputError(f"Write {part!r} as a name, or as in positive=0.5.") from None
+    names = (f"not_{name}" if strength < 0 else name for name, strength in strengths.items())
+    return "+".join(names), strengths
+
+
+class _Continue(Task):
+    doing = "Generating"
+
+    def __init__(
+        self, models: Twinserve, options: GenerateOptions, strengths: dict[str, float]
+    ) -> None:
+        self.columns = ["continuation", *strengths]
+        self._models = models
+        self._options = options | {"attributes": strengths}
+        self._names = list(strengths)
+
+    def run(self, texts: Iterable[str]) -> Iterator[Generation | TwinserveError]:
+        return self._models.generate_many(texts, **self._options)
+
+    def rows(self, text: str, result: Generation) -> list[list[object]]:
+        return [
+            [choice.text, *(round(choice.attributes[name], 4) for name in self._names)]
+            for choice in result.choices
+        ]
+
+    def lines(self, text: str, result: Generation) -> list[str]:
+        whole = [text + choice.text for choice in result.choices]
+        return whole if len(whole) == 1 else [" ".join(each.split()) for each in whole]

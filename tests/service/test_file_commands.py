@@ -1,0 +1,174 @@
+"""`twinserve generate`, `translate` and `score`, with the bundled weights and no server."""
+
+import csv
+import io
+import json
+import os
+import pty
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from service.harness import TWINSERVE, wait_until
+from twinserve.cli import app
+from twinserve.cli.batch.writing import Format, spell_cells
+
+DOG = "A dog runs on the beach."
+JAPANESE = "これは日本語の文章です。"
+DATA_SET = ["generate", "The", "-a", "positive", "-a", "sports", "--max-tokens", "4", "--seed", "1"]
+
+
+@pytest.fixture
+def run(library, monkeypatch, tmp_path):
+    """Runs a command in this process, on models that are already loaded."""
+    monkeypatch.setattr("twinserve.cli.batch.flags.load", lambda **_: library)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, stdin=None, fails_with=None):
+        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=bool(fails_with))
+        assert result.exit_code == (1 if fails_with else 0), result.stderr
+        assert fails_with is None or fails_with in str(result.exception)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def german(library):
+    return library.translate(DOG, targets=["de"]).translations["de"].text
+
+
+def rows_of(text, separator=","):
+    return list(csv.DictReader(io.StringIO(text, newline=""), delimiter=separator))
+
+
+def test_an_argument_gives_plain_text(run, german):
+    assert run("translate", DOG, "-t", "German").stdout == f"{german}\n"
+    assert run("translate", DOG).stdout.startswith(f"de: {german}\nfr: ")
+    assert "Vierbeiner" in run("translate", DOG, "--glossary", "de: dog = Vierbeiner").stdout
+    assert run("score", DOG, "-a", "Sports").stdout.split()[::2] == ["sports", "perplexity"]
+    lines = run("generate", "The lake", "-n", "2", "--max-tokens", "3").stdout.splitlines()
+    assert [line[:8] for line in lines] == ["The lake"] * 2
+
+
+def test_lines_answer_lines_even_where_one_is_blank_or_bad(run, german):
+    stdin = f"{DOG}\r\n\r\n{JAPANESE}\r\n{DOG}"
+    result = run("translate", "-t", "de", stdin=stdin, fails_with="1 of 4 rows failed")
+    assert result.stdout == f"{german}\n\n\n{german}\n"
+    assert result.stderr.startswith("standard input, line 3: ")
+
+
+def test_a_table_keeps_its_columns_and_order_and_loses_no_row_to_a_bad_one(run, german):
+    Path("in.csv").write_text(
+        f'id,Text,de\n007,{DOG},"two\nlines"\n2,{JAPANESE},b\n3,a,b,c\n4,,d\n5,{DOG},e\n'
+    )
+    result = run("translate", "in.csv", "-t", "de", "-o", "out.tsv", fails_with="2 of 5 rows")
+    rows = rows_of(Path("out.tsv").read_text(), "\t")
+    assert [(row["id"], row["de"], row["de_2"], bool(row["error"])) for row in rows] == [
+        ("007", "two\nlines", german, False),
+        ("2", "b", "", True),
+        ("4", "d", "", False),
+        ("5", "e", german, False),
+    ]
+    reported = {line.partition(":")[0] for line in result.stderr.splitlines()}
+    assert reported == {"in.csv, line 4", "in.csv, line 5"}
+
+
+def test_json_lines_keep_their_values(run, library):
+    records = [{"id": 1, "tags": ["a", None], "body": "=Awful."}, {"body": "Lovely!", "x": 0.5}]
+    stdin = "".join(json.dumps(record) + "\n" for record in records)
+    lines = run("score", "--column", "body", "-a", "positive", stdin=stdin).stdout.splitlines()
+    for record, scored in zip(records, map(json.loads, lines), strict=True):
+        assert list(scored) == [*record, "positive", "logprob", "perplexity", "token_count"]
+        assert {name: scored[name] for name in record} == record
+        expected = library.score(record["body"]).attributes["positive"]
+        assert scored["positive"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_file_from_a_spreadsheet_gives_the_result_of_a_clean_one(run):
+    Path("clean.csv").write_text("id,text\n1,Café crème\n2,Très bon\n")
+    saved = "Export\r\n\r\nid;text\r\n1;Café crème\r\n;\r\n2;Très bon\r\n"
+    Path("saved.CSV").write_bytes(saved.encode("utf-16"))
+    assert run("score", "saved.CSV").stdout == run("score", "clean.csv").stdout
+
+
+def test_a_formula_stays_text_and_a_number_stays_a_number(run):
+    stdin = "=note,text\n@SUM(A1),=1+1\n-3.5,-\n"
+    first, second = rows_of(run("translate", "--column", "text", "-t", "de", stdin=stdin).stdout)
+    assert (first["'=note"], first["text"], first["de"]) == ("'@SUM(A1)", "'=1+1", "'=1+1")
+    assert (second["'=note"], second["de"]) == ("-3.5", "-")
+
+
+@given(st.lists(st.text('a=-1 ,\t"\r\n'), min_size=1), st.sampled_from([Format.CSV, Format.TSV]))
+def test_cells_read_back_as_written(cells, format):
+    line = io.StringIO(spell_cells(cells, format), newline="")
+    [read] = csv.reader(line, delimiter="\t" if format is Format.TSV else ",")
+    assert [cell.removeprefix("'") for cell in read] == cells
+    assert not any(cell.lstrip().startswith(("=a", "-a")) for cell in read)
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["score", "missing.csv"], "missing.csv: No such file"),
+        (["score", "in.csv", "--column", "body"], "Its columns are 'id', 'text'"),
+        (["score", "in.csv", "-o", "in.csv"], "is the input"),
+        (["score", "in.csv", "-o", "out.xlsx"], ".xlsx files are not written"),
+        (["score", "in.csv", "-a", "happy", "-o", "old.csv"], "positive"),
+        (["translate", JAPANESE, "-o", "old.csv"], "en, de"),
+        (["generate", "-a", "positive=very"], "as in positive=0.5"),
+        (["generate", "--count", "2", "-o", "old.csv"], "not a data set that this command wrote"),
+    ],
+)
+def test_a_mistake_is_explained_and_harms_no_file(run, words, says):
+    files = {"in.csv": "id,text\n1,Hi\n", "old.csv": "precious"}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    run(*words, fails_with=says)
+    assert {path.name: path.read_text() for path in Path().iterdir()} == files
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.jsonl"])
+def test_a_data_set_is_balanced_and_goes_on_from_a_half_written_row(run, name):
+    run(*DATA_SET, "--count", "9", "-o", name)
+    whole = Path(name).read_text()
+    Path(name).write_text("".join(whole.splitlines(keepends=True)[:5])[:-7])
+    run(*DATA_SET, "--count", "9", "-o", name)
+    run(*DATA_SET, "--count", "9", "-o", name)
+
+    def rows(text):
+        found = rows_of(text) if name.endswith("csv") else map(json.loads, text.splitlines())
+        return [(row["text"], row["label"]) for row in found]
+
+    assert rows(Path(name).read_text()) == rows(whole)
+    assert Counter(label for _, label in rows(whole)) == {"positive": 5, "sports": 4}
+
+
+def test_a_data_set_has_no_duplicates_and_stops_when_only_they_come(run, monkeypatch):
+    monkeypatch.setattr("twinserve.cli.batch.dataset._MOST_MISSES", 3)
+    words = [*DATA_SET, "--count", "6", "--temperature", "0", "--max-tokens", "1"]
+    texts = [row["text"] for row in rows_of(run(*words, fails_with="only duplicates").stdout)]
+    assert 1 <= len(set(texts)) == len(texts) <= 2
+
+
+def test_the_real_command_shows_progress_and_resumes_after_a_kill(run):
+    terminal, its_side = pty.openpty()
+    command = [TWINSERVE, *DATA_SET, "--device", "cpu", "--count", "10000", "-o", "data.csv"]
+    with subprocess.Popen(command, stderr=its_side, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(its_side)
+        shown = b""
+        while b"/10000" not in shown:
+            shown += os.read(terminal, 4096)
+        wait_until(lambda: len(rows_of(Path("data.csv").read_text())) >= 3)
+        process.kill()
+    os.close(terminal)
+    before = rows_of(Path("data.csv").read_text())
+    run(*DATA_SET, "--count", str(len(before) + 4), "-o", "data.csv")
+    after = rows_of(Path("data.csv").read_text())
+    assert after[: len(before)] == before
+    assert len({row["text"] for row in after}) == len(before) + 4
