@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
@@ -23,7 +24,7 @@ def cached_logits(backbone, texts):
     cache = backbone.new_cache(256)
     cache.keys.fill_(torch.nan)
     cache.values.fill_(torch.nan)
-    slots = torch.randperm(256, generator=torch.Generator().manual_seed(0)).split(64)
+    slots = np.random.default_rng(0).permutation(256).reshape(4, 64)
     states = [[backbone.open(text[0], int(slots[n][0]), cache)] for n, text in enumerate(texts)]
     read = [1] * len(texts)
     for sizes in ((1, 5, 3), (1, 1, 4), (1, 1, 1), (6, 1, 2)):

@@ -8,17 +8,21 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AttentionInterface
 
-__all__ = ["ATTENTION_NAME", "KVCache", "PackedBatch", "Span"]
+__all__ = ["ATTENTION_NAME", "KVCache", "PackedBatch", "Slots", "Span"]
 
 ATTENTION_NAME = "twinserve_slots"
+
+Slots = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -27,47 +31,71 @@ class KVCache:
     values: Tensor
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """The next tokens of one sequence."""
 
     tokens: Sequence[int]
-    slots: Tensor  # [length], on the CPU: the whole sequence so far, ending with `tokens`
+    slots: Slots  # the whole sequence so far, ending with `tokens`
 
     @property
     def start(self) -> int:
         return len(self.slots) - len(self.tokens)
 
 
+@dataclass(frozen=True)
 class PackedBatch:
-    """Spans laid end to end with no padding. Leading one-token spans are attended to together."""
+    """The tokens of many sequences, laid end to end, and how each attends to its own."""
 
-    def __init__(self, spans: Sequence[Span], cache: KVCache, heads: int) -> None:
+    tokens: Tensor
+    positions: Tensor
+    new_slots: Tensor
+    cache: KVCache
+    parts: "Sequence[_Gathered | _InPlace]"
+    sizes: list[int]  # how many of the tokens each part takes
+
+    @classmethod
+    def of_spans(cls, spans: Sequence[Span], cache: KVCache, heads: int) -> Self:
+        """Leading one-token spans are attended to together."""
         device = cache.keys.device
-        positions = [p for span in spans for p in range(span.start, len(span.slots))]
-        self.tokens = torch.tensor([[t for span in spans for t in span.tokens]], device=device)
-        self.positions = torch.tensor([positions], device=device)
-        self._cache = cache
-        self._new_slots = torch.cat([span.slots[span.start :] for span in spans]).to(device)
+        columns = [
+            [token for span in spans for token in span.tokens],
+            [position for span in spans for position in range(span.start, len(span.slots))],
+            [slot for span in spans for slot in span.slots[span.start :].tolist()],
+        ]
+        tokens, positions, new_slots = torch.tensor(columns, device=device)
 
-        steps = [span.slots for span in takewhile(lambda span: len(span.tokens) == 1, spans)]
+        singles = takewhile(lambda span: len(span.tokens) == 1, spans)
+        steps = [torch.from_numpy(span.slots) for span in singles]
         chunks = spans[len(steps) :]
-        self._sizes = [len(chunk.tokens) for chunk in chunks]
-        self._parts: list[_Gathered | _InPlace] = [_Gathered.chunk(c, device) for c in chunks]
+        sizes = [len(chunk.tokens) for chunk in chunks]
+        parts: list[_Gathered | _InPlace] = [_Gathered.chunk(chunk, device) for chunk in chunks]
         if steps:
             # The sparse kernels take float32 only, and their shapes change at every step.
             in_place = device.type == "cpu" and cache.keys.dtype == torch.float32
             part = _InPlace(steps, cache, heads) if in_place else _Gathered.steps(steps, device)
-            self._parts.insert(0, part)
-            self._sizes.insert(0, len(steps))
+            parts.insert(0, part)
+            sizes.insert(0, len(steps))
+        return cls(tokens, positions, new_slots, cache, parts, sizes)
+
+    @classmethod
+    def of_table(cls, table: Tensor, cache: KVCache) -> Self:
+        """With static shapes. A row holds a token, its position, and its sequence's slots."""
+        positions, slots = table[:, 1:2], table[:, 2:].contiguous()
+        is_hidden = torch.arange(slots.shape[1], device=table.device) > positions
+        # Made once here: given booleans, each layer's attention would convert them again.
+        mask = cache.keys.new_zeros(slots.shape).masked_fill(is_hidden, -torch.inf)
+        new_slots = slots.gather(1, positions)[:, 0]
+        part = _Gathered(slots, mask[:, None, None])
+        return cls(table[:, 0], positions[:, 0], new_slots, cache, [part], [len(table)])
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Store the new keys and values, then attend. All are [tokens, heads, head_width]."""
-        keys, values = self._cache.keys[layer], self._cache.values[layer]
-        keys.index_copy_(0, self._new_slots, key)
-        values.index_copy_(0, self._new_slots, value)
-        pairs = zip(self._parts, query.split(self._sizes), strict=True)
-        return torch.cat([part.attend(rows, keys, values, scale) for part, rows in pairs])
+        keys, values = self.cache.keys[layer], self.cache.values[layer]
+        keys.index_copy_(0, self.new_slots, key)
+        values.index_copy_(0, self.new_slots, value)
+        pairs = zip(self.parts, query.split(self.sizes), strict=True)
+        outputs = [part.attend(rows, keys, values, scale) for part, rows in pairs]
+        return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
 
 
 @dataclass(frozen=True)
@@ -75,12 +103,12 @@ class _Gathered:
     """Fused attention over a copy of the slots, for prompt chunks and for steps on a GPU."""
 
     slots: Tensor  # [sequences, length]
-    visible: Tensor  # [sequences, 1, queries, length]
+    mask: Tensor  # [sequences, 1, queries, length]
 
     @classmethod
     def chunk(cls, span: Span, device: torch.device) -> "_Gathered":
         visible = torch.ones(len(span.tokens), len(span.slots), dtype=torch.bool).tril(span.start)
-        return cls(span.slots[None].to(device), visible[None, None].to(device))
+        return cls(torch.from_numpy(span.slots)[None].to(device), visible[None, None].to(device))
 
     @classmethod
     def steps(cls, sequences: list[Tensor], device: torch.device) -> "_Gathered":
@@ -98,7 +126,7 @@ class _Gathered:
             query.unflatten(0, (len(self.slots), -1)).transpose(1, 2),
             gather(keys),
             gather(values),
-            attn_mask=self.visible,
+            attn_mask=self.mask,
             scale=scale,
             enable_gqa=query.shape[1] != keys.shape[1],
         )

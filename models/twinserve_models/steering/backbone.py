@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -26,7 +27,7 @@ def resolve_precision(precision: str, device: torch.device, architecture: str) -
         raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
     has_int8 = device.type == "cpu" and int8.is_available()
     if precision == "int8" and not has_int8:
-        raise LoadError("int8 needs --device cpu and an x86 CPU with AVX2. Use --precision auto.")
+        raise LoadError("int8 needs --device cpu, Linux and x86 with AVX2. Use --precision auto.")
     if precision != "auto":
         return precision
     if device.type == "cuda":
@@ -62,30 +63,20 @@ class Backbone:
 
         self._float_layers = self._layers = network.base_model.to(device, self._dtype)
         self.embeddings: Tensor = self._layers.get_input_embeddings().weight.data
-        self._start_cache = self.new_cache(1)
-        self._start_state = self._run(
-            self._float_layers,
-            [Span([self.vocabulary.start], torch.tensor([0]))],
-            self._start_cache,
-        )
+        self._fused: int8.FusedGPT2 | None = None
+        self._start = self._read_first(self.vocabulary.start)
         self._project: Callable[[Tensor], Tensor]
         if self.precision == "int8":
-            self._layers, states = self._quantise_layers()
-            self._project = int8.Int8Linear(centred, None, states)
+            self._switch_to_int8(centred)
         else:
             self._project = lambda states: F.linear(states.to(self._dtype), centred).float()
 
     @property
     def cache_bytes_per_token(self) -> int:
-        return 2 * self._start_cache.keys.nbytes
+        return 2 * self.new_cache(1).keys.nbytes
 
     def new_cache(self, slots: int) -> KVCache:
-        config = self._config
-        kv_heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
-        head_width = getattr(config, "head_dim", self.width // config.num_attention_heads)
-        shape = (2, config.num_hidden_layers, slots, kv_heads, head_width)
-        keys, values = torch.empty(shape, dtype=self._dtype, device=self.device)
-        return KVCache(keys, values)
+        return self._new_float_cache(slots) if self._fused is None else self._fused.new_cache(slots)
 
     @torch.no_grad()
     def open(self, token: int, slot: int, cache: KVCache) -> Tensor:
@@ -93,21 +84,28 @@ class Backbone:
 
         Position 0 has activations far beyond all others, so it never goes through int8.
         """
-        if token != self.vocabulary.start:
-            return self._run(self._float_layers, [Span([token], torch.tensor([slot]))], cache)
-        cache.keys[:, slot] = self._start_cache.keys[:, 0]
-        cache.values[:, slot] = self._start_cache.values[:, 0]
-        return self._start_state
+        state, own = self._start if token == self.vocabulary.start else self._read_first(token)
+        cache.keys[:, slot] = own.keys[:, 0]
+        cache.values[:, slot] = own.values[:, 0]
+        return state
 
     def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
         """Continue opened sequences; the states [tokens, width] come in the spans' order."""
-        return self._run(self._layers, spans, cache)
+        if self._fused is not None:
+            return self._fused.read(spans, cache)
+        return self.run(PackedBatch.of_spans(spans, cache, self._config.num_attention_heads))
+
+    def run(self, batch: PackedBatch) -> Tensor:
+        """`read` through transformers' layers, for a batch that is already packed."""
+        return _run(self._layers, batch)
 
     def read_texts(self, texts: Sequence[Sequence[int]]) -> list[Tensor]:
         """The states [length, width] of whole texts, each of two tokens or more, in one pass."""
         lengths = [len(text) for text in texts]
         cache = self.new_cache(sum(lengths))
-        pairs = list(zip(texts, torch.arange(sum(lengths)).split(lengths), strict=True))
+        pairs = list(
+            zip(texts, np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1]), strict=True)
+        )
         firsts = [self.open(text[0], int(slots[0]), cache) for text, slots in pairs]
         states = self.read([Span(text[1:], slots) for text, slots in pairs], cache)
         rests = states.split([length - 1 for length in lengths])
@@ -118,17 +116,28 @@ class Backbone:
         """[rows, width] to [rows, vocabulary]."""
         return self._project(states).add_(F.linear(states, self._mean_output))
 
-    @torch.no_grad()
-    def _run(self, layers: nn.Module, spans: Sequence[Span], cache: KVCache) -> Tensor:
-        batch = PackedBatch(spans, cache, self._config.num_attention_heads)
-        output = layers(
-            input_ids=batch.tokens,
-            position_ids=batch.positions,
-            use_cache=False,
-            packed_batch=batch,
-        )
-        states: Tensor = output.last_hidden_state[0]
-        return states.float()
+    def _new_float_cache(self, slots: int) -> KVCache:
+        config = self._config
+        kv_heads = getattr(config, "num_key_value_heads", config.num_attention_heads)
+        head_width = getattr(config, "head_dim", self.width // config.num_attention_heads)
+        shape = (2, config.num_hidden_layers, slots, kv_heads, head_width)
+        keys, values = torch.empty(shape, dtype=self._dtype, device=self.device)
+        return KVCache(keys, values)
+
+    def _read_first(self, token: int) -> tuple[Tensor, KVCache]:
+        cache = self._new_float_cache(1)
+        table = torch.tensor([[token, 0, 0]], device=self.device)
+        return _run(self._float_layers, PackedBatch.of_table(table, cache)), cache
+
+    def _switch_to_int8(self, output_vectors: Tensor) -> None:
+        layers, states = self._quantise_layers()
+        self._project = int8.Int8Linear(output_vectors, None, states)
+        if int8.FusedGPT2.fits(self._config):
+            self._fused = int8.FusedGPT2(layers)
+        else:
+            self._layers = layers
+        # Compiles the kernels now, and not in the first request.
+        self.logits(self.read_texts([[self.vocabulary.start] * 2])[0])
 
     def _quantise_layers(self) -> tuple[nn.Module, Tensor]:
         """An int8 twin of the layers, fitted to a sample text, and that text's final states."""
@@ -146,3 +155,16 @@ class Backbone:
             hook.remove()
         # deepcopy takes whatever its memo holds: the shared weights, and the int8 layers.
         return copy.deepcopy(self._float_layers, twins), states[1:]
+
+
+@torch.no_grad()
+def _run(layers: Any, batch: PackedBatch) -> Tensor:
+    # Given ids, GPT-2 may look for padding among them, which would make the host wait for a GPU.
+    output = layers(
+        inputs_embeds=layers.get_input_embeddings()(batch.tokens[None]),
+        position_ids=batch.positions[None],
+        use_cache=False,
+        packed_batch=batch,
+    )
+    states: Tensor = output.last_hidden_state[0]
+    return states.float()

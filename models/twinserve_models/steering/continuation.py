@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from torch import Tensor
 
-from twinserve_models.steering.attention import Span
+from twinserve_models.steering.attention import Slots, Span
 from twinserve_models.steering.jobs import GenerationJob
 from twinserve_models.steering.logprobs import Likelihood, scored_token
 from twinserve_models.steering.penalties import Penalties
@@ -22,7 +22,7 @@ class Continuation:
     """Alternates between writing a token from `state`, and having that token read."""
 
     def __init__(
-        self, job: GenerationJob, vocabulary: Vocabulary, index: int, slots: Tensor, state: Tensor
+        self, job: GenerationJob, vocabulary: Vocabulary, index: int, slots: Slots, state: Tensor
     ) -> None:
         self.job = job
         self.index = index
@@ -36,6 +36,7 @@ class Continuation:
         prompt = vocabulary.decode(job.own_tokens[-8:]) if job.request.max_sentences else ""
         self._transcript = Transcript(job.stops, job.request.max_sentences, prompt)
         self._sent = 0
+        self._is_last_unheard = False
         self._unsent_tokens: deque[tuple[int, ScoredToken]] = deque()  # with where each starts
 
     @property
@@ -45,20 +46,29 @@ class Continuation:
     @property
     def is_done(self) -> bool:
         # The attribute scores cover the last token too, so it has to be read first.
-        needs_reading = self.state is None and bool(self.job.strengths)
-        return self.finish_reason is not None and not needs_reading
+        return self.finish_reason is not None and not (self._is_last_unheard and self.job.strengths)
 
     def draw(self) -> Draw:
         key = (self.job.seed, self.index, len(self.tokens))
-        return Draw(self.job.sampling, any(self.job.strengths.values()), key)
+        return Draw(self.job.sampling, self.job.strengths, key)
 
-    def write(self, token: int, likelihood: Likelihood | None) -> None:
+    def advance(
+        self, probabilities: Sequence[float], token: int, likelihood: Likelihood | None
+    ) -> None:
+        """Take what the sampler made of `state`. Once finished, only the heads' part matters."""
+        if self._is_last_unheard:
+            self.probabilities.append(probabilities)
+            self._is_last_unheard = False
+        if self.finish_reason is None:
+            self._write(token, likelihood)
+
+    def _write(self, token: int, likelihood: Likelihood | None) -> None:
         self.penalties.push(token)
         transcript = self._transcript
         if token in self._ends:
             transcript.end()
         else:
-            self.state = None
+            self.state, self._is_last_unheard = None, True
             scored = scored_token(token, likelihood or Likelihood(None), self._detokeniser, {})
             if likelihood is not None:
                 self._unsent_tokens.append((len(transcript.text), scored))
@@ -72,9 +82,8 @@ class Continuation:
     def unread_span(self) -> Span:
         return Span(self.tokens[-1:], self.slots[: len(self.job.tokens) + len(self.tokens)])
 
-    def absorb(self, state: Tensor, probabilities: Sequence[float]) -> None:
+    def absorb(self, state: Tensor) -> None:
         self.state = state
-        self.probabilities.append(probabilities)
 
     def take_news(self) -> Choice:
         """The settled text not yet taken, and the tokens that lie within the settled text."""

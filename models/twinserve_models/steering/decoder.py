@@ -8,15 +8,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
+from torch import Tensor
 
 from twinserve_models.decoding import Event, Failed, Finished, Load
+from twinserve_models.steering.attention import Span
 from twinserve_models.steering.attributes import Attributes
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
 from twinserve_models.steering.logprobs import Likelihood, likelihoods
 from twinserve_models.steering.penalties import apply_penalties
 from twinserve_models.steering.reader import Reader
 from twinserve_models.steering.runs import GenerationRun, Run, ScoreRun
-from twinserve_models.steering.sampling import sample
+from twinserve_models.steering.sampling import OVERFLOW, Sampler
 from twinserve_models.steering.vocabulary import Vocabulary
 
 __all__ = ["SteeringDecoder", "SteeringJob"]
@@ -33,6 +35,7 @@ class SteeringDecoder:
     def __init__(
         self,
         reader: Reader,
+        sampler: Sampler,
         attributes: Attributes,
         vocabulary: Vocabulary,
         *,
@@ -40,6 +43,7 @@ class SteeringDecoder:
         chunk_tokens: int,
     ) -> None:
         self._reader = reader
+        self._sample = sampler
         self._attributes = attributes
         self._vocabulary = vocabulary
         self._max_sequences = max_sequences
@@ -125,54 +129,57 @@ class SteeringDecoder:
             return []
         need_heads = [bool(run.attributes) for run in [*(run for run, _ in steps), *readers]]
         states = self._reader.read(spans, need_heads)
-        if not states.sum().isfinite():
-            raise FloatingPointError("The backbone overflowed. Try a wider --precision.")
-        heard = self._attributes.probabilities(states) if any(need_heads) else states[:, :0]
-        probabilities = heard.tolist()
-
+        parts = states.split_with_sizes([len(span.tokens) for span in spans])
         changes: _Changes = [
-            (run, partial(continuation.absorb, states[row : row + 1], probabilities[row]))
-            for row, (run, continuation) in enumerate(steps)
+            (run, partial(continuation.absorb, state))
+            for (run, continuation), state in zip(steps, parts, strict=False)
         ]
-        start = len(steps)
-        for run, span in zip(readers, spans[len(steps) :], strict=True):
+        if readers:
+            prompts = slice(len(steps), None)
+            changes += self._rate(readers, spans[prompts], states[prompts])
+        return changes
+
+    def _rate(self, runs: Sequence[Run], spans: Sequence[Span], states: Tensor) -> _Changes:
+        """What the heads and the plain model make of the chunks that `runs` have just read."""
+        if not states.sum().isfinite():
+            raise FloatingPointError(OVERFLOW)
+        need_heads = any(run.attributes for run in runs)
+        heard = (self._attributes.probabilities(states) if need_heads else states[:, :0]).tolist()
+        changes: _Changes = []
+        start = 0
+        for run, span in zip(runs, spans, strict=True):
             rows = slice(start, start + len(span.tokens))
             start = rows.stop
             scores = []
             if run.alternatives is not None and run.state is not None:
                 logits = self._reader.logits(torch.cat([run.state, states[rows][:-1]]))
                 scores = likelihoods(logits, span.tokens, run.alternatives)
-            changes.append((run, partial(run.absorb, states[rows], probabilities[rows], scores)))
+            changes.append((run, partial(run.absorb, states[rows], heard[rows], scores)))
         return changes
 
     def _write(self, runs: Sequence[Run]) -> _Changes:
-        owners = {c: run for run in runs for c in run.continuations if c.finish_reason is None}
+        owners = {c: run for run in runs for c in run.continuations if not c.is_done}
         if not owners:
             return []
-        writers = list(owners)
-        states = torch.cat([c.state for c in writers if c.state is not None])
+        states = torch.cat([c.state for c in owners if c.state is not None])
+        draws = [c.draw() for c in owners]
         logits = self._reader.logits(states)
         # Likelihoods are the plain model's, so their rows are set aside before the penalties.
         plain = {
             c: (logits[row : row + 1].clone(), c.job.request.logprobs)
-            for row, c in enumerate(writers)
+            for row, c in enumerate(owners)
             if c.job.request.logprobs is not None
         }
-        apply_penalties(logits, [c.penalties for c in writers])
-        tokens = sample(
-            logits,
-            [c.draw() for c in writers],
-            lambda rows, candidates: self._attributes.evidence(
-                states[rows], candidates, [writers[row].job.strengths for row in rows]
-            ),
-        )
+        apply_penalties(logits, [c.penalties for c in owners])
+        tokens, probabilities = self._sample(logits, states, draws)
         changes: _Changes = []
-        for continuation, token in zip(writers, tokens, strict=True):
+        for continuation, token, heard in zip(owners, tokens, probabilities, strict=True):
             likelihood: Likelihood | None = None
             if continuation in plain:
                 row_logits, alternatives = plain[continuation]
                 [likelihood] = likelihoods(row_logits, [token], alternatives)
-            changes.append((owners[continuation], partial(continuation.write, token, likelihood)))
+            advance = partial(continuation.advance, heard, token, likelihood)
+            changes.append((owners[continuation], advance))
         return changes
 
     def _emit(self, run: Run, events: list[Event]) -> None:

@@ -1,61 +1,144 @@
-"""Linear layers on fbgemm's int8 kernels. Only this file uses torch's quantized operators.
+"""Fitting a backbone's linear layers to the int8 kernels.
 
 Plain int8 ruins GPT-2, because a few channels of its activations are huge. Here each input channel
-is centred and evened out against the weights first, and each row has a scale of its own, which
+is centred and evened out against the weights first, and each row has a range of its own, which
 also keeps a request independent of its neighbours.
 """
 
-import warnings
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-__all__ = ["Int8Linear", "is_available"]
+from twinserve_models.steering.attention import KVCache, Span
+from twinserve_models.steering.kernels import gpt2
+from twinserve_models.steering.kernels.compiling import CPU_FEATURES, HAS_THREADS, Array
+from twinserve_models.steering.kernels.products import HAS_VNNI, Levels, Matrices, linear
+from twinserve_models.steering.kernels.vectors import LANES
 
-_LEVELS = 127
+__all__ = ["FusedGPT2", "Int8Linear", "is_available"]
+
+_CACHE_LINE = 64
 
 
 def is_available() -> bool:
-    has_vectors = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return has_vectors and torch.backends.quantized.engine in ("x86", "fbgemm")
+    return HAS_THREADS and {"avx2", "fma", "f16c"} <= CPU_FEATURES
 
 
 class Int8Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None, inputs: Tensor) -> None:
         """`weight` is [outputs, channels]; `inputs` [samples, channels] are typical inputs."""
         super().__init__()
+        self._outputs = len(weight)
         centre = inputs.mean(0)
         spread = inputs.std(0)
         spread = spread + 0.1 * spread.median() + 1e-8  # a channel may be quiet in the sample only
         smoothing = (spread / weight.norm(dim=0).clamp(min=1e-8)).sqrt()
-        self._gain = 1 / smoothing
-        self._shift = -centre / smoothing
-        self._bias = F.linear(centre, weight, bias)
-        self._packed = _pack((weight * smoothing).contiguous())
+        levels, scale = _quantise(_padded(weight * smoothing))
+        tiles = levels.to(torch.int8).contiguous().view(torch.int32).unflatten(0, (-1, LANES))
+        layer = Matrices(
+            gain=_padded(1 / smoothing).numpy(),
+            shift=_padded(-centre / smoothing).numpy(),
+            weights=tiles.transpose(1, 2).numpy(),
+            scale=scale.numpy(),
+            weight_sums=levels.sum(1).numpy(),
+            bias=_padded(F.linear(centre, weight, bias)).numpy(),
+        )
+        self.matrices = Matrices(*(_join([part[None]]) for part in layer))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = torch.addcmul(self._shift, inputs, self._gain)
-        scale = rows.abs().amax(-1, keepdim=True).clamp_(min=1e-12)
-        outputs = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(
-            rows.div_(scale), 1 / _LEVELS, _LEVELS + 1, self._packed
-        )
-        return torch.addcmul(self._bias, outputs, scale, out=outputs)
+        rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, inputs.shape[-1])
+        levels = Levels.empty(len(rows), self.matrices.gain.shape[1])
+        outputs = np.empty((len(rows), self._outputs), np.float32)
+        linear(torch.get_num_threads(), rows, self.matrices, levels, outputs)
+        return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], -1))
 
 
-def _pack(weight: Tensor) -> object:
-    # Without VNNI the kernel adds two neighbouring products in 16 bits. Keeping each pair of
-    # weights within 128 together means that 255 times their sum cannot saturate.
-    pairs = weight[:, :-1:2] + weight[:, 1::2]
-    largest = torch.maximum(_largest(weight), _largest(pairs)).clamp(min=1e-12)
-    zero_points = torch.zeros(len(weight), dtype=torch.long)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*quantized tensor creation functions")
-        quantized = torch.quantize_per_channel(
-            weight, largest.double() / _LEVELS, zero_points, 0, torch.qint8
+class FusedGPT2:
+    """Reads spans in one call of a kernel, where transformers makes some hundred of torch."""
+
+    def __init__(self, layers: Any) -> None:
+        """`layers` is a GPT2Model whose linear layers are Int8Linear."""
+
+        def stack(name: str) -> Matrices:
+            each = [block.get_submodule(name).matrices for block in layers.h]
+            return Matrices(*map(_join, zip(*each, strict=True)))
+
+        norms = [norm for block in layers.h for norm in (block.ln_1, block.ln_2)] + [layers.ln_f]
+        self._weights = gpt2.Weights(
+            layers.wte.weight.numpy(),
+            layers.wpe.weight.numpy(),
+            np.array([[norm.weight.numpy(), norm.bias.numpy()] for norm in norms]),
+            layers.ln_f.eps,
+            *map(stack, ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")),
         )
-    return torch.ops.quantized.linear_prepack(quantized, None)
+
+    @staticmethod
+    def fits(config: Any) -> bool:
+        """True for all four sizes of GPT-2, for distilgpt2, and for their fine-tunings."""
+        return bool(
+            config.model_type == "gpt2"
+            and config.n_embd == config.n_head * LANES
+            and (config.n_inner or 0) % LANES == 0
+            and config.activation_function in ("gelu_new", "gelu_pytorch_tanh")
+            and config.scale_attn_weights
+            and not config.scale_attn_by_inverse_layer_idx
+        )
+
+    def new_cache(self, slots: int) -> KVCache:
+        """In float16, with each head's slots together in memory."""
+        heads = self._weights.token_embeddings.shape[1] // LANES
+        shape = (2, len(self._weights.mlp_in.gain), heads, slots, LANES)
+        keys, values = torch.empty(shape, dtype=torch.float16).transpose(2, 3)
+        return KVCache(keys, values)
+
+    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
+        tokens: list[int] = []
+        positions: list[int] = []
+        starts: list[int] = []
+        start = 0
+        for span in spans:
+            tokens += span.tokens
+            positions += range(span.start, len(span.slots))
+            starts += [start] * len(span.tokens)
+            start += len(span.slots)
+        batch = gpt2.Batch(
+            *np.array([tokens, positions, starts]),
+            np.concatenate([span.slots for span in spans]),
+            *(t.transpose(1, 2).view(torch.int16).numpy() for t in (cache.keys, cache.values)),
+        )
+        work = gpt2.Workspace.empty(self._weights, len(tokens))
+        gpt2.forward(torch.get_num_threads(), self._weights, batch, work)
+        return torch.from_numpy(work.states)
+
+
+def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers within ±127, and the scale of each output."""
+    largest = _largest(weight)
+    if not HAS_VNNI:
+        # Two neighbouring products are then added in 16 bits. Keeping each pair of weights within
+        # 128 together means that 255 times their sum cannot saturate.
+        largest = torch.maximum(largest, _largest(weight[:, ::2] + weight[:, 1::2]))
+    scale = largest.clamp(min=1e-12) / 127
+    return weight.div_(scale[:, None]).round_(), scale
 
 
 def _largest(matrix: Tensor) -> Tensor:
     return torch.maximum(matrix.amax(1), -matrix.amin(1))
+
+
+def _padded(tensor: Tensor) -> Tensor:
+    """With zeros to whole vectors, in every dimension."""
+    return F.pad(tensor, [n for size in reversed(tensor.shape) for n in (0, -size % LANES)])
+
+
+def _join(parts: Sequence[Array]) -> Array:
+    """Concatenate into memory that starts on a cache line. numpy asks for huge pages too."""
+    size = sum(part.nbytes for part in parts)
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    joined = memory[start : start + size].view(parts[0].dtype).reshape(-1, *parts[0].shape[1:])
+    return np.concatenate(parts, out=joined)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from twinserve_models.steering.requests import ScoredToken
-from twinserve_models.steering.sampling import top_k
 from twinserve_models.steering.vocabulary import Detokeniser
 
 __all__ = ["Likelihood", "likelihoods", "scored_token"]
@@ -25,7 +24,7 @@ def likelihoods(logits: Tensor, tokens: Sequence[int], alternatives: int) -> lis
     own = logprobs.gather(1, torch.tensor(tokens, device=logits.device)[:, None])[:, 0].tolist()
     if not alternatives:
         return [Likelihood(logprob) for logprob in own]
-    values, ids = top_k(logprobs, alternatives)
+    values, ids = logprobs.topk(alternatives)
     rows = zip(own, ids.tolist(), values.tolist(), strict=True)
     return [Likelihood(logprob, list(zip(*best, strict=True))) for logprob, *best in rows]
 

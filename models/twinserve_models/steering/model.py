@@ -14,13 +14,17 @@ from twinserve_models.errors import LoadError
 from twinserve_models.steering.attributes import Attributes
 from twinserve_models.steering.backbone import Backbone
 from twinserve_models.steering.decoder import SteeringDecoder
+from twinserve_models.steering.graphs import Capture, CudaCapture
 from twinserve_models.steering.head_choice import choose_heads, load_guide
 from twinserve_models.steering.head_set import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
+from twinserve_models.steering.kernel_sampler import KernelSampler
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.pretrained import default_model, load_pretrained
 from twinserve_models.steering.reader import Reader
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
+from twinserve_models.steering.sampling import Sampler
+from twinserve_models.steering.static_sampler import StaticSampler
 
 __all__ = ["SteeredModel", "download"]
 
@@ -109,6 +113,23 @@ class SteeredModel:
 
     def decoder(self, cache_tokens: int | None = None) -> SteeringDecoder:
         """A decoder with a KV cache of its own, for both kinds of job."""
+        device = self.backbone.device
+        return self._decoder(cache_tokens, CudaCapture(device) if device.type == "cuda" else None)
+
+    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
+        """Run requests as one batch, with no engine."""
+        jobs = [self.prepare_generation(request) for request in requests]
+        return cast(list[Generation], run_to_end(self._decoder(), jobs))
+
+    def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
+        """Run requests as one batch, with no engine."""
+        jobs = [self.prepare_score(request) for request in requests]
+        return cast(list[Score], run_to_end(self._decoder(), jobs))
+
+    def _decoder(
+        self, cache_tokens: int | None = None, capture: Capture | None = None
+    ) -> SteeringDecoder:
+        """Capturing takes seconds, which a decoder for a single batch would not win back."""
         kind = self.backbone.device.type
         if cache_tokens is None:
             token_bytes = sum(each.cache_bytes_per_token for each in self._backbones)
@@ -119,28 +140,24 @@ class SteeredModel:
                 f"Give it at least {self.context_length}."
             )
         try:
-            reader = Reader(self.backbone, self.guide, cache_tokens)
+            reader = Reader(self.backbone, self.guide, cache_tokens, capture)
         except RuntimeError as error:
             raise LoadError(
                 f"There is no memory for a cache of {cache_tokens} tokens. Make it smaller."
             ) from error
+        sampler: Sampler = (
+            KernelSampler(self._attributes)
+            if kind == "cpu" and capture is None
+            else StaticSampler(self._attributes, self.backbone.vocabulary_size, capture)
+        )
         return SteeringDecoder(
             reader,
+            sampler,
             self._attributes,
             self.backbone.vocabulary,
             max_sequences=_MAX_SEQUENCES[kind],
             chunk_tokens=_CHUNK_TOKENS[kind],
         )
-
-    def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
-        """Run requests as one batch, with no engine."""
-        jobs = [self.prepare_generation(request) for request in requests]
-        return cast(list[Generation], run_to_end(self.decoder(), jobs))
-
-    def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
-        """Run requests as one batch, with no engine."""
-        jobs = [self.prepare_score(request) for request in requests]
-        return cast(list[Score], run_to_end(self.decoder(), jobs))
 
 
 def download(model: str | None = None, revision: str | None = None) -> list[str]:

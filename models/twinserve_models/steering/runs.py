@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from twinserve_models.decoding import Finished, Progress
-from twinserve_models.steering.attention import Span
+from twinserve_models.steering.attention import Slots, Span
 from twinserve_models.steering.continuation import Continuation
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
 from twinserve_models.steering.logprobs import Likelihood, scored_token
@@ -28,7 +28,7 @@ class Run(ABC):
     attributes: Sequence[str]  # those to report
     alternatives: int | None  # for each token read; None if its likelihood is not wanted
 
-    def __init__(self, slots: Tensor, vocabulary: Vocabulary, names: Sequence[str]) -> None:
+    def __init__(self, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]) -> None:
         self.slots = slots
         self.position = 0
         self.state: Tensor | None = None  # [1, width], of the last token read
@@ -89,7 +89,7 @@ class ScoreRun(Run):
     job: ScoreJob
 
     def __init__(
-        self, job: ScoreJob, slots: Tensor, vocabulary: Vocabulary, names: Sequence[str]
+        self, job: ScoreJob, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]
     ) -> None:
         super().__init__(slots, vocabulary, names)
         self.job = job
@@ -116,7 +116,7 @@ class GenerationRun(Run):
     job: GenerationJob
 
     def __init__(
-        self, job: GenerationJob, slots: Tensor, vocabulary: Vocabulary, names: Sequence[str]
+        self, job: GenerationJob, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]
     ) -> None:
         super().__init__(slots, vocabulary, names)
         request = job.request
@@ -124,8 +124,8 @@ class GenerationRun(Run):
         self.attributes = list(job.strengths)
         self.alternatives = request.logprobs if request.echo else None
         prompt_slots, rest = slots[: len(job.tokens)], slots[len(job.tokens) :]
-        lanes = rest.split(request.max_tokens) if request.max_tokens else [rest] * request.n
-        self._free_lanes = [torch.cat([prompt_slots, lane]) for lane in lanes]
+        lanes = rest.reshape(-1, request.max_tokens) if request.max_tokens else [rest] * request.n
+        self._free_lanes = [np.concatenate([prompt_slots, lane]) for lane in lanes]
         self._waiting = list(range(request.first_index, request.first_index + request.n))
         self._parts: dict[int, list[Choice]] = defaultdict(list)
         self._echo: Choice | None = None
