@@ -9,6 +9,7 @@ import typer
 from twinserve.cli import (
     adapt,
     download,
+    eval_classifier,
     eval_steering,
     eval_translation,
     generate,
@@ -41,6 +42,7 @@ evaluate.command("translation")(eval_translation.command)
 app.command("adapt")(adapt.command)
 train.command("heads")(train_heads.command)
 evaluate.command("steering")(eval_steering.command)
+evaluate.command("classifier")(eval_classifier.command)
 
 
 def _print_version(asked: bool) -> None:
