@@ -23,7 +23,7 @@ words = st.builds(
     st.sampled_from([str.lower, str.capitalize, str.upper]),
     st.sampled_from(["", "", ",", ".", "?!", "'s", ")"]),
 )
-tokens = st.lists(st.builds(Token, st.integers(30, 99)), max_size=20)
+tokens = st.lists(st.integers(30, 99).map(Token), max_size=20)
 canvases = st.lists(
     st.builds(Segment, st.integers(0, 3), tokens, st.just(True)), min_size=1, max_size=4
 )

@@ -10,7 +10,7 @@ from twinserve_models.kermit.spelling import WORD
 Features = dict[str, float]
 
 # For a snapshot taken before its run has fitted weights of its own.
-_UNFITTED = {"bias": 1.5, "mean_token": 1.0, "rare_words": -2.0}
+_UNFITTED = {"bias": 1.5, "mean_token": 1.0, "worst_empty": 0.3, "rare_words": -2.0}
 
 
 def describe(
@@ -20,7 +20,7 @@ def describe(
     empty_logprobs: Sequence[float],
 ) -> Features:
     """`empty_logprobs` are of the finished sentence's slots: low ones mean missing words."""
-    tokens = token_logprobs or [0.0]
+    tokens = token_logprobs or empty_logprobs
     words = len(WORD.findall(source.text)) + len(source.hidden)
     return {
         "bias": 1.0,

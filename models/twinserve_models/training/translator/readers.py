@@ -91,7 +91,9 @@ def _read_aligned(names: dict[Path, str], languages: Sequence[str]) -> Records:
 def _read_columns(path: Path, languages: Sequence[str]) -> Records:
     table = read_table(path, expected=[*languages, "en", "english", "de", "fr", "translation"])
     names, rows = list(table.header.cells), [row.cells for row in table.rows]
-    if (nested := table.find("translation")) is not None and rows and rows[0][nested][:1] == "{":
+    if not rows:
+        raise DataError(f"{path} has a header and no rows.")
+    if (nested := table.find("translation")) is not None and rows[0][nested][:1] == "{":
         records = [_nested_record(row.cells[nested], path, row.line) for row in table.rows]
         names = list(dict.fromkeys(name for record in records for name in record))
         rows = [[record.get(name, "") for name in names] for record in records]
