@@ -115,6 +115,15 @@ def test_each_objective_opens_its_own_segments(objective, languages, open_segmen
     assert max([s.is_open for s in example.canvas] for example in examples) == open_segments
 
 
+def test_training_hides_markup_and_format_strings_as_serving_does():
+    record = {"en": "Hi <b>%(user)s</b>, see {link}", "de": "Siehe {link}, <b>%(user)s</b>"}
+    data = [Corpus("strings", 1.0, merge_rows([[record]]), [])]
+    recipe = replace(RECIPE, objectives={"bilingual": 1.0})
+    model = new_model(data, recipe)
+    for example in Batches(data, model, recipe)[0]:
+        assert not set("<%{") & set(model.vocabulary.decode(example.canvas[0].tokens))
+
+
 @pytest.mark.parametrize(
     ("text", "cause"), [("stepz = 3", "stepz"), ("steps = 0", "steps"), ("steps =", "line 1|end")]
 )

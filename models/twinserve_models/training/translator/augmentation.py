@@ -16,6 +16,7 @@ from twinserve_models.kermit.spelling import (
     lower,
     placeholder,
 )
+from twinserve_models.kermit.verbatim import find_verbatim
 from twinserve_models.training.translator.alignment import Aligner
 
 Sentences = dict[str, str]
@@ -39,6 +40,7 @@ class Augmenter:
             kind: [placeholder(kind, i) for i in rng.sample(range(PLACEHOLDERS_PER_KIND), k=8)]
             for kind in Kind
         }
+        sentences = _hide_verbatim(sentences, free)
         draw = rng.random()
         if draw < 0.015 and (term := self.pick_term(sentences, rng)):
             return {language: match[0] for language, match in term.items()}
@@ -110,6 +112,17 @@ class Augmenter:
     def _made_up_name(self, languages: Sequence[str], rng: random.Random) -> str:
         first, second = (rng.choice(self._words[rng.choice(languages)]) for _ in range(2))
         return lower(first[: rng.randint(2, 4)] + second[-rng.randint(2, 4) :]).capitalize()
+
+
+def _hide_verbatim(sentences: Sentences, free: dict[Kind, list[str]]) -> Sentences:
+    """Tags, addresses and format strings become the placeholders that serving makes of them."""
+    source = next(iter(sentences.values()))
+    for start, end, kind in find_verbatim(source):
+        # Two of each kind are left for the other rewrites.
+        if free[kind][2:] and (matches := _find_in_all(sentences, re.escape(source[start:end]))):
+            mark = free[kind].pop()
+            sentences = _replace(sentences, matches, f" {mark} " if kind == Kind.MARKUP else mark)
+    return sentences
 
 
 def _find_in_all(sentences: Sentences, pattern: str) -> Matches | None:
