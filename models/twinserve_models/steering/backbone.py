@@ -55,21 +55,16 @@ class Backbone:
         self.precision = resolve_precision(precision, device, self._config.model_type)
         self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
-        # GPT-2's logits share an offset near -100, which would use up the digits of a small
-        # format. It comes from the mean output vector, so that is applied apart, in float32.
         output_vectors = network.get_output_embeddings().weight.data
-        self._mean_output = output_vectors.mean(0, keepdim=True).to(device)
-        centred = (output_vectors - self._mean_output.cpu()).to(device, self._dtype)
-
         self._float_layers = self._layers = network.base_model.to(device, self._dtype)
         self.embeddings: Tensor = self._layers.get_input_embeddings().weight.data
         self._fused: int8.FusedGPT2 | None = None
         self._start = self._read_first(self.vocabulary.start)
         self._project: Callable[[Tensor], Tensor]
         if self.precision == "int8":
-            self._switch_to_int8(centred)
+            self._switch_to_int8(output_vectors)
         else:
-            self._project = lambda states: F.linear(states.to(self._dtype), centred).float()
+            self._project = _projection(output_vectors, device, self._dtype)
 
     @property
     def cache_bytes_per_token(self) -> int:
@@ -111,10 +106,9 @@ class Backbone:
         rests = states.split([length - 1 for length in lengths])
         return [torch.cat(pair) for pair in zip(firsts, rests, strict=True)]
 
-    @torch.no_grad()
     def logits(self, states: Tensor) -> Tensor:
         """[rows, width] to [rows, vocabulary]."""
-        return self._project(states).add_(F.linear(states, self._mean_output))
+        return self._project(states)
 
     def _new_float_cache(self, slots: int) -> KVCache:
         config = self._config
@@ -131,7 +125,7 @@ class Backbone:
 
     def _switch_to_int8(self, output_vectors: Tensor) -> None:
         layers, states = self._quantise_layers()
-        self._project = int8.Int8Linear(output_vectors, None, states)
+        self._project = int8.Int8Linear(output_vectors, None, states).forward
         if int8.FusedGPT2.fits(self._config):
             self._fused = int8.FusedGPT2(layers)
         else:
@@ -155,6 +149,18 @@ class Backbone:
             hook.remove()
         # deepcopy takes whatever its memo holds: the shared weights, and the int8 layers.
         return copy.deepcopy(self._float_layers, twins), states[1:]
+
+
+def _projection(
+    output_vectors: Tensor, device: torch.device, dtype: torch.dtype
+) -> Callable[[Tensor], Tensor]:
+    # GPT-2's logits share an offset near -100, which would use up the digits of a small format.
+    # It comes from the mean output vector, so that is applied apart, in float32.
+    size, mean = len(output_vectors), output_vectors.mean(0, keepdim=True)
+    # A GPU's fastest kernels need the number of outputs to be a multiple of 8.
+    centred = F.pad(output_vectors - mean, (0, 0, 0, -size % 8)).to(device, dtype)
+    mean = mean.to(device)
+    return lambda states: F.linear(states.to(dtype), centred)[:, :size] + F.linear(states, mean)
 
 
 @torch.no_grad()

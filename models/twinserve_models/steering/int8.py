@@ -1,8 +1,9 @@
 """Fitting a backbone's linear layers to the int8 kernels.
 
 Plain int8 ruins GPT-2, because a few channels of its activations are huge. Here each input channel
-is centred and evened out against the weights first, and each row has a range of its own, which
-also keeps a request independent of its neighbours.
+is centred and evened out against the weights first, the mean of the outputs' weights stays in
+float32, and each row has a range of its own, which also keeps a request independent of its
+neighbours.
 """
 
 from collections.abc import Sequence
@@ -36,12 +37,15 @@ class Int8Linear(nn.Module):
         centre = inputs.mean(0)
         spread = inputs.std(0)
         spread = spread + 0.1 * spread.median() + 1e-8  # a channel may be quiet in the sample only
-        smoothing = (spread / weight.norm(dim=0).clamp(min=1e-8)).sqrt()
-        levels, scale = _quantise(_padded(weight * smoothing))
+        common = weight.mean(0)
+        own = weight - common
+        smoothing = (spread / own.norm(dim=0).clamp(min=1e-8)).sqrt()
+        levels, scale = _quantise(_padded(own.mul_(smoothing)))
         tiles = levels.to(torch.int8).contiguous().view(torch.int32).unflatten(0, (-1, LANES))
         layer = Matrices(
             gain=_padded(1 / smoothing).numpy(),
             shift=_padded(-centre / smoothing).numpy(),
+            common=_padded(common * smoothing).numpy(),
             weights=tiles.transpose(1, 2).numpy(),
             scale=scale.numpy(),
             weight_sums=levels.sum(1).numpy(),

@@ -28,7 +28,7 @@ __all__ = ["KernelSampler"]
 class KernelSampler:
     def __init__(self, attributes: Attributes) -> None:
         self._names = attributes.names
-        self._heads = [_for_kernel(mounted) for mounted in attributes.heads]
+        self._heads = [(set(m.head.labels), _for_kernel(m)) for m in attributes.heads]
         # Compiles the kernels now, and not in the first request.
         draw = Draw(PLAIN, dict.fromkeys(self._names, 1), ())
         self(torch.zeros(1, 2), torch.zeros(1, attributes.state_width), [draw])
@@ -42,10 +42,10 @@ class KernelSampler:
         found = Candidates.empty(rows, most_candidates(draws, vocabulary))
         find_candidates(threads, logits.contiguous().numpy(), table, found)
         heard = np.zeros((rows, len(self._names)))
-        if any(draw.strengths for draw in draws):
-            strengths = table[:, SETTINGS:].copy()
-            for head in self._heads:
-                listen(threads, head, own_states, strengths, found, heard)
+        named = {name for draw in draws for name in draw.strengths}
+        for labels, head in self._heads:
+            if labels & named:
+                listen(threads, head, own_states, table[:, SETTINGS:].copy(), found, heard)
         tokens = np.empty(rows, np.int64)
         pick(threads, table, found, tokens)
         return Sampled(tokens.tolist(), heard.tolist())

@@ -1,9 +1,9 @@
 """What a continuation's past and its request do to the logits of its next token."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,31 +22,30 @@ class Penalties:
         self.tokens: list[int] = []
         self.job = job
         self._vocabulary = vocabulary
-        self._counts: Counter[int] = Counter()
-        self._barred_after: dict[tuple[int, ...], set[int]] = defaultdict(set)
+        self._offsets = dict(job.request.logit_bias)
+        self._seen: set[int] = set()
+        self._barred_after: dict[tuple[int, ...], list[int]] = {}
 
     def push(self, token: int) -> None:
-        if size := self.job.sampling.no_repeat_ngram:
+        sampling = self.job.sampling
+        if size := sampling.no_repeat_ngram:
             if token not in self._vocabulary.word_starts:
                 size *= _LONG_RUN
             if len(self.tokens) >= size - 1:
-                self._barred_after[self._context(size)].add(token)
+                self._barred_after.setdefault(self._context(size), []).append(token)
+        is_new = token not in self._seen
+        if penalty := sampling.frequency_penalty + sampling.presence_penalty * is_new:
+            self._offsets[token] = self._offsets.get(token, 0.0) - penalty
+        self._seen.add(token)
         self.tokens.append(token)
-        self._counts[token] += 1
 
-    def offsets(self) -> dict[int, float]:
+    def offsets(self) -> Mapping[int, float]:
         """What to add to each token's logit."""
-        request, sampling = self.job.request, self.job.sampling
-        offsets = dict(request.logit_bias)
-        if sampling.presence_penalty or sampling.frequency_penalty:
-            for token, count in self._counts.items():
-                penalty = sampling.presence_penalty + sampling.frequency_penalty * count
-                offsets[token] = offsets.get(token, 0.0) - penalty
-        barred = set(self._vocabulary.ends) if len(self.tokens) < request.min_tokens else set()
-        if size := sampling.no_repeat_ngram:
-            for run in (size, size * _LONG_RUN):
-                barred.update(self._barred_after.get(self._context(run), ()))
-        return offsets | dict.fromkeys(barred, -math.inf)
+        barred = [*self._vocabulary.ends] if len(self.tokens) < self.job.request.min_tokens else []
+        if size := self.job.sampling.no_repeat_ngram:
+            barred += self._barred_after.get(self._context(size), ())
+            barred += self._barred_after.get(self._context(size * _LONG_RUN), ())
+        return self._offsets | dict.fromkeys(barred, -math.inf) if barred else self._offsets
 
     def _context(self, size: int) -> tuple[int, ...]:
         return tuple(self.tokens[max(0, len(self.tokens) - size + 1) :])
@@ -54,7 +53,8 @@ class Penalties:
 
 def apply_penalties(logits: Tensor, penalties: Sequence[Penalties]) -> None:
     """Change `logits` [rows, vocabulary] in place."""
-    places: list[int] = []
+    rows: list[int] = []
+    tokens: list[int] = []
     amounts: list[float] = []
     for row, own in enumerate(penalties):
         if (factor := own.job.sampling.repetition_penalty) != 1:
@@ -63,8 +63,13 @@ def apply_penalties(logits: Tensor, penalties: Sequence[Penalties]) -> None:
             values = logits[row, seen]
             logits[row, seen] = torch.where(values > 0, values / factor, values * factor)
         offsets = own.offsets()
-        places += [row * logits.shape[1] + token for token in offsets]
+        rows += [row] * len(offsets)
+        tokens += offsets
         amounts += offsets.values()
-    if places:
-        index = torch.tensor(places, device=logits.device)
-        logits.put_(index, logits.new_tensor(amounts), accumulate=True)
+    if not rows:
+        return
+    places = np.array([rows, tokens])
+    if logits.is_cpu:  # where numpy takes a fraction of torch's time
+        logits.numpy()[*places] += np.array(amounts, np.float32)
+    else:
+        logits[*torch.from_numpy(places).to(logits.device)] += logits.new_tensor(amounts)

@@ -62,4 +62,4 @@ class Reader:
 
     def logits(self, states: Tensor) -> Tensor:
         backbone = self._models[0].backbone
-        return backbone.logits(states[:, : backbone.width])
+        return backbone.logits(states if len(self._models) == 1 else states[:, : backbone.width])

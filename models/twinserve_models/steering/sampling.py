@@ -43,7 +43,7 @@ class Draw(NamedTuple):
 class Sampled(NamedTuple):
     tokens: list[int]
     # p(attribute | prefix) of each row's state, by the normal discriminators. They come with the
-    # tokens so that a GPU is waited for once. Only a row that names attributes is sure to get them.
+    # tokens so that a GPU is waited for once. A row is sure to get only those that it names.
     probabilities: list[list[float]]
 
 

@@ -20,6 +20,7 @@ from twinserve_models.steering.kernels.vectors import (
     LANES,
     exponentiate,
     load,
+    prefetch,
     sigmoid,
     splat,
     store,
@@ -27,6 +28,8 @@ from twinserve_models.steering.kernels.vectors import (
 )
 
 __all__ = ["Batch", "Weights", "Workspace", "forward"]
+
+_LOOKAHEAD = 16  # slots
 
 
 class Weights(NamedTuple):
@@ -141,6 +144,10 @@ def _attend(batch: Batch, layer: int, head: int, work: Workspace) -> None:
 
         query = load(work.attention, (row, column))
         for place in range(length):
+            coming = slots[min(place + _LOOKAHEAD, length - 1)]
+            for line in (0, 32):
+                prefetch(keys, (coming, line))
+                prefetch(values, (coming, line))
             scores[place] = total(query * load(keys, (slots[place], 0)))
         mass = exponentiate(scores[:length], LANES**-0.5, scores)
         output = splat(0)

@@ -32,6 +32,7 @@ from twinserve_models.steering.kernels.vectors import (
     splat_ir,
     store,
     store_clipped,
+    total,
 )
 
 __all__ = ["HAS_VNNI", "Levels", "Matrices", "linear", "linear_share"]
@@ -46,6 +47,7 @@ class Matrices(NamedTuple):
 
     gain: Array  # [layers, channels]: gain * input + shift is what gets quantised
     shift: Array
+    common: Array  # [layers, channels]: weights that all outputs share, applied in float32
     weights: Array  # [layers, outputs / 64, channels / 4, 64]: each int32 holds 4 channels' int8
     scale: Array  # [layers, outputs]: what a weight of 1 stands for
     weight_sums: Array  # [layers, outputs]
@@ -59,11 +61,12 @@ class Levels(NamedTuple):
     words: Array  # the same memory as int32
     lowest: Array  # [rows]
     step: Array
+    common: Array  # the row times the common weights
 
     @classmethod
     def empty(cls, rows: int, channels: int) -> "Levels":
         words = np.empty((rows + -rows % _ROWS, channels // 4), np.int32)
-        return cls(words.view(np.uint8), words, *np.empty((2, rows), np.float32))
+        return cls(words.view(np.uint8), words, *np.empty((3, rows), np.float32))
 
 
 @kernel
@@ -87,16 +90,17 @@ def linear_share(
 
 @inlined
 def _quantise(inputs: Array, row: int, matrices: Matrices, layer: int, levels: Levels) -> None:
-    low, high = splat(np.inf), splat(-np.inf)
+    low, high, common = splat(np.inf), splat(-np.inf), splat(0)
     for start in range(0, inputs.shape[1], LANES):
         x = _evened(inputs, row, start, matrices, layer)
         low, high = minimum(low, x), maximum(high, x)
+        common += x * load(matrices.common, (layer, start))
     lowest = smallest(low)
     step = max((largest(high) - lowest) / 255, 1e-12)
     for start in range(0, inputs.shape[1], LANES):
         x = _evened(inputs, row, start, matrices, layer)
         store(levels.bytes, (row, start), (x - lowest) * (1 / step) + 0.5)
-    levels.lowest[row], levels.step[row] = lowest, step
+    levels.lowest[row], levels.step[row], levels.common[row] = lowest, step, total(common)
 
 
 @inlined
@@ -125,7 +129,8 @@ def _multiply(levels: Levels, matrices: Matrices, layer: int, tile: int, outputs
             if row < len(outputs):
                 offset = load(matrices.weight_sums, (layer, start)) * levels.lowest[row]
                 y = (sums * levels.step[row] + offset) * load(matrices.scale, (layer, start))
-                store_clipped(outputs, (row, start), y + load(matrices.bias, (layer, start)))
+                bias = load(matrices.bias, (layer, start)) + levels.common[row]
+                store_clipped(outputs, (row, start), y + bias)
 
 
 @primitive
