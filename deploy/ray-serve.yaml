@@ -14,7 +14,7 @@ applications:
     deployments:
       - name: twinserve
         # Ray's default of 5 would cap every batch at 5. twinserve's own admission is the limit.
-        max_ongoing_requests: 512
+        max_ongoing_requests: 1024
         max_queued_requests: 512
         ray_actor_options:
           num_cpus: 2 # Ray also makes this the number of torch's threads

@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 _NAMESPACE = "twinserve"
 _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
@@ -27,6 +34,7 @@ class Metrics:
     """One server's metrics, in a registry of their own."""
 
     def __init__(self) -> None:
+        disable_created_metrics()  # they would double the cost of a scrape
         self.registry = CollectorRegistry()
         ProcessCollector(namespace=_NAMESPACE, registry=self.registry)
         counter = partial(Counter, namespace=_NAMESPACE, registry=self.registry)

@@ -25,7 +25,9 @@ logger = logging.getLogger(__name__)
 STEERING = "steering"
 TRANSLATION = "translation"
 
-_QUEUED_TOKENS = {"cpu": 8192, "cuda": 65536}
+# A few batches: a longer queue adds only waiting.
+_QUEUED_REQUESTS = {"cpu": 256, "cuda": 1024}
+_QUEUED_TOKENS = {"cpu": 32768, "cuda": 131072}
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,10 @@ class Service:
         settings = self.settings
         logger.info("Loading the models")
         models = await self._load_in_background()
+        kind = models.device.type
         limits = Limits(
-            max_queued_requests=settings.max_queued_requests,
-            max_queued_tokens=settings.max_queued_tokens or _QUEUED_TOKENS[models.device.type],
+            max_queued_requests=settings.max_queued_requests or _QUEUED_REQUESTS[kind],
+            max_queued_tokens=settings.max_queued_tokens or _QUEUED_TOKENS[kind],
             request_timeout=settings.request_timeout,
             step_timeout=settings.step_timeout,
         )

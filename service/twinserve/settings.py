@@ -54,7 +54,9 @@ class Settings(BaseSettings):
         [], description="Origin whose pages may call the server, or *. Repeatable."
     )
 
-    max_queued_requests: int = Field(512, ge=1, description="Open requests, for each endpoint.")
+    max_queued_requests: int | None = Field(
+        None, ge=1, description="Open requests, for each endpoint; by default sized for the device."
+    )
     max_queued_tokens: int | None = Field(
         None,
         ge=1,

@@ -59,5 +59,5 @@ def test_every_setting_error_and_metric_is_listed(client):
     manual = "".join(page.read_text() for page in PAGES)
     flags = [f"--{name.replace('_', '-')}" for name in Settings.model_fields]
     metrics = re.findall(r"^# TYPE twinserve_(?!process_)(\w+)", client.get("/metrics").text, re.M)
-    names = [*flags, *ErrorType, *(name for name in metrics if not name.endswith("_created"))]
+    names = [*flags, *ErrorType, *metrics]
     assert [name for name in names if f"`{name}" not in manual] == []

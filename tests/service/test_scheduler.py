@@ -62,6 +62,16 @@ def test_a_short_request_passes_the_rest_of_several_long_lists():
     assert scheduler.decoder.joined.index("short") - joined_before <= len(lists)
 
 
+def test_a_flood_of_one_lane_does_not_hold_up_another():
+    scheduler = scheduler_with(*(Order([Count("flood", 5)], "a") for _ in range(99)), capacity=5)
+    advance(scheduler, 50)
+    for _ in range(3):
+        scheduler.add(Order([Count("other", 5)], "b"))
+    finish(scheduler)
+    after = scheduler.decoder.joined[10:16]
+    assert (after[0], after.count("other"), after[1:3].count("flood") > 0) == ("other", 3, True)
+
+
 def test_a_large_job_is_not_starved_by_a_stream_of_short_ones():
     scheduler = scheduler_with(Order([Count("first", 5)]), Order([Count("large", 100)]))
     for _ in range(40):

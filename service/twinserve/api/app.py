@@ -13,6 +13,7 @@ from twinserve.api.errors import ErrorType, documented
 from twinserve.api.middleware.client import WatchClient
 from twinserve.api.middleware.failures import AnswerFailures, pass_on
 from twinserve.api.middleware.observe import Observe
+from twinserve.api.middleware.shed import ShedLoad
 from twinserve.api.routes import (
     generate,
     generate_parallel,
@@ -54,6 +55,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(
         WatchClient, max_body_bytes=settings.max_body_bytes, timeout=settings.client_timeout
     )
+    app.add_middleware(ShedLoad, service=service)
     app.add_middleware(
         AnswerFailures,
         by_prefix={module.PREFIX: module.error_response for module in (openai, libretranslate)},

@@ -50,7 +50,7 @@ class Engine:
         self._idle = asyncio.Event()
         self._idle.set()
         self._dead = False
-        share = limits.max_queued_tokens // 4
+        share = limits.max_queued_tokens // 8
         self._worker = Worker(
             {name: Scheduler(decoder, share) for name, decoder in decoders.items()},
             metrics,
@@ -71,12 +71,21 @@ class Engine:
         if not self.healthy:
             raise UnavailableError("The server's worker is down. Try again, or try another.")
 
+    def require_room(self, endpoint: str, *, beside: Ticket | None = None) -> None:
+        """Raise if the endpoint's queue is full, not counting the request `beside`."""
+        others = [t for t in self._open if t.endpoint == endpoint and t is not beside]
+        budget = self._limits.max_queued_tokens
+        # No request counts for more than half, so that a large one cannot shut the others out.
+        costs = (min(other.unfinished_cost, budget / 2) for other in others)
+        if len(others) >= self._limits.max_queued_requests or sum(costs) >= budget:
+            raise OverloadedError(f"The queue of {endpoint} is full. Try again shortly.")
+
     @contextmanager
     def admit(self, endpoint: str) -> Iterator[Ticket]:
         """Hold a place for one request. Leaving the block cancels what is left of its work."""
         self.require_open()
+        self.require_room(endpoint)
         ticket = Ticket(endpoint)
-        self._require_room(ticket)
         seconds = self._limits.request_timeout
         late = DeadlineError(f"The request was not done in {seconds:g} seconds. Ask for less.")
         deadline = self._loop.call_later(seconds, self._abort, ticket, late)
@@ -96,9 +105,9 @@ class Engine:
         if ticket.error is not None:
             raise ticket.error
         # Requests that were tokenised at the same time have had no cost until now.
-        self._require_room(ticket)
+        self.require_room(ticket.endpoint, beside=ticket)
         ticket.expect(jobs)
-        order = Order(jobs)
+        order = Order(jobs, lane=ticket.endpoint)
         self._open[ticket] = decoder, order
         self._readers[order] = ticket
         self._worker.add(decoder, order)
@@ -111,14 +120,6 @@ class Engine:
         self._abort_all(UnavailableError, "The server shut down before the request was done.")
         self._watchdog.cancel()
         await asyncio.to_thread(self._worker.stop, _STOP_SECONDS)
-
-    def _require_room(self, ticket: Ticket) -> None:
-        others = [t for t in self._open if t.endpoint == ticket.endpoint and t is not ticket]
-        budget = self._limits.max_queued_tokens
-        # No request counts for more than half, so that a large one cannot shut the others out.
-        tokens = sum(min(other.unfinished_cost, budget / 2) for other in others)
-        if len(others) >= self._limits.max_queued_requests or tokens >= budget:
-            raise OverloadedError(f"The queue of {ticket.endpoint} is full. Try again shortly.")
 
     def _deliver(self, report: Report) -> None:
         for order in report.begun:

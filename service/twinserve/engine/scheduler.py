@@ -1,6 +1,6 @@
 """Which job joins a decoder next. It holds no tensor, thread or clock."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +10,8 @@ from twinserve_models.decoding import Decoder, Event, Failed, Job, Progress
 class Order:
     """The jobs of one request, as the worker sees them."""
 
-    def __init__(self, jobs: Iterable[Job]) -> None:
+    def __init__(self, jobs: Iterable[Job], lane: str = "") -> None:
+        self.lane = lane
         self.waiting = deque(jobs)
         self.running: set[Job] = set()
         self.started = False
@@ -19,15 +20,18 @@ class Order:
 class Scheduler:
     """Feeds one decoder, so that short requests pass long ones and none waits for ever.
 
-    Requests take turns, a job at a time. A job's turn comes once the decoder has been given as
-    much other work as the job itself costs, and from then on no newcomer passes it. Running jobs
-    are never evicted, so a request runs several at once only while they cost at most `share`.
+    The lane that has been given the least work goes next. Within it, requests take turns, a job
+    at a time. A job's turn comes once the decoder has been given as much other work as the job
+    itself costs, and from then on no newcomer of its lane passes it. Running jobs are never
+    evicted, so a request runs several at once only while they cost at most `share`.
     """
 
     def __init__(self, decoder: Decoder[Any], share: int) -> None:
         self.decoder = decoder
         self._share = share
         self._work_started = 0
+        self._lane_work: Counter[str] = Counter()
+        self._lane_floor = 0
         self._turns: dict[Order, int] = {}
         self._owners: dict[Job, Order] = {}
 
@@ -46,6 +50,8 @@ class Scheduler:
     def add(self, order: Order) -> None:
         self._turns.pop(order, None)
         if order.waiting:
+            # An idle lane saves up no credit, or it could shut the others out when it wakes.
+            self._lane_work[order.lane] = max(self._lane_work[order.lane], self._lane_floor)
             self._turns[order] = self._work_started + order.waiting[0].cost
 
     def cancel(self, order: Order) -> None:
@@ -63,6 +69,8 @@ class Scheduler:
             self._owners[job] = order
             order.running.add(job)
             self._work_started += job.cost
+            self._lane_floor = max(self._lane_floor, self._lane_work[order.lane])
+            self._lane_work[order.lane] += job.cost
             self.add(order)
             if not order.started:
                 order.started = True
@@ -90,7 +98,9 @@ class Scheduler:
             if not order.running
             or sum(job.cost for job in order.running) + order.waiting[0].cost <= self._share
         )
-        return min(within_share, key=self._turns.__getitem__, default=None)
+        return min(
+            within_share, key=lambda o: (self._lane_work[o.lane], self._turns[o]), default=None
+        )
 
     def _release(self, job: Job) -> None:
         self._owners.pop(job).running.remove(job)
