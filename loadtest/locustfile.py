@@ -10,16 +10,19 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import gevent
-from locust import HttpUser, LoadTestShape, constant, events, task
+from gevent.pool import Group
+from locust import HttpUser, LoadTestShape, User, constant, events, task
 from locust.env import Environment
 from requests import RequestException, Response, Session
+from requests.adapters import HTTPAdapter
 
-from scenarios import SCENARIOS, Outcome, Reading, Scenario, judge
+from scenarios import SCENARIOS, Outcome, Reading, Scenario, judge, rate, settled
 
 HOST = "http://127.0.0.1:8000"
+SATURATING_CLIENTS = 96  # more than fit in a batch on a CPU
 LOST_AFTER_SECONDS = 330  # the server's own deadline comes first
 PROMPTS = ["The lake", "My neighbour's dog", "Last night", "The new restaurant", "In short,"]
 ATTRIBUTES = ["positive", "negative", "world", "sports", "business", "science"]
@@ -42,6 +45,10 @@ def expect(condition: object, what: str) -> None:
         raise WrongReplyError(f"expected {what}")
 
 
+def count_failure(_: object) -> None:
+    outcome.failed += 1
+
+
 def scenario_of(environment: Environment) -> Scenario:
     options = environment.parsed_options
     given = {name: getattr(options, name) for name in ("seconds", "clients")}
@@ -50,35 +57,39 @@ def scenario_of(environment: Environment) -> Scenario:
 
 
 def stream_events(response: Response) -> Iterator[Any]:
-    for line in response.iter_lines(chunk_size=None):
-        if line == b"data: [DONE]":
-            return
-        if line:
+    is_done = False
+    for line in filter(None, response.iter_lines(chunk_size=None)):
+        is_done = line == b"data: [DONE]"
+        if not is_done:
             event = json.loads(line.removeprefix(b"data: "))
             expect("error" not in event, "no error in the stream")
             yield event
-    raise WrongReplyError("the stream ended without [DONE]")
+    expect(is_done, "[DONE] at the end of the stream")
 
 
-class Client(HttpUser):
+class Caller(User):
+    """The requests, each with a check of its reply."""
+
+    abstract = True
     host = HOST
 
     def on_start(self) -> None:
         self.scenario = scenario_of(self.environment)
+        # Not locust's own session, which would stop its clock at a stream's headers.
+        self.session = Session()
+        self.session.trust_env = False
+        self.session.mount(self.host, HTTPAdapter(pool_maxsize=2000))
         if key := os.environ.get("TWINSERVE_API_KEY", "").partition(",")[0]:
-            self.client.headers["Authorization"] = f"Bearer {key}"
+            self.session.headers["Authorization"] = f"Bearer {key}"
 
-    def wait_time(self) -> float:
-        return random.uniform(0, 2 * self.scenario.pause)
-
-    @task(4)
     def stream(self) -> None:
         body = self._generation() | {"stream": True}
         started_at = time.perf_counter()
 
         def check(response: Response) -> None:
             stream = stream_events(response)
-            first = next(stream)
+            first = next(stream, None)
+            expect(first, "an event")
             self._report("first token", started_at, kind="WAIT")
             last = [first, *stream][-1]
             expect(last["choices"][0]["finish_reason"], "a finish_reason at the end")
@@ -86,7 +97,6 @@ class Client(HttpUser):
 
         self._call("/generate", body, check, name="/generate (stream)")
 
-    @task(2)
     def generate(self) -> None:
         body = self._generation()
 
@@ -97,7 +107,6 @@ class Client(HttpUser):
 
         self._call("/generate", body, check)
 
-    @task(3)
     def translate(self) -> None:
         number = str(random.randrange(1000, 10000))
         text = " ".join([*random.sample(SENTENCES, 2), f"The room has {number} chairs."])
@@ -109,7 +118,6 @@ class Client(HttpUser):
 
         self._call("/translate", {"text": text, "source": "en"}, check)
 
-    @task(1)
     def score(self) -> None:
         text = " ".join(random.sample(SENTENCES, 3))
 
@@ -138,6 +146,7 @@ class Client(HttpUser):
             with patience, self._post(path, body) as response:
                 refused = response.status_code == 429
                 if refused:
+                    expect(response.json()["error"]["type"] == "overloaded", "a 429's own type")
                     retry_after = int(response.headers["Retry-After"])
                 else:
                     expect(response.status_code == 200, f"200, not {response.status_code}")
@@ -153,8 +162,7 @@ class Client(HttpUser):
                 gevent.sleep(retry_after * random.uniform(1, 2))
 
     def _post(self, path: str, body: dict[str, Any]) -> Response:
-        # The plain session's method: locust's own would stop its clock at a stream's headers.
-        return Session.request(self.client, "POST", self.host + path, json=body, stream=True)
+        return self.session.post(self.host.rstrip("/") + path, json=body, stream=True)
 
     def _report(
         self, name: str, started_at: float, kind: str = "POST", error: Exception | None = None
@@ -166,6 +174,49 @@ class Client(HttpUser):
             response_length=0,
             exception=error,
         )
+
+
+class Client(Caller):
+    tasks: ClassVar = {Caller.stream: 4, Caller.generate: 2, Caller.translate: 3, Caller.score: 1}
+
+    def wait_time(self) -> float:
+        return random.uniform(0, 2 * self.scenario.pause)
+
+
+class Flood(Caller):
+    """Finds how many generations a second the server can do, then sends a multiple of that.
+
+    They come at random moments, whether or not earlier ones have been answered or refused. The
+    other clients' mix stays as it is, so that tokens a second can be compared between the stages.
+    """
+
+    fixed_count = 1
+    wait_time = constant(10**6)  # it runs once
+
+    @task
+    def flood(self) -> None:
+        if self.scenario.flood:
+            requests, first_stage = Group(), self.scenario.stages[0]
+            started_at = time.monotonic()
+            measured_at = started_at + first_stage.share * self.scenario.seconds
+            for _ in range(SATURATING_CLIENTS):
+                requests.spawn(self._send_until, measured_at).link_exception(count_failure)
+            gevent.sleep(measured_at - started_at)
+            capacity = rate(settled(self.scenario, outcome, first_stage), "sent")
+            due_at = time.monotonic()
+            while due_at < started_at + self.scenario.seconds:
+                gevent.sleep(max(0, due_at - time.monotonic()))
+                requests.spawn(self._send).link_exception(count_failure)
+                due_at += random.expovariate(self.scenario.flood * capacity)
+            requests.join()
+
+    def _send_until(self, moment: float) -> None:
+        while time.monotonic() < moment:
+            self._send()
+
+    def _send(self) -> None:
+        outcome.sent += 1
+        random.choice([self.stream, self.stream, self.generate])()
 
 
 class Monitor(HttpUser):
@@ -184,7 +235,8 @@ class Monitor(HttpUser):
         values = dict(re.findall(r"^twinserve_(\w+) (\S+)$", text, re.MULTILINE))
         tokens = float(values.get("generation_tokens_total", 0))
         memory = float(values.get("process_resident_memory_bytes", 0))
-        outcome.readings.append(Reading(time.monotonic() - self.started_at, tokens, memory))
+        seconds = time.monotonic() - self.started_at
+        outcome.readings.append(Reading(seconds, tokens, memory, outcome.sent))
         for _ in range(5):
             self.client.get("/health")
             gevent.sleep(0.2)
@@ -194,7 +246,10 @@ class Stages(LoadTestShape):
     def tick(self) -> tuple[int, float] | None:
         scenario = scenario_of(self.runner.environment)
         stage = scenario.stage_at(self.get_run_time())
-        return stage and (stage.load * scenario.clients + Monitor.fixed_count, 100)
+        return stage and (
+            stage.load * scenario.clients + Monitor.fixed_count + Flood.fixed_count,
+            100,
+        )
 
 
 @events.init_command_line_parser.add_listener
@@ -216,7 +271,7 @@ def check_objectives(environment: Environment, **_: object) -> None:
         )
 
     outcome.answered, outcome.refused = count("POST"), count("429")
-    outcome.failed = stats.total.num_failures + len(environment.runner.exceptions)
+    outcome.failed += stats.total.num_failures + len(environment.runner.exceptions)
     outcome.health_p99_ms = stats.get("/health", "GET").get_response_time_percentile(0.99)
     outcome.first_token_p95_ms = stats.get("first token", "WAIT").get_response_time_percentile(0.95)
     verdicts = list(judge(scenario_of(environment), outcome))

@@ -8,6 +8,7 @@ HEALTH_P99_MS = 100
 FIRST_TOKEN_P95_MS = 5000
 MEMORY_GROWTH = 0.10
 SHARE_OF_PEAK = 0.85
+SHARE_OF_FLOOD = 0.95  # below this, locust itself could not keep up
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Scenario:
     stages: tuple[Stage, ...] = (Stage(1, 1),)
     pause: float = 1.0  # a client's mean time between requests
     hang_ups: float = 0.0  # share of requests that the client gives up
+    flood: int = 0  # in the last stage, requests come at this many times the measured capacity
     objectives: tuple[str, ...] = ()  # beside those of every scenario
 
     def stage_at(self, seconds: float) -> Stage | None:
@@ -37,20 +39,26 @@ SCENARIOS = {
     "mix": Scenario(60, 8, objectives=("responsive",)),
     "spike": Scenario(180, 8, (Stage(0.2, 1), Stage(0.2, 40), Stage(0.6, 1))),
     "soak": Scenario(3600, 8, hang_ups=0.1, objectives=("responsive", "memory")),
-    # 64 clients that never pause fill a CPU's batch: 3 minutes of that, then 15 of five times it.
+    # 2 minutes to measure the capacity, then 15 at five times it.
     "overload": Scenario(
-        1080, 64, (Stage(1 / 6, 1), Stage(5 / 6, 5)), 0, 0.1, ("memory", "throughput")
+        1020,
+        4,
+        (Stage(2 / 17, 1), Stage(15 / 17, 1)),
+        hang_ups=0.1,
+        flood=5,
+        objectives=("memory",),
     ),
 }
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The server's own figures at one moment."""
+    """The server's own figures at one moment, and the requests that the flood has sent."""
 
     seconds: float
     tokens: float
     memory: float
+    sent: int
 
 
 @dataclass
@@ -58,6 +66,7 @@ class Outcome:
     answered: int = 0
     refused: int = 0
     failed: int = 0
+    sent: int = 0
     health_p99_ms: float = 0
     first_token_p95_ms: float = 0
     readings: list[Reading] = field(default_factory=list)
@@ -77,9 +86,9 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
             outcome.first_token_p95_ms <= FIRST_TOKEN_P95_MS,
             f"first token p95 {outcome.first_token_p95_ms:.0f} ms (at most {FIRST_TOKEN_P95_MS})",
         )
-    if not {"memory", "throughput"} & set(scenario.objectives):
+    if not (scenario.flood or "memory" in scenario.objectives):
         return
-    first, last = (_settled(scenario, outcome, scenario.stages[i]) for i in (0, -1))
+    first, last = (settled(scenario, outcome, scenario.stages[i]) for i in (0, -1))
     if min(len(first), len(last)) < 3:
         yield False, "the run was too short to judge memory or throughput"
         return
@@ -90,8 +99,14 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
             late <= early * (1 + MEMORY_GROWTH),
             f"memory {early / 1e6:.0f} MB, then {late / 1e6:.0f} MB (at most +{MEMORY_GROWTH:.0%})",
         )
-    if "throughput" in scenario.objectives:
-        peak, kept = _tokens_a_second(first), _tokens_a_second(last)
+    if scenario.flood:
+        capacity, offered = rate(first, "sent"), rate(last, "sent")
+        yield (
+            offered >= capacity * scenario.flood * SHARE_OF_FLOOD,
+            f"{capacity:.1f} requests a second at capacity, then {offered:.1f} offered "
+            f"(about {scenario.flood} times)",
+        )
+        peak, kept = rate(first, "tokens"), rate(last, "tokens")
         yield (
             kept >= peak * SHARE_OF_PEAK > 0,
             f"{peak:.0f} tokens a second at capacity, {kept:.0f} overloaded "
@@ -99,11 +114,12 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
         )
 
 
-def _settled(scenario: Scenario, outcome: Outcome, stage: Stage) -> list[Reading]:
+def settled(scenario: Scenario, outcome: Outcome, stage: Stage) -> list[Reading]:
     """A stage's readings without the first quarter, in which the queue is still filling."""
     readings = [r for r in outcome.readings if scenario.stage_at(r.seconds) is stage]
     return readings[len(readings) // 4 :]
 
 
-def _tokens_a_second(readings: list[Reading]) -> float:
-    return (readings[-1].tokens - readings[0].tokens) / (readings[-1].seconds - readings[0].seconds)
+def rate(readings: list[Reading], counter: str) -> float:
+    first, last = readings[0], readings[-1]
+    return (getattr(last, counter) - getattr(first, counter)) / (last.seconds - first.seconds)
