@@ -1,6 +1,7 @@
 """One running service: its models, the engine that steps them, and their life cycle."""
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -53,6 +54,9 @@ def load_models(settings: Settings) -> Models:
         STEERING: steering.decoder(settings.cache_tokens),
         TRANSLATION: translator.decoder(),
     }
+    # Otherwise every full collection walks all of torch and transformers, and stalls the streams.
+    gc.collect()
+    gc.freeze()
     return Models(device, steering, translator, decoders)
 
 
@@ -87,7 +91,7 @@ class Service:
 
     async def start(self) -> None:
         settings = self.settings
-        logger.info("Loading the models")
+        logger.info("Loading the models; the first start downloads the backbone")
         models = await self._load_in_background()
         kind = models.device.type
         limits = Limits(

@@ -97,6 +97,10 @@ def test_a_file_from_a_spreadsheet_gives_the_result_of_a_clean_one(run):
     assert run("score", "saved.CSV").stdout == run("score", "clean.csv").stdout
 
 
+def test_a_space_at_the_end_of_a_line_changes_nothing(run):
+    assert run("score", stdin="Very good \n").stdout == run("score", "Very good").stdout
+
+
 def test_a_formula_stays_text_and_a_number_stays_a_number(run):
     stdin = "=note,text\n@SUM(A1),=1+1\n-3.5,-\n"
     first, second = rows_of(run("translate", "--column", "text", "-t", "de", stdin=stdin).stdout)

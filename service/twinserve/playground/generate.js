@@ -30,7 +30,10 @@ function addSlider(form, name, value) {
   const slider = element("input", { type: "range", min: -2, max: 2, step: 0.25, value });
   const caption = element("span");
   slider.ariaLabel = name;
-  slider.oninput = () => (caption.textContent = `${name} ${slider.valueAsNumber || "off"}`);
+  slider.oninput = () => {
+    caption.textContent = `${name} ${slider.valueAsNumber || "off"}`;
+    slider.classList.toggle("off", !slider.valueAsNumber);
+  };
   slider.oninput();
   form.querySelector(".sliders").append(element("label", {}, caption, slider));
   return slider;

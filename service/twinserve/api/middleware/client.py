@@ -29,6 +29,7 @@ class WatchClient:
         replay.put_nowait({"type": "http.request", "body": body})
         route, loop = anyio.CancelScope(), asyncio.get_running_loop()
         sending_since = math.inf
+        timer: asyncio.TimerHandle
 
         async def cancel_on_hang_up() -> None:
             while (await receive())["type"] != "http.disconnect":

@@ -27,7 +27,8 @@ class Texts:
     is_argument: bool = False
 
     def text_of(self, row: Row) -> str:
-        return row.cells[self.column]
+        # A stray space at the end of a cell would change a score, and spoil a continuation.
+        return row.cells[self.column] if self.is_argument else row.cells[self.column].rstrip()
 
 
 def read_texts(
