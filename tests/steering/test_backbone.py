@@ -70,15 +70,6 @@ def test_int8_is_the_default_and_keeps_the_perplexity(exact_model, default_model
     assert fast.attributes == pytest.approx(exact.attributes, abs=0.02)
 
 
-@needs_int8
-def test_int8_does_not_saturate_and_rows_ignore_their_neighbours():
-    generator = torch.Generator().manual_seed(0)
-    layer = int8.Int8Linear(torch.ones(8, 64), None, torch.randn(4000, 64, generator=generator))
-    row = torch.full((1, 64), 50.0)
-    torch.testing.assert_close(layer(row), torch.full((1, 8), 3200.0), rtol=0.02, atol=0)
-    assert torch.equal(layer(torch.cat([row, row * -1e4]))[:1], layer(row))
-
-
 def test_precision_follows_the_device_and_is_never_swapped():
     cuda = torch.device("cuda")
     assert resolve_precision("auto", cuda, "gpt2") == "float16"

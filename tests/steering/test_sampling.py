@@ -83,7 +83,7 @@ def capped(logits, cap):
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(
     seed=st.integers(0, 10_000),
-    size=st.sampled_from([3, 64, 1500]),
+    size=st.sampled_from([3, 64, 1500, 5000]),
     cap=st.sampled_from([0, 0, 1, 20, 128, 700]),
     strengths=st.sampled_from([{"a": 1}, {"c": 1}, {"b": -1}, {"a": 0.5, "b": 1, "c": -2}]),
     weight=st.sampled_from([0, 1, 5]),
@@ -106,7 +106,7 @@ def test_the_sampler_equals_a_slow_transcription(
 def test_tokens_come_with_the_normal_discriminators_probabilities(kind):
     bench = Bench(kind, 0, 10)
     logits = torch.cat([head.normal(head.encode_prefix(bench.state)) for head in bench.heads], 1)
-    [probabilities] = bench.sample([Draw(PLAIN, {"b": 0}, ())]).probabilities
+    [probabilities] = bench.sample([Draw(PLAIN, {"a": 0, "b": 0}, ())]).probabilities
     assert probabilities == pytest.approx(logits[0].sigmoid().tolist(), abs=1e-5)
 
 

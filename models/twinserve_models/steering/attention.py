@@ -120,7 +120,7 @@ class _Gathered:
     def attend(self, query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
         def gather(stored: Tensor) -> Tensor:
             rows = stored.index_select(0, self.slots.flatten())
-            return rows.unflatten(0, self.slots.shape).transpose(1, 2)
+            return rows.view(*self.slots.shape, *rows.shape[1:]).transpose(1, 2)
 
         output = F.scaled_dot_product_attention(
             query.unflatten(0, (len(self.slots), -1)).transpose(1, 2),

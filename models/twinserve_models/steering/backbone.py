@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from twinserve_models.errors import LoadError
-from twinserve_models.steering import int8
 from twinserve_models.steering.attention import KVCache, PackedBatch, Span
 from twinserve_models.steering.pretrained import Pretrained
+
+if TYPE_CHECKING:
+    from twinserve_models.steering.fused_gpt2 import FusedGPT2
 
 __all__ = ["PRECISIONS", "Backbone", "resolve_precision"]
 
@@ -25,7 +27,7 @@ MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 def resolve_precision(precision: str, device: torch.device, architecture: str) -> str:
     if precision not in PRECISIONS:
         raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
-    has_int8 = device.type == "cpu" and int8.is_available()
+    has_int8 = device.type == "cpu" and _has_int8()
     if precision == "int8" and not has_int8:
         raise LoadError("int8 needs --device cpu, Linux and x86 with AVX2. Use --precision auto.")
     if precision != "auto":
@@ -55,10 +57,14 @@ class Backbone:
         self.precision = resolve_precision(precision, device, self._config.model_type)
         self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
+        if device.type == "cuda":
+            # cuDNN's attention compiles a kernel for each new length. torch's own do not.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+
         output_vectors = network.get_output_embeddings().weight.data
         self._float_layers = self._layers = network.base_model.to(device, self._dtype)
         self.embeddings: Tensor = self._layers.get_input_embeddings().weight.data
-        self._fused: int8.FusedGPT2 | None = None
+        self._fused: FusedGPT2 | None = None
         self._start = self._read_first(self.vocabulary.start)
         self._project: Callable[[Tensor], Tensor]
         if self.precision == "int8":
@@ -124,22 +130,25 @@ class Backbone:
         return _run(self._float_layers, PackedBatch.of_table(table, cache)), cache
 
     def _switch_to_int8(self, output_vectors: Tensor) -> None:
-        layers, states = self._quantise_layers()
-        self._project = int8.Int8Linear(output_vectors, None, states).forward
-        if int8.FusedGPT2.fits(self._config):
-            self._fused = int8.FusedGPT2(layers)
+        from twinserve_models.steering.fused_gpt2 import FusedGPT2
+        from twinserve_models.steering.int8 import Int8Linear
+
+        layers, states = self._twin_layers(Int8Linear)
+        self._project = Int8Linear(output_vectors, None, states).forward
+        if FusedGPT2.fits(self._config):
+            self._fused = FusedGPT2(layers)
         else:
             self._layers = layers
         # Compiles the kernels now, and not in the first request.
         self.logits(self.read_texts([[self.vocabulary.start] * 2])[0])
 
-    def _quantise_layers(self) -> tuple[nn.Module, Tensor]:
+    def _twin_layers(self, fit: Callable[..., nn.Module]) -> tuple[nn.Module, Tensor]:
         """An int8 twin of the layers, fitted to a sample text, and that text's final states."""
         twins: dict[int, Any] = {id(weight): weight for weight in self._float_layers.parameters()}
 
         def quantise(layer: Any, inputs: tuple[Tensor]) -> None:
             weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
-            twins[id(layer)] = int8.Int8Linear(weight, layer.bias, inputs[0][0])
+            twins[id(layer)] = fit(weight, layer.bias, inputs[0][0])
 
         linears = [m for m in self._float_layers.modules() if isinstance(m, Conv1D | nn.Linear)]
         hooks = [layer.register_forward_pre_hook(quantise) for layer in linears]
@@ -149,6 +158,13 @@ class Backbone:
             hook.remove()
         # deepcopy takes whatever its memo holds: the shared weights, and the int8 layers.
         return copy.deepcopy(self._float_layers, twins), states[1:]
+
+
+# The int8 modules are imported late, because a GPU needs neither them nor numba.
+def _has_int8() -> bool:
+    from twinserve_models.steering import int8
+
+    return int8.is_available()
 
 
 def _projection(

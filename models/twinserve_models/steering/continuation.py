@@ -69,10 +69,12 @@ class Continuation:
             transcript.end()
         else:
             self.state, self._is_last_unheard = None, True
-            scored = scored_token(token, likelihood or Likelihood(None), self._detokeniser, {})
-            if likelihood is not None:
+            if likelihood is None:
+                transcript.push(self._detokeniser.push(token))
+            else:
+                scored = scored_token(token, likelihood, self._detokeniser, {})
                 self._unsent_tokens.append((len(transcript.text), scored))
-            transcript.push(scored.text)
+                transcript.push(scored.text)
         if transcript.has_ended:
             self.finish_reason = "stop"
         elif len(self.tokens) == self.job.request.max_tokens:

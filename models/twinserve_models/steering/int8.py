@@ -7,20 +7,17 @@ neighbours.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from twinserve_models.steering.attention import KVCache, Span
-from twinserve_models.steering.kernels import gpt2
 from twinserve_models.steering.kernels.compiling import CPU_FEATURES, HAS_THREADS, Array
 from twinserve_models.steering.kernels.products import HAS_VNNI, Levels, Matrices, linear
 from twinserve_models.steering.kernels.vectors import LANES
 
-__all__ = ["FusedGPT2", "Int8Linear", "is_available"]
+__all__ = ["Int8Linear", "is_available", "join_aligned"]
 
 _CACHE_LINE = 64
 
@@ -51,7 +48,7 @@ class Int8Linear(nn.Module):
             weight_sums=levels.sum(1).numpy(),
             bias=_padded(F.linear(centre, weight, bias)).numpy(),
         )
-        self.matrices = Matrices(*(_join([part[None]]) for part in layer))
+        self.matrices = Matrices(*(join_aligned([part[None]]) for part in layer))
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, inputs.shape[-1])
@@ -59,64 +56,6 @@ class Int8Linear(nn.Module):
         outputs = np.empty((len(rows), self._outputs), np.float32)
         linear(torch.get_num_threads(), rows, self.matrices, levels, outputs)
         return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], -1))
-
-
-class FusedGPT2:
-    """Reads spans in one call of a kernel, where transformers makes some hundred of torch."""
-
-    def __init__(self, layers: Any) -> None:
-        """`layers` is a GPT2Model whose linear layers are Int8Linear."""
-
-        def stack(name: str) -> Matrices:
-            each = [block.get_submodule(name).matrices for block in layers.h]
-            return Matrices(*map(_join, zip(*each, strict=True)))
-
-        norms = [norm for block in layers.h for norm in (block.ln_1, block.ln_2)] + [layers.ln_f]
-        self._weights = gpt2.Weights(
-            layers.wte.weight.numpy(),
-            layers.wpe.weight.numpy(),
-            np.array([[norm.weight.numpy(), norm.bias.numpy()] for norm in norms]),
-            layers.ln_f.eps,
-            *map(stack, ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")),
-        )
-
-    @staticmethod
-    def fits(config: Any) -> bool:
-        """True for all four sizes of GPT-2, for distilgpt2, and for their fine-tunings."""
-        return bool(
-            config.model_type == "gpt2"
-            and config.n_embd == config.n_head * LANES
-            and (config.n_inner or 0) % LANES == 0
-            and config.activation_function in ("gelu_new", "gelu_pytorch_tanh")
-            and config.scale_attn_weights
-            and not config.scale_attn_by_inverse_layer_idx
-        )
-
-    def new_cache(self, slots: int) -> KVCache:
-        """In float16, with each head's slots together in memory."""
-        heads = self._weights.token_embeddings.shape[1] // LANES
-        shape = (2, len(self._weights.mlp_in.gain), heads, slots, LANES)
-        keys, values = torch.empty(shape, dtype=torch.float16).transpose(2, 3)
-        return KVCache(keys, values)
-
-    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
-        tokens: list[int] = []
-        positions: list[int] = []
-        starts: list[int] = []
-        start = 0
-        for span in spans:
-            tokens += span.tokens
-            positions += range(span.start, len(span.slots))
-            starts += [start] * len(span.tokens)
-            start += len(span.slots)
-        batch = gpt2.Batch(
-            *np.array([tokens, positions, starts]),
-            np.concatenate([span.slots for span in spans]),
-            *(t.transpose(1, 2).view(torch.int16).numpy() for t in (cache.keys, cache.values)),
-        )
-        work = gpt2.Workspace.empty(self._weights, len(tokens))
-        gpt2.forward(torch.get_num_threads(), self._weights, batch, work)
-        return torch.from_numpy(work.states)
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -139,7 +78,7 @@ def _padded(tensor: Tensor) -> Tensor:
     return F.pad(tensor, [n for size in reversed(tensor.shape) for n in (0, -size % LANES)])
 
 
-def _join(parts: Sequence[Array]) -> Array:
+def join_aligned(parts: Sequence[Array]) -> Array:
     """Concatenate into memory that starts on a cache line. numpy asks for huge pages too."""
     size = sum(part.nbytes for part in parts)
     memory = np.empty(size + _CACHE_LINE, np.uint8)

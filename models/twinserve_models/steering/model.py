@@ -18,7 +18,6 @@ from twinserve_models.steering.graphs import Capture, CudaCapture
 from twinserve_models.steering.head_choice import choose_heads, load_guide
 from twinserve_models.steering.head_set import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
-from twinserve_models.steering.kernel_sampler import KernelSampler
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.pretrained import default_model, load_pretrained
 from twinserve_models.steering.reader import Reader
@@ -145,19 +144,22 @@ class SteeredModel:
             raise LoadError(
                 f"There is no memory for a cache of {cache_tokens} tokens. Make it smaller."
             ) from error
-        sampler: Sampler = (
-            KernelSampler(self._attributes)
-            if kind == "cpu" and capture is None
-            else StaticSampler(self._attributes, self.backbone.vocabulary_size, capture)
-        )
         return SteeringDecoder(
             reader,
-            sampler,
+            self._sampler(capture),
             self._attributes,
             self.backbone.vocabulary,
             max_sequences=_MAX_SEQUENCES[kind],
             chunk_tokens=_CHUNK_TOKENS[kind],
         )
+
+    def _sampler(self, capture: Capture | None) -> Sampler:
+        if self.backbone.device.type == "cuda" or capture is not None:
+            return StaticSampler(self._attributes, self.backbone.vocabulary_size, capture)
+        # Imported late, because a GPU needs neither the kernels nor numba.
+        from twinserve_models.steering.kernel_sampler import KernelSampler
+
+        return KernelSampler(self._attributes)
 
 
 def download(model: str | None = None, revision: str | None = None) -> list[str]:

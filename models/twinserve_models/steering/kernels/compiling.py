@@ -77,7 +77,8 @@ def in_parallel(typing: Any, function: Any, threads: Any, arguments: Any) -> Any
     own_signature = function.get_call_type(typing, tuple(arguments), {})
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        shared = cgutils.alloca_once_value(builder, values[2])
+        borrowed = _borrow(context, builder, arguments, values[2])
+        shared = cgutils.alloca_once_value(builder, borrowed)
         name = builder.module.get_unique_name("thread")
         entry = ir.Function(builder.module, ir.FunctionType(ir.VoidType(), [shared.type]), name)
         entry.linkage = "internal"
@@ -94,6 +95,18 @@ def in_parallel(typing: Any, function: Any, threads: Any, arguments: Any) -> Any
             builder.call(entry, [shared])
 
     return types.void(function, types.int64, arguments), emit
+
+
+def _borrow(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """`value` with arrays that count no references, which threads would take turns to do."""
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = array.meminfo.type(None)
+        return array._getvalue()
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(builder, kind, [_borrow(context, builder, *p) for p in parts])
+    return value
 
 
 @primitive

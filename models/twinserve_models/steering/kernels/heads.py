@@ -15,16 +15,19 @@ from twinserve_models.steering.kernels.sampling import Candidates
 from twinserve_models.steering.kernels.vectors import (
     LANES,
     load,
+    load_padded,
+    log_sigmoid,
     maximum,
     prefetch,
     sigmoid,
     store,
+    store_clipped,
     total,
 )
 
 __all__ = ["Head", "listen"]
 
-_LOOKAHEAD = 4  # candidates, whose rows of the token table lie anywhere in memory
+_LOOKAHEAD = 8  # candidates, whose rows of the token table lie anywhere in memory
 
 
 class Head(NamedTuple):
@@ -58,6 +61,7 @@ def _listen_share(
     inputs = np.empty(len(head.state_mean), np.float32)
     prefix, mixed = np.empty(width, np.float32), np.empty(width, np.float32)
     gates = np.empty(3 * width, np.float32)
+    logits = np.empty((labels, found.tokens.shape[1]), np.float32)
     for row in own_share(len(states)):
         state = states[row, head.first_column :]
         for column in range(len(inputs)):
@@ -82,10 +86,19 @@ def _listen_share(
             _mix(prefix, gates, head.token_gates, found.tokens[row, place], mixed)
             for label in range(labels):
                 if own[label] != 0:
-                    logit = _logit(mixed, head.output, label)
-                    logit = logit if own[label] > 0 else -logit
-                    log_p = min(logit, 0) - np.log1p(np.exp(-abs(logit)))
-                    found.evidence[row, place] += abs(own[label]) * log_p
+                    logits[label, place] = _logit(mixed, head.output, label)
+        for label in range(labels):
+            if own[label] != 0:
+                _add_evidence(logits[label, :count], own[label], found.evidence[row, :count])
+
+
+@inlined
+def _add_evidence(logits: Array, strength: float, evidence: Array) -> None:
+    for start in range(0, len(logits), LANES):
+        log_p = log_sigmoid(load_padded(logits, (start,), 0) * np.sign(strength))
+        store_clipped(
+            evidence, (start,), load_padded(evidence, (start,), 0) + log_p * abs(strength)
+        )
 
 
 @inlined

@@ -14,11 +14,14 @@ from twinserve_models.steering.kernels.compiling import (
 from twinserve_models.steering.kernels.vectors import (
     LANES,
     above,
+    count_lanes,
     exponentiate,
     lanes_above,
     load,
+    load_padded,
     lowest_lane,
     splat,
+    store,
     total,
 )
 
@@ -26,6 +29,7 @@ __all__ = ["Candidates", "find_candidates", "pick"]
 
 # The columns of `sampling.tabulate`.
 _TEMPERATURE, _TOP_P, _TOP_K, _WEIGHT, _ATTRIBUTE_TOP_P, _UNIFORM, _IS_STEERED = range(7)
+_FEW = 2048  # up to here, comparing all pairs by vectors is faster than a merge sort
 
 
 class Candidates(NamedTuple):
@@ -93,7 +97,7 @@ def _list_likely(weights: Array, count: int, mass: float, likely: Array) -> int:
         if listed >= count or listed_mass >= mass or bar == 0:
             return listed
         # Word frequencies follow Zipf's law, so this is about the step that is needed.
-        bar = bar * min(0.5, listed / count) if mass == np.inf else bar / 4
+        bar = bar * min(0.5, 0.7 * listed / count) if mass == np.inf else bar / 4
         bar = bar if bar > 1e-20 else 0.0
 
 
@@ -167,10 +171,20 @@ def _pick_share(table: Array, found: Candidates, tokens: Array) -> None:
 @kernel
 def _descending(values: Array) -> Array:
     """The places of `values` from the largest down; equal values keep their order."""
-    negated = np.empty_like(values)
-    for place in range(len(values)):
-        negated[place] = -values[place]
-    return np.argsort(negated, kind="mergesort")
+    size = len(values)
+    if size > _FEW:
+        return np.argsort(-values, kind="mergesort")
+    order, padded = np.full(size, -1), np.empty(size + LANES, np.float32)
+    for start in range(0, size, LANES):
+        store(padded, (start,), load_padded(values, (start,), -np.inf))
+    for place in range(size):
+        rank = 0
+        for start in range(0, size, LANES):
+            rank += count_lanes(lanes_above(load(padded, (start,)), values[place]))
+        while order[rank] >= 0:
+            rank += 1
+        order[rank] = place
+    return order
 
 
 @inlined

@@ -22,12 +22,14 @@ __all__ = [
     "LANES",
     "Vector",
     "above",
+    "count_lanes",
     "exp",
     "exponentiate",
     "lanes_above",
     "largest",
     "load",
     "load_padded",
+    "log_sigmoid",
     "lowest_lane",
     "maximum",
     "minimum",
@@ -168,6 +170,15 @@ def sigmoid(x: Vector) -> Vector:
     return 1 / (1 + exp(minimum(0 - x, 60.0)))  # the limit keeps the result from being subnormal
 
 
+@inlined
+def log_sigmoid(x: Vector) -> Vector:
+    small = exp(maximum(minimum(x, 0 - x), -60.0))
+    z = small / (2 + small)  # log(1 + small) is 2 atanh z, whose series is short for z up to 1/3
+    square = maximum(z, 1e-9) * maximum(z, 1e-9)  # the limits keep subnormal numbers away
+    series = 1 / 7 + square * (1 / 9 + square * (1 / 11 + square * (1 / 13)))
+    return minimum(x, 0) - 2 * z * (1 + square * (1 / 3 + square * (1 / 5 + square * series)))
+
+
 @kernel
 def exponentiate(scores: Array, factor: float, weights: Array) -> float:
     """Softmax of `factor * scores`, but for the division by the sum, which is returned.
@@ -194,6 +205,12 @@ def lanes_above(typing: Any, vector: Any, limit: Any) -> Any:
         return builder.bitcast(is_above, ir.IntType(LANES))
 
     return types.int64(FLOATS, types.float32), emit
+
+
+@primitive
+def count_lanes(typing: Any, lanes: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @primitive
