@@ -1,10 +1,11 @@
 from statistics import fmean
 
+import pytest
 import torch
 
 from twinserve_models.evaluation.steering.judges import load_judge
 from twinserve_models.evaluation.steering.metrics import summarise
-from twinserve_models.evaluation.steering.samples import SENTIMENTS, Task, generate
+from twinserve_models.evaluation.steering.samples import SENTIMENTS, Protocol, Task, generate
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
 
 JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -12,7 +13,7 @@ JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 def test_an_independent_judge_finds_the_sentiment_and_no_loops(default_model):
     task = Task(["The hotel", "Our trip", "The garden"], [SENTIMENTS])
-    samples = generate(default_model, task, samples=4, tokens=40)
+    samples = generate(default_model, task, Protocol(samples=4, tokens=40), lambda *_: None)
     figures = summarise(samples, [load_judge(JUDGE, SENTIMENTS, torch.device("cpu"))])
     assert figures["accuracy"].value >= 0.85
     assert figures["repeated_trigrams"].value <= 0.01
@@ -44,4 +45,5 @@ def test_scores_classify_plain_cases(default_model):
         rivals = [other for other in cases if (other in SENTIMENTS) == (name in SENTIMENTS)]
         assert max(rivals, key=score.attributes.get) == name
         assert "".join(token.text for token in score.tokens) == text
-        assert fmean(token.attributes[name] for token in score.tokens) == score.attributes[name]
+        steps = [token.attributes[name] for token in score.tokens]
+        assert fmean(steps, range(1, len(steps) + 1)) == pytest.approx(score.attributes[name])

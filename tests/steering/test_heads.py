@@ -3,7 +3,7 @@ import torch
 
 from twinserve_models.steering.heads import GeminiHead
 from twinserve_models.training.heads.features import Features
-from twinserve_models.training.heads.trainer import gemini_loss
+from twinserve_models.training.heads.trainer import HeadRecipe, gemini_loss
 
 
 @pytest.fixture
@@ -52,4 +52,5 @@ def test_the_loss_equals_equations_5_7_and_8_over_texts_of_unequal_length(head):
         y, p = torch.eye(3)[label], normal.sigmoid().mean(0)
         losses.append(-y * p.log() - (1 - y) * (1 - p).log() + ((normal - faster) ** 2).mean(0))
     expected = torch.stack(losses).mean()
-    torch.testing.assert_close(gemini_loss(head, texts, labels, embeddings), expected)
+    loss = gemini_loss(head, texts, labels, embeddings, HeadRecipe(distillation_weight=1))
+    torch.testing.assert_close(loss, expected)

@@ -8,11 +8,18 @@ from typer.testing import CliRunner
 
 from twinserve.cli import app
 from twinserve_models.errors import DataError, LoadError
+from twinserve_models.evaluation.steering.classification import classify
+from twinserve_models.steering.head_set import load_heads
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import ScoreRequest
 from twinserve_models.training.heads.cleaning import clean_text
 from twinserve_models.training.heads.features import Features, cached_features
-from twinserve_models.training.heads.labelled import check_labels, read_labelled
+from twinserve_models.training.heads.labelled import (
+    Example,
+    attribute_name,
+    check_labels,
+    read_labelled,
+)
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
 WORDS = {"Glad": ["good", "fine", "lovely", "great"], "SAD ": ["bad", "awful", "poor", "dreadful"]}
@@ -56,6 +63,39 @@ def test_a_sheet_becomes_attributes_that_steer_a_llama(moods, tiny_llama, tmp_pa
     assert figures["accuracy"]["value"] >= 0.8
     assert 0 < figures.pop("corpus_resemblance")["value"] < 1
     assert json.loads(twinserve(*common, "--texts", saved)) == figures
+    assert json.loads(twinserve(*common[:-2], "--only-heads", out)) == figures
+
+
+def test_the_classifier_figure_is_that_of_score(default_model):
+    texts = ["A joy.", "Dull, dull, dull.", "The bus is late<br />again.", "Not bad at all!"]
+    examples = [Example(text, "positive", "") for text in texts]
+    scores = default_model.score([ScoreRequest(text=text) for text in texts])
+    for example, score in zip(examples, scores, strict=True):
+        result = classify(default_model, [example], lambda *_: None)
+        assert result.accuracy.value == (score.attributes["positive"] > 0.5)
+    with pytest.raises(DataError, match=r"labels \(positive, sports\) must belong to one"):
+        classify(default_model, [*examples, Example("Goal!", "sports", "")], lambda *_: None)
+
+
+def test_a_recipe_trains_heads_that_the_evaluations_take(moods, tiny_llama, tmp_path):
+    recipe, out = tmp_path / "recipe.toml", tmp_path / "heads"
+    source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
+    recipe.write_text(f'terms = "Mine."\n[[heads]]\nsteps = 80\nwidth = 8\nsources = [{source}]')
+    output = twinserve("train", "heads", recipe, "--out", out, "--model", tiny_llama)
+    assert "glad: trained on 18" in output
+    assert (load_heads(out).terms, load_heads(out).heads[0].width) == ("Mine.", 8)
+    figures = twinserve("eval", "classifier", moods, "--model", tiny_llama, "--heads", out)
+    assert json.loads(figures)["texts"] == 180
+    assert json.loads(figures)["accuracy"]["value"] > 0.8
+
+    recipe.write_text(recipe.read_text().replace("steps", "epochs"))
+    with pytest.raises(DataError, match=r"recipe.toml: .*'epochs'"):
+        twinserve("train", "heads", recipe, "--out", out, "--model", tiny_llama)
+
+
+@pytest.mark.parametrize("typed", ["Very good", " VERY\xa0GOOD.", "very  good\u200b"])
+def test_a_label_has_one_name_however_it_was_typed(typed):
+    assert attribute_name(typed) == "very_good"
 
 
 def test_a_bundled_name_is_refused_before_training(tiny_gpt2, tmp_path):
@@ -91,6 +131,7 @@ def test_a_folder_for_each_label(tmp_path):
         ("Fine.<br /><br />Ann #39;s &lt;b&gt;best&lt;/b&gt; yet", "Fine.\n\nAnn's best yet"),
         ("Rates rise (AP) AP - Banks paid\\more, \\$5.", "Rates rise. Banks paid more, $5."),
         ("Oil falls NEW YORK (Reuters) - Prices slid.", "Oil falls. Prices slid."),
+        ("\x1b[32mAll good\x1b[0m\0", "All good"),
         ("I <3 this, 2 < 3 - really", "I <3 this, 2 < 3 - really"),
     ],
 )

@@ -6,7 +6,7 @@ from twinserve_models.errors import LoadError
 from twinserve_models.steering.head_set import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.pretrained import Pretrained, load_pretrained
 
-__all__ = ["check_new_labels", "choose_heads", "load_guide"]
+__all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
 
 
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
@@ -17,14 +17,9 @@ def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet
     """
     bundled = load_heads(BUNDLED_HEADS)
     can_guide = bundled.backbone.vocabulary == backbone.vocabulary
-    usable = {backbone.identity, *([bundled.backbone.identity] if can_guide else [])}
     for heads in own:
-        if heads.backbone.identity not in usable:
-            raise LoadError(
-                f"The heads in {heads.folder} were trained on {heads.backbone.name}, whose weights "
-                f"are not those of {backbone.name}. Use --model {heads.backbone.name}, or run "
-                f"`twinserve train heads` again with --model {backbone.name}."
-            )
+        if not (can_guide and heads.backbone.identity == bundled.backbone.identity):
+            check_backbone(heads, backbone)
     native = {n for own_ in own if own_.backbone.identity == backbone.identity for n in own_.labels}
     is_replaced = bundled.backbone.identity != backbone.identity and native >= set(bundled.labels)
     chosen = [bundled, *own] if can_guide and not is_replaced else list(own)
@@ -39,6 +34,15 @@ def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet
                     "Train again with --prefix, which gives the labels names of their own."
                 )
     return chosen
+
+
+def check_backbone(heads: HeadSet, backbone: BackboneMark) -> None:
+    if heads.backbone.identity != backbone.identity:
+        raise LoadError(
+            f"The heads in {heads.folder} were trained on {heads.backbone.name}, whose weights "
+            f"are not those of {backbone.name}. Use --model {heads.backbone.name}, or run "
+            f"`twinserve train heads` again with --model {backbone.name}."
+        )
 
 
 def check_new_labels(backbone: BackboneMark, labels: Set[str]) -> None:

@@ -22,14 +22,29 @@ class Sampling:
 
 
 PLAIN = PAPER = Sampling()
-STEERED = Sampling(top_k=128, frequency_penalty=0.3, no_repeat_ngram=3)
+# A wide nucleus lets the heads reach a word of their topic early, and the temperature wins back the
+# fluency. A presence penalty, unlike a frequency penalty, does not drive out "the" in a long text.
+STEERED = Sampling(
+    temperature=0.8,
+    top_p=0.99,
+    top_k=256,
+    attribute_weight=9.0,
+    attribute_top_p=0.5,
+    presence_penalty=1.5,
+    no_repeat_ngram=3,
+)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
     strongest = max(map(abs, strengths.values()), default=0.0)
     preset = PAPER if request.preset == "paper" else STEERED if strongest else PLAIN
-    if strongest < 1:
-        # The attribute filter steers even at λ = 0, so a weak strength has to open it too.
-        preset = replace(preset, attribute_top_p=preset.attribute_top_p**strongest)
+    if 0 < strongest < 1:
+        # Evidence is already scaled by the strength. Scaling λ too spreads the gain in accuracy
+        # over the dial. The filter steers even at λ = 0, so it has to open as well.
+        preset = replace(
+            preset,
+            attribute_weight=preset.attribute_weight * strongest,
+            attribute_top_p=preset.attribute_top_p ** (strongest**2),
+        )
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
     return replace(preset, **{name: value for name, value in given.items() if value is not None})

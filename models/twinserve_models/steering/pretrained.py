@@ -40,7 +40,7 @@ def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
             )
         if getattr(config, "activation_function", None) == "gelu_new":
             config.activation_function = "gelu_pytorch_tanh"  # the same formula in one kernel
-        network, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
             revision=revision,
             config=config,
@@ -60,6 +60,7 @@ def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
             "give --model a folder with config.json, model.safetensors and tokenizer.json. "
             "For offline use, run `twinserve download` first."
         ) from error
+    network, report = loaded
     if report["missing_keys"]:
         raise LoadError(f"{name} lacks weights, such as {min(report['missing_keys'])}.")
     # Given a folder without tokenizer files, transformers builds an empty tokenizer.

@@ -131,7 +131,7 @@ class ScoreRequest:
 class Score:
     """The Finished value of a scoring job."""
 
-    attributes: Mapping[str, float]  # the mean of the tokens' probabilities
+    attributes: Mapping[str, float]  # the tokens' probabilities, averaged with weights 1, 2, 3…
     logprob: float
     perplexity: float
     token_count: int

@@ -98,7 +98,10 @@ def decode_text(content: bytes, source: str, encoding: str | None = None) -> str
         ) from None
     text = text.rstrip("\0\x1a")  # padding, and the end-of-file mark of DOS
     if "\0" in text:
-        raise DataError(f"{source} is not a text file. Save it as UTF-8 text.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(
+            f"{source} is not a text file: line {line} has a NUL character. Save it as UTF-8 text."
+        )
     # Files that were joined together keep their marks at the starts of lines.
     return re.sub("(?m)^\ufeff+", "", re.sub(r"\r*\n|\r", "\n", text))
 

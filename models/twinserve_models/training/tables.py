@@ -6,7 +6,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -28,6 +28,7 @@ _Reject = Callable[[int, str], None]
 class Row:
     line: int  # where it starts in the file, from 1; for xlsx, the sheet's row number
     cells: Sequence[str]
+    record: Mapping[str, object] | None = None  # in a JSON file, the object as it was parsed
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ def _json_table(text: str, source: str, reject: _Reject) -> Table:
             reject(line, 'this is not an object such as {"text": "…"}.')
     _check_size(len(records), source)
     names = list(dict.fromkeys(name for _, record in records for name in record))
-    rows = [Row(line, [_cell(record.get(name)) for name in names]) for line, record in records]
+    rows = [Row(line, [_cell(item.get(name)) for name in names], item) for line, item in records]
     return Table(source, Row(0, names), rows)
 
 

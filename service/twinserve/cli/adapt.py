@@ -1,10 +1,12 @@
 """`twinserve adapt`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from twinserve.cli import steering_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import read_settings
 
@@ -12,11 +14,11 @@ _DEFAULT_TEXTS = {"cpu": 400, "cuda": 4000}
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="Folder for the heads; serve it with --heads.")],
-    model: Annotated[str | None, typer.Option(help="By default the one that serve uses.")] = None,
-    revision: Annotated[str | None, typer.Option(help="Branch, tag or commit.")] = None,
-    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda[:N].")] = None,
-    precision: Annotated[str | None, typer.Option(help="As for serve.")] = None,
+    out: options.Out,
+    model: options.Model = None,
+    revision: options.Revision = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
     heads: Annotated[
         list[Path] | None, typer.Option(help="Your own gpt2 heads, to adapt with the bundled.")
     ] = None,
@@ -29,24 +31,17 @@ def command(
     """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
-    from twinserve_models.devices import resolve_device
     from twinserve_models.steering.head_set import save_heads
-    from twinserve_models.steering.model import SteeredModel
     from twinserve_models.training.heads.adaptation import adapt_heads
     from twinserve_models.training.heads.workflow import prepare_out
 
     prepare_out(out)
-    target = resolve_device(settings.device)
-    steered = SteeredModel.load(
-        settings.model,
-        revision=settings.revision,
-        device=target,
-        precision=settings.precision,
-        heads=heads or (),
-    )
+    steered = options.load_model(settings, heads)
+    count = texts or _DEFAULT_TEXTS[steered.backbone.device.type]
     with stage_progress() as report:
-        adapted = adapt_heads(steered, texts or _DEFAULT_TEXTS[target.type], seed, report)
+        adapted = adapt_heads(steered, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms)
     for label, correlation in adapted.agreement.items():
         typer.echo(f"{label}: correlation {correlation:.2f} with the guide on held-out text")
-    typer.echo(f"Serve them with: twinserve serve --model {steered.name} --heads {out}")
+    arguments = shlex.join(["--model", steered.name, "--heads", str(out)])
+    typer.echo(f"Serve them with: twinserve serve {arguments}")

@@ -1,15 +1,17 @@
 """`twinserve eval steering`."""
 
-import json
-from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twinserve.settings import read_settings
-from twinserve_models.errors import InputError
+from twinserve.cli import steering_options as options
+from twinserve.cli.progress_bars import stage_progress
+from twinserve.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from twinserve_models.steering.model import SteeredModel
 
 
 def command(
@@ -19,7 +21,7 @@ def command(
     decoding: Annotated[
         str, typer.Option(help="default, paper, no-filter, plain or best-of-3.")
     ] = "default",
-    strength: float = 1.0,
+    strength: Annotated[float, typer.Option(help="Of every attribute.")] = 1.0,
     seed: int = 0,
     prefix: Annotated[list[str] | None, typer.Option(help="In place of the paper's.")] = None,
     attribute: Annotated[
@@ -40,11 +42,14 @@ def command(
     plain_texts: Annotated[
         Path | None, typer.Option(help="Saved plain texts to set against --corpus; else sampled.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="By default the one that serve uses.")] = None,
-    revision: Annotated[str | None, typer.Option(help="Branch, tag or commit.")] = None,
-    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda[:N].")] = None,
-    precision: Annotated[str | None, typer.Option(help="As for serve.")] = None,
-    heads: Annotated[list[Path] | None, typer.Option(help="As for serve.")] = None,
+    model: options.Model = None,
+    revision: options.Revision = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    heads: options.Heads = None,
+    only_heads: Annotated[
+        Path | None, typer.Option(help="Heads to judge in place of the bundled ones.")
+    ] = None,
 ) -> None:
     """Run the Gemini paper's protocol, and print the figures with 95% intervals as JSON."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
@@ -52,66 +57,59 @@ def command(
     from twinserve_models.devices import resolve_device
     from twinserve_models.evaluation.steering import judges, metrics
     from twinserve_models.evaluation.steering import samples as protocol
-    from twinserve_models.steering.model import SteeredModel
-    from twinserve_models.training.heads.labelled import attribute_name, read_labelled
-
-    if task not in protocol.TASKS:
-        raise InputError(f"Unknown task {task!r}: use one of {', '.join(protocol.TASKS)}.")
-    if attribute and (task == "sentiment" or len(attribute) < 2):
-        raise InputError("--attribute needs --task topic or both, and at least two names.")
-    plan = protocol.TASKS[task]
-    topics = [attribute_name(name) for name in attribute or protocol.TOPICS]
-    groups = [topics if group == protocol.TOPICS else group for group in plan.groups]
-    plan = replace(plan, prefixes=prefix or plan.prefixes, groups=groups)
-    target = resolve_device(settings.device)
+    from twinserve_models.training.heads.labelled import read_labelled
 
     @cache
-    def steered() -> SteeredModel:
-        return SteeredModel.load(
-            settings.model,
-            revision=settings.revision,
-            device=target,
-            precision=settings.precision,
-            heads=heads or (),
-        )
+    def steered() -> "SteeredModel":
+        if only_heads is not None:
+            return _load_with_only(only_heads, settings)
+        return options.load_model(settings, heads)
 
-    # Whatever can be wrong with a judge or a file shows before the slow part.
-    panel = [
-        judges.load_judge(topic_judge if group is topics else sentiment_judge, group, target)
-        for group in groups
-    ]
+    def generate(decoding: str, seed: int) -> list[protocol.Sample]:
+        draw = protocol.Protocol(samples, tokens, decoding, strength, seed)
+        loaded = steered()
+        with stage_progress() as report:
+            return protocol.generate(loaded, plan, draw, report)
+
+    # Whatever can be wrong with a flag, a file or a judge shows before the slow part.
+    plan = protocol.choose_task(task, prefix or (), attribute or ())
+    if save is not None:
+        protocol.check_writable(save)
     corpus_texts = [example.text for example in read_labelled(corpus)] if corpus else []
     plain = protocol.read_samples(plain_texts, plan, samples) if plain_texts else []
-    if texts is not None:
-        judged = protocol.read_samples(texts, plan, samples)
-    else:
-        typer.echo("Generating…", err=True)
-        judged = protocol.generate(
-            steered(),
-            plan,
-            samples=samples,
-            tokens=tokens,
-            decoding=decoding,
-            strength=strength,
-            seed=seed,
-        )
+    judged = protocol.read_samples(texts, plan, samples) if texts else []
+    target = resolve_device(settings.device)
+    panel = [
+        judges.load_judge(sentiment_judge if g is protocol.SENTIMENTS else topic_judge, g, target)
+        for g in plan.groups
+    ]
+    has_fluency = perplexity_judge != "none"
+    fluency = judges.load_fluency_judge(perplexity_judge, target) if has_fluency else None
+
+    judged = judged or generate(decoding, seed)
     if save is not None:
         protocol.write_samples(save, judged)
-
-    typer.echo(f"Judging {len(judged)} texts…", err=True)
     bare = [sample.text for sample in judged]
-    perplexities = resemblances = None
-    if perplexity_judge != "none":
-        perplexities = judges.perplexities(bare, perplexity_judge, target)
+    resemblances = None
     if corpus_texts:
-        plain = plain or protocol.generate(
-            steered(), plan, samples=samples, tokens=tokens, decoding="plain", seed=seed + 1
-        )
+        plain = plain or generate("plain", seed + 1)
         resemblances = judges.resemblance(bare, corpus_texts, [sample.text for sample in plain])
-    figures = metrics.summarise(judged, panel, perplexities, resemblances)
-    report = {"texts": len(judged)} | {
-        name: {key: round(value, 4) for key, value in asdict(figure).items() if value is not None}
-        for name, figure in figures.items()
-    }
-    lines = (f" {json.dumps(name)}: {json.dumps(value)}" for name, value in report.items())
-    typer.echo("{\n" + ",\n".join(lines) + "\n}")
+    typer.echo(f"Judging {len(judged)} texts…", err=True)
+    figures = metrics.summarise(judged, panel, fluency(bare) if fluency else None, resemblances)
+    typer.echo(metrics.as_json({"texts": len(judged)}, figures))
+
+
+def _load_with_only(folder: Path, settings: Settings) -> "SteeredModel":
+    """The heads may have the bundled ones' names, which serving refuses."""
+    from twinserve_models.devices import resolve_device
+    from twinserve_models.steering.backbone import Backbone
+    from twinserve_models.steering.head_choice import check_backbone
+    from twinserve_models.steering.head_set import BackboneMark, load_heads
+    from twinserve_models.steering.model import SteeredModel
+    from twinserve_models.steering.pretrained import load_pretrained
+
+    heads = load_heads(folder)
+    pretrained = load_pretrained(settings.model or heads.backbone.name, settings.revision)
+    check_backbone(heads, BackboneMark.of(pretrained))
+    backbone = Backbone(pretrained, resolve_device(settings.device), settings.precision)
+    return SteeredModel(backbone, [heads])

@@ -1,32 +1,37 @@
 """`twinserve train heads`."""
 
+import shlex
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twinserve.cli import steering_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import read_settings
+
+if TYPE_CHECKING:
+    from twinserve_models.steering.model import SteeredModel
+    from twinserve_models.training.heads.workflow import LabelResult
 
 _SAMPLE_PROMPTS = ("I think", "The neighbours")
 _SAMPLED_LABELS = 8
 
 
 def command(
-    file: Annotated[
-        Path, typer.Argument(help="CSV, TSV, JSON Lines, xlsx, or a folder of label folders.")
-    ],
-    out: Annotated[Path, typer.Option(help="Folder for the heads; serve it with --heads.")],
-    model: Annotated[str | None, typer.Option(help="By default the one that serve uses.")] = None,
-    revision: Annotated[str | None, typer.Option(help="Branch, tag or commit.")] = None,
-    device: Annotated[str | None, typer.Option(help="auto, cpu or cuda[:N].")] = None,
-    precision: Annotated[str | None, typer.Option(help="As for serve.")] = None,
-    text_column: Annotated[str | None, typer.Option(help="Name, or number from 1.")] = None,
-    label_column: Annotated[str | None, typer.Option(help="Name, or number from 1.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="If the guess is wrong: cp1252.")] = None,
+    file: options.LabelledFile,
+    out: options.Out,
+    model: options.Model = None,
+    revision: options.Revision = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    text_column: options.Column = None,
+    label_column: options.Column = None,
+    encoding: options.Encoding = None,
     prefix: Annotated[str, typer.Option(help="Put before every label, to avoid a clash.")] = "",
     max_rows: Annotated[
         int, typer.Option(min=20, max=1_000_000, help="Taken evenly from the labels.")
@@ -34,19 +39,25 @@ def command(
     max_tokens: Annotated[int, typer.Option(min=4, max=8191, help="Read from each text.")] = 64,
     terms: Annotated[str, typer.Option(help="The data's terms, shown by /models.")] = "",
     seed: int = 0,
+    data: Annotated[
+        Path | None, typer.Option(help="Where the files are, when FILE is a recipe.toml.")
+    ] = None,
+    distil: Annotated[bool, typer.Option(help="--no-distil is the paper's ablation.")] = True,
 ) -> None:
     """Turn labelled texts into steerable attributes. Run it again to resume."""
     from twinserve_models.training.heads import labelled
 
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
-    examples = labelled.read_labelled(
-        file, text_column=text_column, label_column=label_column, encoding=encoding
-    )
-    examples = [replace(e, label=labelled.attribute_name(prefix + e.label)) for e in examples]
-    examples = labelled.distinct_texts(examples)
-    labelled.check_labels(examples, file, max_rows)
-    chosen = labelled.balanced_subset(examples, max_rows, seed)
-    typer.echo(f"Using {len(chosen)} of {len(examples)} distinct texts.")
+    is_recipe = file.suffix == ".toml"
+    if not is_recipe:  # before the slow imports, so that a bad file is refused at once
+        examples = labelled.read_labelled(
+            file, text_column=text_column, label_column=label_column, encoding=encoding
+        )
+        examples = [replace(e, label=labelled.attribute_name(prefix + e.label)) for e in examples]
+        examples = labelled.distinct_texts(examples)
+        labelled.check_labels(examples, file, max_rows)
+        chosen = labelled.balanced_subset(examples, max_rows, seed)
+        typer.echo(f"Using {len(chosen)} of {len(examples)} distinct texts.")
 
     from twinserve_models.devices import resolve_device
     from twinserve_models.steering.backbone import Backbone
@@ -54,21 +65,35 @@ def command(
     from twinserve_models.steering.head_set import BackboneMark, load_heads, save_heads
     from twinserve_models.steering.model import SteeredModel
     from twinserve_models.steering.pretrained import default_model, load_pretrained
-    from twinserve_models.steering.requests import GenerationRequest
-    from twinserve_models.training.heads.trainer import HeadRecipe
+    from twinserve_models.training.heads.recipe import Recipe, read_recipe
     from twinserve_models.training.heads.workflow import Source, fit_head, prepare_out
 
+    if is_recipe:
+        recipe = read_recipe(file, data or file.parent)
+    else:
+        recipe = Recipe.for_source(Source(chosen, max_tokens), seed, f"Those of {file.name}.")
     work = prepare_out(out) / ".work"
     target = resolve_device(settings.device)
     pretrained = load_pretrained(settings.model or default_model(target), settings.revision)
-    check_new_labels(BackboneMark.of(pretrained), {example.label for example in chosen})
+    if not is_recipe:  # a recipe may be the one that remakes the bundled heads
+        check_new_labels(BackboneMark.of(pretrained), recipe.heads[0].labels)
     backbone = Backbone(pretrained, target, settings.precision)
-    recipe = HeadRecipe.for_texts(len(chosen), seed)
-    with stage_progress() as report:
-        head, results = fit_head(backbone, [Source(chosen, max_tokens)], recipe, work, report)
-    save_heads(out, [head], backbone, terms or f"Those of {file.name}.")
+    heads = []
+    for plan in recipe.heads:
+        plan = plan if distil else replace(plan, recipe=replace(plan.recipe, distil=False))
+        with stage_progress() as report:
+            head, results = fit_head(backbone, plan, work, report)
+        heads.append(head)
+        _print_results(results)
+    save_heads(out, heads, backbone, terms or recipe.terms)
     shutil.rmtree(work)
 
+    _print_samples(SteeredModel(backbone, [load_heads(out)]), seed)
+    arguments = shlex.join(["--model", backbone.name, "--heads", str(out)])
+    typer.echo(f"\nServe them with: twinserve serve {arguments}")
+
+
+def _print_results(results: Mapping[str, "LabelResult"]) -> None:
     for label, result in results.items():
         typer.echo(
             f"{label}: trained on {result.trained_on}, "
@@ -77,12 +102,18 @@ def command(
     accuracy = fmean(result.right / result.held_out for result in results.values())
     typer.echo(f"Held-out accuracy, labels weighted equally: {accuracy:.0%}", nl=False)
     typer.echo(f" (guessing gives {1 / len(results):.0%})\n")
+
+
+def _print_samples(model: "SteeredModel", seed: int) -> None:
+    from twinserve_models.steering.requests import GenerationRequest
+
+    cases = [(label, p) for label in model.attributes[:_SAMPLED_LABELS] for p in _SAMPLE_PROMPTS]
     requests = [
-        GenerationRequest(prompt=prompt, attributes=[label], max_tokens=24, seed=seed, echo=True)
-        for label in head.labels[:_SAMPLED_LABELS]
-        for prompt in _SAMPLE_PROMPTS
+        GenerationRequest(
+            prompt=prompt, attributes=[label], max_tokens=24, seed=seed, first_index=n, echo=True
+        )
+        for n, (label, prompt) in enumerate(cases)
     ]
-    for generation in SteeredModel(backbone, [load_heads(out)]).generate(requests):
+    for generation in model.generate(requests):
         [choice] = generation.choices
         typer.echo(f"[{', '.join(choice.attributes)}] {' '.join(choice.text.split())}")
-    typer.echo(f"\nServe them with: twinserve serve --model {backbone.name} --heads {out}")

@@ -1,6 +1,8 @@
 """Models that judge a text's attribute, fluency and likeness to a corpus. None sees the heads."""
 
+import random
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,18 @@ import torch
 import torch.nn.functional as F
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, pipeline
 
+from twinserve_models.devices import has_fast_bfloat16
 from twinserve_models.errors import LoadError
 from twinserve_models.training.heads.labelled import read_labelled
 
-__all__ = ["Judge", "load_judge", "perplexities", "resemblance", "word_classifier"]
+__all__ = ["FluencyJudge", "Judge", "load_fluency_judge", "load_judge", "resemblance"]
 
 # Texts to each one's probability for every label of a group.
 Judge = Callable[[Sequence[str]], list[dict[str, float]]]
+# Texts to each one's perplexity after its first token.
+FluencyJudge = Callable[[Sequence[str]], list[float]]
 
-_BATCH_TEXTS = 8
+_BATCH_TEXTS = 16
 # How a zero-shot judge is told what a label means. The topics' words are those that the paper
 # gave its readers (appendix A.2).
 _HYPOTHESES = {
@@ -35,12 +40,12 @@ def load_judge(name: str, labels: Sequence[str], device: torch.device) -> Judge:
         examples = read_labelled(Path(name))
         _check_labels(name, {example.label for example in examples}, labels)
         examples = [example for example in examples if example.label in labels]
-        return word_classifier([e.text for e in examples], [e.label for e in examples])
+        return _word_classifier([e.text for e in examples], [e.label for e in examples])
     known = {label.casefold() for label in _load(AutoConfig.from_pretrained, name).label2id}
     if "entailment" in known:
         return _zero_shot_judge(name, labels, device)
     _check_labels(name, known, labels)
-    classify = _load(lambda name: pipeline("text-classification", name, device=device), name)
+    classify = _pipeline("text-classification", name, device)
 
     def judge(texts: Sequence[str]) -> list[dict[str, float]]:
         results = classify(list(texts), top_k=None, truncation=True, batch_size=_BATCH_TEXTS)
@@ -49,7 +54,7 @@ def load_judge(name: str, labels: Sequence[str], device: torch.device) -> Judge:
     return judge
 
 
-def word_classifier(texts: Sequence[str], labels: Sequence[str]) -> Judge:
+def _word_classifier(texts: Sequence[str], labels: Sequence[str]) -> Judge:
     """Logistic regression on the TF-IDF of words."""
     try:
         from sklearn.feature_extraction.text import TfidfVectorizer
@@ -69,44 +74,60 @@ def resemblance(texts: Sequence[str], corpus: Sequence[str], plain: Sequence[str
     """The probability that each text comes from `corpus` rather than from the plain model."""
     words = max(len(text.split()) for text in plain)
     # Equally many and equally long, so that only the wording tells them apart.
-    excerpts = [" ".join(text.split()[:words]) for text in corpus[: len(plain)]]
-    judge = word_classifier(
+    chosen = random.Random(0).sample(corpus, min(len(corpus), len(plain)))
+    excerpts = [" ".join(text.split()[:words]) for text in chosen]
+    judge = _word_classifier(
         [*excerpts, *plain], ["corpus"] * len(excerpts) + ["plain"] * len(plain)
     )
     return [verdict["corpus"] for verdict in judge(texts)]
 
 
-@torch.inference_mode()
-def perplexities(texts: Sequence[str], name: str, device: torch.device) -> list[float]:
-    """Of each text after its first token, under stock transformers in float32."""
+def load_fluency_judge(name: str, device: torch.device) -> FluencyJudge:
+    """`name` is a causal language model, which stock transformers runs."""
     tokenizer = _load(AutoTokenizer.from_pretrained, name)
-    model = _load(lambda n: AutoModelForCausalLM.from_pretrained(n, dtype=torch.float32), name)
+    model = _load(partial(AutoModelForCausalLM.from_pretrained, dtype=_dtype(device)), name)
     model.to(device)
-    results = []
-    for start in range(0, len(texts), _BATCH_TEXTS):
-        encoded = tokenizer(list(texts[start : start + _BATCH_TEXTS]), truncation=True).input_ids
-        rows = [torch.tensor(ids, device=device) for ids in encoded]
-        # Attention is causal, so padding on the right changes nothing before it.
-        padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        for row, logits in zip(rows, model(padded, use_cache=False).logits, strict=True):
-            results.append(float(F.cross_entropy(logits[: len(row) - 1], row[1:]).exp()))
-    return results
+
+    @torch.inference_mode()
+    def judge(texts: Sequence[str]) -> list[float]:
+        results = []
+        for start in range(0, len(texts), _BATCH_TEXTS):
+            batch = tokenizer(list(texts[start : start + _BATCH_TEXTS]), truncation=True)
+            rows = [torch.tensor(ids, device=device) for ids in batch.input_ids]
+            # Attention is causal, so padding on the right changes nothing before it.
+            padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+            for row, logits in zip(rows, model(padded, use_cache=False).logits, strict=True):
+                loss = F.cross_entropy(logits[: len(row) - 1].float(), row[1:])
+                results.append(float(loss.exp()))
+        return results
+
+    return judge
 
 
 def _zero_shot_judge(name: str, labels: Sequence[str], device: torch.device) -> Judge:
-    classify = _load(lambda name: pipeline("zero-shot-classification", name, device=device), name)
+    classify = _pipeline("zero-shot-classification", name, device)
     meanings: Mapping[str, str] = {
         _HYPOTHESES.get(label, f"This text shows {label}."): label for label in labels
     }
 
     def judge(texts: Sequence[str]) -> list[dict[str, float]]:
-        results = classify(list(texts), list(meanings), hypothesis_template="{}", batch_size=4)
+        results = classify(
+            list(texts), list(meanings), hypothesis_template="{}", batch_size=_BATCH_TEXTS
+        )
         return [
             {meanings[h]: p for h, p in zip(result["labels"], result["scores"], strict=True)}
             for result in results
         ]
 
     return judge
+
+
+def _pipeline(task: Any, name: str, device: torch.device) -> Any:
+    return _load(partial(pipeline, task, device=device, dtype=_dtype(device)), name)
+
+
+def _dtype(device: torch.device) -> torch.dtype:
+    return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
 
 
 def _check_labels(name: str, known: set[str], wanted: Sequence[str]) -> None:

@@ -1,8 +1,9 @@
 """The figures of an evaluation, with 95% intervals over the texts."""
 
+import json
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from math import prod
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from twinserve_models.evaluation.steering.judges import Judge
 from twinserve_models.evaluation.steering.samples import Sample
 
-__all__ = ["Estimate", "distinct", "estimate", "repeats", "share", "summarise"]
+__all__ = ["Estimate", "as_json", "distinct", "estimate", "repeats", "share", "summarise"]
 
 # The paper's definition of an excellent text.
 _EXCELLENT_PROBABILITY = 0.9
@@ -56,6 +57,16 @@ def summarise(
     if resemblances is not None:
         figures["corpus_resemblance"] = estimate(resemblances)
     return figures
+
+
+def as_json(counts: Mapping[str, int], figures: Mapping[str, Estimate]) -> str:
+    """One object, with a figure on each line."""
+    rounded = {
+        name: {key: round(value, 4) for key, value in asdict(figure).items() if value is not None}
+        for name, figure in figures.items()
+    }
+    lines = (f" {json.dumps(k)}: {json.dumps(v)}" for k, v in {**counts, **rounded}.items())
+    return "{\n" + ",\n".join(lines) + "\n}"
 
 
 def share(outcomes: Sequence[bool]) -> Estimate:

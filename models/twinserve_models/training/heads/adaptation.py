@@ -100,7 +100,7 @@ def _sample(
 
 
 def _states(backbone: Backbone, texts: Sequence[Sequence[int]], report: Report) -> Tensor:
-    parts = []
+    parts: list[Tensor] = []
     for states in read_states(backbone, texts):
         # Every text starts with the same state, which a few copies are enough to learn.
         parts.append(states[1:] if len(parts) % 16 else states)

@@ -6,8 +6,9 @@ A head would otherwise learn that "(Reuters)" means business, and steer towards 
 import html
 import re
 
-__all__ = ["clean_text"]
+__all__ = ["clean_text", "strip_controls"]
 
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f]")  # with terminal colour codes
 _BARE_ENTITY = re.compile(r" ?(?<!&)(#\d{2,4};|\b(?:quot|amp|lt|gt|nbsp|hellip);)")
 _LINE_BREAKS = re.compile(r"(?:\s*<br\s*/?>)+\s*", re.IGNORECASE)
 _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,300}>")
@@ -20,8 +21,12 @@ _CREDIT = re.compile(
 )
 
 
+def strip_controls(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
 def clean_text(text: str) -> str:
-    text = html.unescape(html.unescape(_BARE_ENTITY.sub(r"&\1", text)))
+    text = html.unescape(html.unescape(_BARE_ENTITY.sub(r"&\1", strip_controls(text))))
     text = _TAG.sub(" ", _LINE_BREAKS.sub("\n\n", text))
     text = re.sub(r"[^\S\n]+", " ", text.replace("\\$", "$").replace("\\", " "))
     return _CREDIT.sub(". ", text, count=1).strip()

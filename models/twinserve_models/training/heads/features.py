@@ -19,7 +19,7 @@ __all__ = ["Features", "Report", "cached_features", "read_states"]
 Report = Callable[[str, int, int], None]
 
 _SHARD_TEXTS = 100
-_BATCH_TOKENS = {"cpu": 256, "cuda": 8192}
+_BATCH_TOKENS = {"cpu": 768, "cuda": 8192}
 
 
 @dataclass(frozen=True)

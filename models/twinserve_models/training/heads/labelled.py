@@ -5,7 +5,7 @@ import random
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -13,7 +13,7 @@ from statistics import fmean
 
 from twinserve_models.errors import DataError
 from twinserve_models.training.files import format_of, read_lines, read_text
-from twinserve_models.training.heads.cleaning import clean_text
+from twinserve_models.training.heads.cleaning import clean_text, strip_controls
 from twinserve_models.training.tables import Row, Table, read_table
 
 __all__ = [
@@ -50,15 +50,16 @@ def read_labelled(
     text_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
+    clean: Callable[[str], str] = clean_text,
 ) -> list[Example]:
-    """Cleaned texts with their attribute names, in the file's order."""
+    """Texts with their attribute names, in the file's order."""
     if path.is_dir():
         found = _from_folders(path, encoding)
     else:
         expected = [*_TEXT_NAMES, *_LABEL_NAMES, *filter(None, (text_column, label_column))]
         table = read_table(path, encoding=encoding, expected=expected)
         found = _from_table(table, text_column, label_column)
-    cleaned = [Example(clean_text(e.text), attribute_name(e.label), e.place) for e in found]
+    cleaned = [Example(clean(e.text), attribute_name(e.label), e.place) for e in found]
     if skipped := [e for e in cleaned if not e.text or e.label in _NO_LABEL]:
         _log.warning(
             "Skipped %d without a text or a label; the first is %s.", len(skipped), skipped[0].place
@@ -67,7 +68,8 @@ def read_labelled(
 
 
 def attribute_name(label: str) -> str:
-    name = "_".join(unicodedata.normalize("NFKC", label).casefold().replace("\u200b", "").split())
+    folded = unicodedata.normalize("NFKC", strip_controls(label)).casefold()
+    name = "_".join(folded.replace("\u200b", "").split()).rstrip(".,;")
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)  # a spreadsheet's 1.0 is the label 1
 
 

@@ -16,10 +16,11 @@ from twinserve_models.steering.heads import GeminiHead
 from twinserve_models.training.heads.features import Features, Report
 from twinserve_models.training.loop import TrainingLoop
 
-__all__ = ["HeadRecipe", "classify", "fit_scales", "gemini_loss", "train_head"]
+__all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "predict_label", "train_head"]
 
-_EPOCHS = 5
-_MIN_STEPS = 100
+_EPOCHS = 7
+_MIN_STEPS = 300
+_RANDOM_TOKENS = 8  # for each text of a batch
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,26 @@ class HeadRecipe:
     steps: int = 1000
     batch_texts: int = 32
     window: int = 64  # of a longer text, a step sees this many consecutive tokens
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.1
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.5
+    # Eq. 8 has 1, which holds the normal head back: it then classifies and steers less well.
+    distillation_weight: float = 0.25
+    # Not in the paper. A small data set holds few of the vocabulary's words, and the faster head
+    # would rate the others by chance. This teaches it that a word drawn at random changes nothing.
+    indifference_weight: float = 0.0
     distil: bool = True  # False is the paper's ablation: the faster head learns from labels alone
     seed: int = 0
 
     @classmethod
     def for_texts(cls, count: int, seed: int = 0) -> Self:
-        """About as many steps as that many texts can bear without being learnt by heart."""
-        return cls(steps=max(_MIN_STEPS, _EPOCHS * count // cls.batch_texts), seed=seed)
+        """For a few thousand texts or fewer, which are soon learnt by heart."""
+        return cls(
+            steps=max(_MIN_STEPS, _EPOCHS * count // cls.batch_texts),
+            learning_rate=2e-3,
+            distillation_weight=0.1,
+            indifference_weight=0.5,
+            seed=seed,
+        )
 
 
 def train_head(
@@ -68,7 +80,10 @@ def train_head(
         decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
         optimizer.param_groups[0]["lr"] = recipe.learning_rate * warm_up * decay
         optimizer.zero_grad()
-        gemini_loss(head, windows, labels, embeddings, distil=recipe.distil).backward()
+        loss = gemini_loss(head, windows, labels, embeddings, recipe)
+        if recipe.indifference_weight and recipe.distil:
+            loss = loss + recipe.indifference_weight * _indifference(head, windows, embeddings, rng)
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
         optimizer.step()
         report("Training heads", step + 1, recipe.steps)
@@ -84,8 +99,7 @@ def gemini_loss(
     texts: Sequence[Features],
     labels: Sequence[int],
     embeddings: Tensor,
-    *,
-    distil: bool = True,
+    recipe: HeadRecipe,
 ) -> Tensor:
     """Eq. 8, averaged over texts and labels. A text's first token only serves as context."""
     device = embeddings.device
@@ -105,16 +119,19 @@ def gemini_loss(
         return sums / lengths[:, None]
 
     targets = F.one_hot(torch.tensor(labels, device=device), len(head.labels)).float()
-    average = mean_over_time((normal if distil else faster).sigmoid()).clamp(1e-6, 1 - 1e-6)
+    average = mean_over_time((normal if recipe.distil else faster).sigmoid()).clamp(1e-6, 1 - 1e-6)
     loss = F.binary_cross_entropy(average, targets)
-    return loss + mean_over_time((normal - faster).square()).mean() if distil else loss
+    if not recipe.distil:
+        return loss
+    # The teacher is not detached: the two share layers, and their logits would grow without end.
+    return loss + recipe.distillation_weight * mean_over_time((normal - faster).square()).mean()
 
 
-def classify(head: GeminiHead, texts: Sequence[Features]) -> list[str]:
-    """For each text, the label with the highest mean probability, as scoring computes it."""
-    states = (text.states[1:].to(head.state_mean) for text in texts)
-    means = (head.normal(head.encode_prefix(each)).sigmoid().mean(0) for each in states)
-    return [head.labels[int(mean.argmax())] for mean in means]
+def predict_label(head: GeminiHead, states: Tensor) -> str:
+    """The label that scoring rates highest: its mean weighs each token by its position."""
+    logits = head.normal(head.encode_prefix(states[1:].to(head.state_mean)))
+    positions = torch.arange(1, len(states)).to(logits)
+    return head.labels[int((positions @ logits.sigmoid()).argmax())]
 
 
 def fit_scales(head: GeminiHead, states: Tensor, embeddings: Tensor) -> None:
@@ -122,6 +139,17 @@ def fit_scales(head: GeminiHead, states: Tensor, embeddings: Tensor) -> None:
     for name, values in (("state", states.float()), ("embedding", embeddings.float())):
         head.get_buffer(f"{name}_mean").copy_(values.mean(0))
         head.get_buffer(f"{name}_spread").copy_(values.std(0) + 1e-6)
+
+
+def _indifference(
+    head: GeminiHead, texts: Sequence[Features], embeddings: Tensor, rng: random.Random
+) -> Tensor:
+    """The squared change that random tokens make to the logits of a random prefix of each text."""
+    states = torch.stack([text.states[rng.randrange(1, len(text.states))] for text in texts])
+    prefixes = head.encode_prefix(states.to(embeddings.device).float())[:, None]
+    tokens = rng.choices(range(len(embeddings)), k=len(texts) * _RANDOM_TOKENS)
+    gates = head.encode_token(embeddings[tokens].float()).unflatten(0, (len(texts), -1))
+    return (head.faster(prefixes, gates) - head.normal(prefixes)).square().mean()
 
 
 def _window(text: Features, size: int, rng: random.Random) -> Features:

@@ -14,9 +14,9 @@ from twinserve_models.steering.head_set import load_heads
 from twinserve_models.steering.heads import GeminiHead
 from twinserve_models.training.heads.features import Features, Report, cached_features
 from twinserve_models.training.heads.labelled import Example
-from twinserve_models.training.heads.trainer import HeadRecipe, classify, train_head
+from twinserve_models.training.heads.trainer import HeadRecipe, predict_label, train_head
 
-__all__ = ["LabelResult", "Source", "fit_head", "prepare_out"]
+__all__ = ["HeadPlan", "LabelResult", "Source", "fit_head", "prepare_out"]
 
 _HELD_OUT = 0.1
 
@@ -25,6 +25,16 @@ _HELD_OUT = 0.1
 class Source:
     examples: Sequence[Example]
     max_tokens: int  # read from each text
+
+
+@dataclass(frozen=True)
+class HeadPlan:
+    sources: Sequence[Source]
+    recipe: HeadRecipe
+
+    @property
+    def labels(self) -> set[str]:
+        return {example.label for source in self.sources for example in source.examples}
 
 
 @dataclass(frozen=True)
@@ -47,22 +57,23 @@ def prepare_out(folder: Path) -> Path:
 
 
 def fit_head(
-    backbone: Backbone, sources: Sequence[Source], recipe: HeadRecipe, work: Path, report: Report
+    backbone: Backbone, plan: HeadPlan, work: Path, report: Report
 ) -> tuple[GeminiHead, dict[str, LabelResult]]:
     """Train on nine tenths of each label. `work` keeps features and progress, for resuming."""
     groups: dict[str, list[Features]] = defaultdict(list)
-    for source in sources:
+    for source in plan.sources:
         texts = [example.text for example in source.examples]
         features = cached_features(backbone, texts, source.max_tokens, work / "features", report)
         for example, own in zip(source.examples, features, strict=True):
             groups[example.label].append(own)
     training, held_out = {}, {}
     for label, group in sorted(groups.items()):
-        random.Random(recipe.seed).shuffle(group)
+        random.Random(plan.recipe.seed).shuffle(group)
         count = max(1, round(len(group) * _HELD_OUT))
         held_out[label], training[label] = group[:count], group[count:]
-    head = train_head(training, backbone.embeddings, recipe, work, report)
-    return head, {
-        label: LabelResult(len(training[label]), len(texts), classify(head, texts).count(label))
-        for label, texts in held_out.items()
-    }
+    head = train_head(training, backbone.embeddings, plan.recipe, work, report)
+    results = {}
+    for label, unseen in held_out.items():
+        right = sum(predict_label(head, text.states) == label for text in unseen)
+        results[label] = LabelResult(len(training[label]), len(unseen), right)
+    return head, results

@@ -1,0 +1,44 @@
+"""How often the attribute scores of whole texts pick their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from twinserve_models.errors import DataError
+from twinserve_models.evaluation.steering.metrics import Estimate, share
+from twinserve_models.steering.model import SteeredModel
+from twinserve_models.training.heads.features import Report, read_states
+from twinserve_models.training.heads.labelled import Example
+from twinserve_models.training.heads.trainer import predict_label
+
+__all__ = ["Classification", "classify"]
+
+
+@dataclass(frozen=True)
+class Classification:
+    accuracy: Estimate
+    cut_texts: int  # longer than the context, and so judged by their start
+
+
+def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -> Classification:
+    """The verdicts of `model.score`, without the time that it spends on log-probabilities."""
+    labels = {example.label for example in examples}
+    owners = [
+        (head, heads.backbone.identity)
+        for heads in model.head_sets
+        for head in heads.heads
+        if labels <= set(head.labels)
+    ]
+    if not examples or not owners:
+        raise DataError(
+            f"The file's labels ({', '.join(sorted(labels)[:8])}) must belong to one loaded head. "
+            f"This model has: {', '.join(model.attributes)}."
+        )
+    [(head, identity)] = owners
+    reader = model.guide if model.guide and model.guide.identity == identity else model.backbone
+    texts = [reader.vocabulary.encode(example.text) for example in examples]
+    all_states = read_states(reader, [text[: model.context_length] for text in texts])
+    outcomes = []
+    for example, states in zip(examples, all_states, strict=True):
+        outcomes.append(predict_label(head, states) == example.label)
+        report("Scoring texts", len(outcomes), len(examples))
+    return Classification(share(outcomes), sum(len(text) > model.context_length for text in texts))

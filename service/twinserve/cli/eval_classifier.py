@@ -1,0 +1,35 @@
+"""`twinserve eval classifier`."""
+
+import typer
+
+from twinserve.cli import steering_options as options
+from twinserve.cli.progress_bars import stage_progress
+from twinserve.settings import read_settings
+
+
+def command(
+    file: options.LabelledFile,
+    text_column: options.Column = None,
+    label_column: options.Column = None,
+    encoding: options.Encoding = None,
+    model: options.Model = None,
+    revision: options.Revision = None,
+    device: options.Device = None,
+    precision: options.Precision = None,
+    heads: options.Heads = None,
+) -> None:
+    """Print how often /score gives a text's own label the highest score, as JSON."""
+    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
+
+    from twinserve_models.evaluation.steering.classification import classify
+    from twinserve_models.evaluation.steering.metrics import as_json
+    from twinserve_models.training.heads.labelled import read_labelled
+
+    examples = read_labelled(
+        file, text_column=text_column, label_column=label_column, encoding=encoding, clean=str.strip
+    )
+    steered = options.load_model(settings, heads)
+    with stage_progress() as report:
+        result = classify(steered, examples, report)
+    counts = {"texts": len(examples), "cut_to_context": result.cut_texts}
+    typer.echo(as_json(counts, {"accuracy": result.accuracy}))
