@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from loadtest.benchmark.workload import Request
 
-from twinserve_models.steering.int8 import Int8Linear
-from twinserve_models.steering.kernels.products import Levels, linear
+from twinserve_models.int8 import Int8Linear
+from twinserve_models.kernels.products import Levels, linear
 
 # Outputs and inputs: four matrices in each of twelve layers, then the vocabulary's.
 _SHAPES = [(2304, 768), (768, 768), (3072, 768), (768, 3072)] * 12 + [(50257, 768)]

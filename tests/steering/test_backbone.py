@@ -3,8 +3,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
+from twinserve_models import int8
 from twinserve_models.errors import LoadError
-from twinserve_models.steering import int8
 from twinserve_models.steering.attention import Span
 from twinserve_models.steering.backbone import Backbone, resolve_precision
 from twinserve_models.steering.pretrained import load_pretrained

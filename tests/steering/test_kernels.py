@@ -9,10 +9,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twinserve_models.steering import int8
+from twinserve_models import int8
+from twinserve_models.kernels.compiling import CPU_FEATURES
+from twinserve_models.kernels.vectors import exponentiate
 from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.kernels.compiling import CPU_FEATURES
-from twinserve_models.steering.kernels.vectors import exponentiate
 from twinserve_models.steering.pretrained import load_pretrained
 from twinserve_models.steering.requests import GenerationRequest as Request
 
@@ -81,6 +81,17 @@ def test_int8_gives_the_same_bits_in_any_batch_and_on_any_number_of_threads(defa
     finally:
         torch.set_num_threads(threads)
     assert mixed.choices[0].tokens == alone.choices[0].tokens
+
+
+@needs_int8
+def test_what_a_kernel_would_read_out_of_bounds_is_refused(default_model):
+    backbone = default_model.backbone
+    with pytest.raises(IndexError, match="outside the vocabulary"):
+        backbone.read_texts([[backbone.vocabulary.start, 50257]])
+    with pytest.raises(IndexError, match="longer than the model's context"):
+        backbone.read_texts([[backbone.vocabulary.start] * 1025])
+    with pytest.raises(ValueError, match="rows of 768 float32"):
+        backbone.logits(torch.zeros(1, 769))
 
 
 @needs_int8

@@ -192,4 +192,7 @@ def _attention(
 
 
 AttentionInterface.register(ATTENTION_NAME, _attention)
-warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)", module=__name__)
+
+# torch says once that sparse tensors are in beta. Let it say so here, to nobody.
+with warnings.catch_warnings(action="ignore"):
+    torch.sparse_csr_tensor([0, 0], [], [], (1, 1), check_invariants=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -12,6 +13,8 @@ from twinserve_models.steering.head_set import HeadSet
 from twinserve_models.steering.heads import GeminiHead
 
 __all__ = ["Attributes", "MountedHead"]
+
+_TABLE_ROWS = 4096  # encoded at once
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,7 @@ class Attributes:
                 source, columns = guide, slice(backbone.width, self.state_width)
             for head in head_set.heads:
                 head.to(self.device)
-                table = torch.cat([head.encode_token(e) for e in source.embeddings.split(4096)])
-                # A backbone may pad its embeddings beyond the guide's.
-                table = F.pad(table, (0, 0, 0, backbone.vocabulary_size - len(table)))
+                table = _token_table(head, source.embeddings, backbone.vocabulary_size)
                 labels = slice(len(self.names), len(self.names) + len(head.labels))
                 self.names += tuple(head.labels)
                 self.heads.append(MountedHead(head, columns, labels, table))
@@ -60,3 +61,13 @@ class Attributes:
             logits = head.faster(prefix, F.embedding(candidates, mounted.token_table))
             total += (F.logsigmoid(logits * own.sign()) * own.abs()).sum(-1)
         return total
+
+
+def _token_table(head: GeminiHead, embeddings: Tensor, size: int) -> Tensor:
+    """A backbone may pad its vocabulary beyond the guide's; those tokens' rows stay zero."""
+    # Rows are read at random, so they gain from the huge pages that numpy asks for.
+    table = torch.from_numpy(np.zeros((size, 3 * head.width), np.float32)).to(embeddings.device)
+    for start in range(0, min(size, len(embeddings)), _TABLE_ROWS):
+        rows = slice(start, min(start + _TABLE_ROWS, size, len(embeddings)))
+        table[rows] = head.encode_token(embeddings[rows])
+    return table

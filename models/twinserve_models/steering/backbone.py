@@ -130,8 +130,8 @@ class Backbone:
         return _run(self._float_layers, PackedBatch.of_table(table, cache)), cache
 
     def _switch_to_int8(self, output_vectors: Tensor) -> None:
+        from twinserve_models.int8 import Int8Linear
         from twinserve_models.steering.fused_gpt2 import FusedGPT2
-        from twinserve_models.steering.int8 import Int8Linear
 
         layers, states = self._twin_layers(Int8Linear)
         self._project = Int8Linear(output_vectors, None, states).forward
@@ -162,7 +162,7 @@ class Backbone:
 
 # The int8 modules are imported late, because a GPU needs neither them nor numba.
 def _has_int8() -> bool:
-    from twinserve_models.steering import int8
+    from twinserve_models import int8
 
     return int8.is_available()
 

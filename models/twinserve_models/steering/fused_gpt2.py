@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from twinserve_models.int8 import join_aligned
+from twinserve_models.kernels.products import Matrices
+from twinserve_models.kernels.vectors import LANES
 from twinserve_models.steering.attention import KVCache, Span
-from twinserve_models.steering.int8 import join_aligned
 from twinserve_models.steering.kernels import gpt2
-from twinserve_models.steering.kernels.products import Matrices
-from twinserve_models.steering.kernels.vectors import LANES
 
 __all__ = ["FusedGPT2"]
 
@@ -62,6 +62,11 @@ class FusedGPT2:
             positions += range(span.start, len(span.slots))
             starts += [start] * len(span.tokens)
             start += len(span.slots)
+        # The kernel checks no bounds.
+        if not 0 <= min(tokens) <= max(tokens) < len(self._weights.token_embeddings):
+            raise IndexError("A token lies outside the vocabulary.")
+        if max(positions) >= len(self._weights.position_embeddings):
+            raise IndexError("A sequence is longer than the model's context.")
         keys, values = (t.transpose(1, 2).view(torch.int16) for t in (cache.keys, cache.values))
         batch = gpt2.Batch(
             tokens=np.array(tokens),

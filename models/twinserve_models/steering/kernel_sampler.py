@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from twinserve_models.kernels.compiling import Array
+from twinserve_models.kernels.vectors import LANES
 from twinserve_models.steering.attributes import Attributes, MountedHead
-from twinserve_models.steering.kernels.compiling import Array
 from twinserve_models.steering.kernels.heads import Head, listen
 from twinserve_models.steering.kernels.sampling import Candidates, find_candidates, pick
-from twinserve_models.steering.kernels.vectors import LANES
 from twinserve_models.steering.presets import PLAIN
 from twinserve_models.steering.sampling import (
     OVERFLOW,

@@ -66,8 +66,11 @@ class Run(ABC):
 
     def _mean(self, probabilities: Sequence[Sequence[float]]) -> dict[str, float]:
         columns = {name: self._names.index(name) for name in self.attributes if probabilities}
+        # A later token has read more of the text, so it weighs more.
+        weights = range(1, len(probabilities) + 1)
         return {
-            name: fmean(row[column] for row in probabilities) for name, column in columns.items()
+            name: fmean([row[column] for row in probabilities], weights)
+            for name, column in columns.items()
         }
 
     def _scored_tokens(self, first: int, *, with_attributes: bool) -> list[ScoredToken]:

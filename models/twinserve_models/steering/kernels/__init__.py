@@ -1,1 +1,1 @@
-"""The CPU's hot loops, which numba compiles for the machine at hand."""
+"""The CPU's hot loops in steered generation."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinserve_models.steering.kernels.compiling import (
+from twinserve_models.kernels.compiling import (
     Array,
     barrier,
     in_parallel,
@@ -15,8 +15,8 @@ from twinserve_models.steering.kernels.compiling import (
     kernel,
     own_share,
 )
-from twinserve_models.steering.kernels.products import Levels, Matrices, linear_share
-from twinserve_models.steering.kernels.vectors import (
+from twinserve_models.kernels.products import Levels, Matrices, linear_share
+from twinserve_models.kernels.vectors import (
     LANES,
     exponentiate,
     load,

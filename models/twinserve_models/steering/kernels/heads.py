@@ -4,15 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinserve_models.steering.kernels.compiling import (
+from twinserve_models.kernels.compiling import (
     Array,
     in_parallel,
     inlined,
     kernel,
     own_share,
 )
-from twinserve_models.steering.kernels.sampling import Candidates
-from twinserve_models.steering.kernels.vectors import (
+from twinserve_models.kernels.vectors import (
     LANES,
     load,
     load_padded,
@@ -24,6 +23,7 @@ from twinserve_models.steering.kernels.vectors import (
     store_clipped,
     total,
 )
+from twinserve_models.steering.kernels.sampling import Candidates
 
 __all__ = ["Head", "listen"]
 

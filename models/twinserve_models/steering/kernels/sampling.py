@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinserve_models.steering.kernels.compiling import (
+from twinserve_models.kernels.compiling import (
     Array,
     in_parallel,
     inlined,
     kernel,
     own_share,
 )
-from twinserve_models.steering.kernels.vectors import (
+from twinserve_models.kernels.vectors import (
     LANES,
     above,
     count_lanes,

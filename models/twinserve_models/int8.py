@@ -1,4 +1,4 @@
-"""Fitting a backbone's linear layers to the int8 kernels.
+"""Fitting linear layers to the int8 kernels.
 
 Plain int8 ruins GPT-2, because a few channels of its activations are huge. Here each input channel
 is centred and evened out against the weights first, the mean of the outputs' weights stays in
@@ -13,9 +13,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from twinserve_models.steering.kernels.compiling import CPU_FEATURES, HAS_THREADS, Array
-from twinserve_models.steering.kernels.products import HAS_VNNI, Levels, Matrices, linear
-from twinserve_models.steering.kernels.vectors import LANES
+from twinserve_models.kernels.compiling import CPU_FEATURES, HAS_THREADS, Array
+from twinserve_models.kernels.products import HAS_VNNI, Levels, Matrices, linear
+from twinserve_models.kernels.vectors import LANES
 
 __all__ = ["Int8Linear", "is_available", "join_aligned"]
 
@@ -30,7 +30,7 @@ class Int8Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None, inputs: Tensor) -> None:
         """`weight` is [outputs, channels]; `inputs` [samples, channels] are typical inputs."""
         super().__init__()
-        self._outputs = len(weight)
+        self._outputs, self._channels = weight.shape
         centre = inputs.mean(0)
         spread = inputs.std(0)
         spread = spread + 0.1 * spread.median() + 1e-8  # a channel may be quiet in the sample only
@@ -51,11 +51,13 @@ class Int8Linear(nn.Module):
         self.matrices = Matrices(*(join_aligned([part[None]]) for part in layer))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, inputs.shape[-1])
+        if inputs.dtype != torch.float32 or inputs.shape[-1] != self._channels:
+            raise ValueError(f"The layer takes rows of {self._channels} float32 numbers.")
+        rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, self._channels)
         levels = Levels.empty(len(rows), self.matrices.gain.shape[1])
         outputs = np.empty((len(rows), self._outputs), np.float32)
         linear(torch.get_num_threads(), rows, self.matrices, levels, outputs)
-        return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], -1))
+        return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], self._outputs))
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:

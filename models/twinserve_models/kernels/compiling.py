@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -39,19 +40,23 @@ with suppress(RuntimeError):
     binding.load_library_permanently("libgomp.so.1")
 HAS_THREADS = binding.address_of_symbol("GOMP_parallel") is not None
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:8]
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile at the first call, keep the code on disk, and run it without the GIL."""
     # numba notices a change in the function's own file only, and not in those that it calls.
-    function.__qualname__ += f"_{_VERSION}"
+    function.__qualname__ += f"_{_version()}"
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
     return cast(_Function, compiled)
+
+
+@cache
+def _version() -> str:
+    files = sorted(Path(__file__).parents[1].glob("**/kernels/*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
 
 
 def inlined(function: _Function) -> _Function:

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from twinserve_models.steering.kernels.compiling import (
+from twinserve_models.kernels.compiling import (
     CPU_FEATURES,
     Array,
     barrier,
@@ -18,7 +18,7 @@ from twinserve_models.steering.kernels.compiling import (
     own_share,
     primitive,
 )
-from twinserve_models.steering.kernels.vectors import (
+from twinserve_models.kernels.vectors import (
     INTEGERS,
     LANES,
     largest,

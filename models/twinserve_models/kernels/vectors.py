@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from twinserve_models.steering.kernels.compiling import Array, call, inlined, kernel, primitive
+from twinserve_models.kernels.compiling import Array, call, inlined, kernel, primitive
 
 __all__ = [
     "FLOATS",

@@ -1,0 +1,1 @@
+"""What the CPU's hot loops are built from. numba compiles them for the machine at hand."""
