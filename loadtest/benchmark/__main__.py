@@ -28,7 +28,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--beside", nargs="*", choices=OTHERS, default=OTHERS)
     parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 16, 32])
     parser.add_argument("--tokens", type=int, default=50, help="new tokens in each request")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=1.5, help="of each engine in a round")
     parser.add_argument("--text", type=Path, default=PROSE, help="UTF-8, for the perplexity")
     parser.add_argument("--cache", type=Path, default=cache, help="for CTranslate2's models")

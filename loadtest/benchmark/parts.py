@@ -16,6 +16,7 @@ from tokenizers import Tokenizer
 
 STEERED, PLAIN = "twinserve, steered", "twinserve, plain"
 
+_T5 = "t5-small"
 _SHORT, _LONG = 8, 500  # prompt tokens
 _GAP = 0.05  # seconds between staggered arrivals
 _REST = 0.03  # seconds between waves, in which the last engine's threads stop spinning
@@ -47,27 +48,11 @@ class Bench:
         self._generation(title, {**self.own, **self.peers}, [scenario], self.options.rounds)
 
     def translation(self) -> None:
-        rows = []
-        for count, together, label in [
-            (1, True, "1 sentence"),
-            (16, False, "16 clients, a sentence each"),
-            (64, True, "a list of 64 sentences"),
-        ]:
-            runs = {("twinserve", 3): partial(self.server.translate, together=together)}
-            for targets in (3, 1) if self.t5 else ():
-                runs["t5-small", targets] = lambda texts, n=targets: self.t5.translate(texts, n)
-            seconds: dict[tuple[str, int], list[float]] = {key: [] for key in runs}
-            for _ in range(self.options.rounds):
-                self._take_turns(
-                    lambda key=key, run=run, into=seconds, count=count: into[key].append(
-                        run(sentences(count, len(into[key])))
-                    )
-                    for key, run in runs.items()
-                )
-            rows += [
-                [label, name, targets, f"{count * targets / median(own):.0f}", _spread(own)]
-                for (name, targets), own in seconds.items()
-            ]
+        rows = [
+            *self._translation("1 sentence", 1, together=True),
+            *self._translation("16 clients, a sentence each", 16, together=False),
+            *self._translation("a list of 64 sentences", 64, together=True),
+        ]
         columns = ["load", "engine", "targets", "translations/s", "latency, p50 / p99 (ms)"]
         print_table("Translation", columns, rows)
 
@@ -117,7 +102,9 @@ class Bench:
             timings.add(requests, engines[name].generate(requests, scenario.new_tokens))
 
         for scenario in scenarios * rounds:
-            self._take_turns(partial(run, scenario, name) for name in engines)
+            # Steered and plain differ by little, so they get a second turn by themselves.
+            for names in (engines, self.own):
+                self._take_turns(partial(run, scenario, name) for name in names)
         rows = [
             [
                 scenario.clients,
@@ -135,6 +122,26 @@ class Bench:
         columns = ["clients", "engine", "tokens/s", "steered twinserve ÷ this"]
         columns += ["first token, p50 / p99 (ms)", "between tokens, p50 / p99 (ms)"]
         print_table(title, columns, rows)
+
+    def _translation(self, load: str, count: int, *, together: bool) -> list[list[object]]:
+        results: dict[tuple[str, int], list[float]] = {("twinserve", 3): []}
+        if self.t5 is not None:
+            results |= {(_T5, 3): [], (_T5, 1): []}
+
+        def run(name: str, targets: int) -> None:
+            seconds = results[name, targets]
+            texts = sentences(count, len(seconds))
+            if name == _T5:
+                seconds.append(self.t5.translate(texts, targets))
+            else:
+                seconds.append(self.server.translate(texts, together=together))
+
+        for _ in range(self.options.rounds):
+            self._take_turns(partial(run, *key) for key in results)
+        return [
+            [load, name, targets, f"{count * targets / median(seconds):.0f}", _spread(seconds)]
+            for (name, targets), seconds in results.items()
+        ]
 
     def _take_turns(self, runs: Iterable[Callable[[], None]]) -> None:
         """Call each in turn, until each has had its seconds."""
