@@ -3,9 +3,11 @@ from collections import Counter
 import pytest
 import torch
 
+from twinserve_models import int8
 from twinserve_models.decoding import Failed, Finished, run_to_end
 from twinserve_models.kermit.canvas import Segment, Token, pack
 from twinserve_models.kermit.draft import Draft
+from twinserve_models.kermit.precision import network_in
 from twinserve_models.kermit.requests import (
     JointRequest,
     TranslationRequest,
@@ -105,11 +107,26 @@ def test_the_true_translation_scores_highest_and_the_same_each_time(translator):
     assert translator.score(requests[:1])[0]["de"].logprob == pytest.approx(true.logprob, abs=1e-3)
 
 
-def test_bfloat16_translates_and_has_its_own_fingerprint(translator):
-    fast = Translator(translator.model, "bfloat16")
+@pytest.mark.parametrize("precision", ["bfloat16", "float16", "int8"][: 2 + int8.is_available()])
+def test_each_precision_translates_and_has_its_own_fingerprint(translator, precision):
+    fast = Translator(translator.model, precision)
     [result] = fast.translate([TranslationRequest(text=CAPTION)])
     assert "Gitarre" in result.translations["de"].text
     assert fast.fingerprint != translator.fingerprint
+
+
+@pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
+def test_the_int8_kernel_follows_the_network_and_ignores_the_batch(translator):
+    drafts = [translator.prepare_translation(request).tasks[0] for request in MIXED]
+    for _ in range(2):
+        Inserter(translator.model).run_round(drafts)
+    canvases, cpu = [draft.canvas for draft in drafts], torch.device("cpu")
+    fast = network_in("int8", translator.model)
+    with torch.inference_mode():
+        exact, together = (net(pack(canvases, cpu)) for net in (translator.model.network, fast))
+        alone = torch.cat([fast(pack([canvas], cpu)) for canvas in canvases])
+    assert torch.cosine_similarity(together, exact).min() > 0.99
+    assert torch.cosine_similarity(together, alone).min() > 0.999
 
 
 def test_a_job_that_raises_fails_alone(translator):

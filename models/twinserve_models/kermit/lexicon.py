@@ -18,8 +18,8 @@ class Lexicon:
 
     def count(self, language: str, word: str) -> int:
         """How often `word` was seen, in lower case or with a capital."""
-        counts = self.counts[language]
-        return sum(counts[form] for form in {word, lower(word), lower(word).capitalize()})
+        counts, lowered = self.counts[language], lower(word)
+        return sum(counts.get(form, 0) for form in {word, lowered, lowered.capitalize()})
 
     def is_name(self, word: str) -> bool:
         """Whether a word has a capital and is hardly ever written without, in any language."""

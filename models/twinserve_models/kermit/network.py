@@ -34,11 +34,12 @@ class Network(nn.Module):
         self.is_open = _embedding(2, width)
         self.position = _embedding(_POSITIONS, width, scale=0.1)
         self.remaining = _embedding(_POSITIONS, width, scale=0.1)
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+        self.blocks = Blocks(Block(shape) for _ in range(shape.layers))
         self.slot_projection = nn.Linear(2 * width, width, bias=False)
         self.slot_feed_forward = FeedForward(shape)
         self.slot_gain = nn.Parameter(torch.ones(width))
         self.piece_bias = nn.Parameter(torch.zeros(pieces))
+        self.piece_output: nn.Module | None = None  # a faster stand-in for the tied embeddings
         self.gap_output = nn.Linear(width, 2)
         self.case_projection = nn.Linear(width, width, bias=False)
         self.case_output = nn.Linear(width, len(Case))
@@ -55,12 +56,7 @@ class Network(nn.Module):
             + self.remaining(canvases.remaining.clamp(max=_POSITIONS - 1))
         )
         rotation = _rotation(canvases, self.shape.width // self.shape.heads)
-        rotation = rotation.to(_product_dtype(states))
-        same_canvas = canvases.canvas[:, None, :, None] == canvases.canvas[:, None, None, :]
-        mask = torch.where(same_canvas, 0.0, -math.inf).to(rotation.dtype)
-        for block in self.blocks:
-            states = block(states, rotation, mask)
-        states = _norm(states).flatten(0, 1)
+        states = self.blocks(states, rotation, canvases.canvas).flatten(0, 1)
         neighbours = [states.index_select(0, i) for i in (canvases.slot_left, canvases.slot_right)]
         slots = self.slot_projection(torch.cat(neighbours, -1))
         return _norm(slots + self.slot_feed_forward(_norm(slots)))
@@ -75,6 +71,9 @@ class Network(nn.Module):
 
     def piece_logits(self, slots: Tensor) -> Tensor:
         """[slots, pieces], given that the slot is not empty."""
+        if self.piece_output is not None:
+            logits: Tensor = self.piece_output(slots * self.slot_gain)
+            return logits
         return F.linear(slots * self.slot_gain, self.piece.weight, self.piece_bias)
 
     def case_logits(self, slots: Tensor, pieces: Tensor) -> Tensor:
@@ -82,6 +81,17 @@ class Network(nn.Module):
         mixed = self.case_projection(slots) + self.piece(pieces) * math.sqrt(self.shape.width)
         logits: Tensor = self.case_output(F.relu(mixed))
         return logits.float()
+
+
+class Blocks(nn.ModuleList):
+    def forward(self, states: Tensor, rotation: Tensor, canvas: Tensor) -> Tensor:
+        """Tokens attend to those with the same number in `canvas`, [rows, tokens]."""
+        rotation = rotation.to(_product_dtype(states))
+        same_canvas = canvas[:, None, :, None] == canvas[:, None, None, :]
+        mask = torch.where(same_canvas, 0.0, -math.inf).to(rotation.dtype)
+        for block in self:
+            states = block(states, rotation, mask)
+        return _norm(states)
 
 
 class Block(nn.Module):
@@ -97,9 +107,11 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor, rotation: Tensor, mask: Tensor) -> Tensor:
         """states [rows, tokens, width]; mask [rows, 1, tokens, tokens], added to the scores."""
-        weights = torch.cat([self.query.weight, self.key.weight, self.value.weight])
-        projected = F.linear(_norm(states), weights).unflatten(-1, (3, self.heads, -1))
-        query, key, value = projected.permute(2, 0, 3, 1, 4).contiguous()
+        normed = _norm(states)
+        query, key, value = (
+            layer(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
+            for layer in (self.query, self.key, self.value)
+        )
         attended = _attend(_rotate(query, rotation), _rotate(key, rotation), value, mask)
         states = states + self.output(attended.transpose(1, 2).flatten(2))
         updated: Tensor = states + self.feed_forward(_norm(states))

@@ -1,6 +1,5 @@
 """The translator's public face: load a checkpoint, turn requests into jobs, and run them."""
 
-import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -10,14 +9,15 @@ from typing import Any, cast
 import torch
 
 from twinserve_models.decoding import run_to_end
-from twinserve_models.devices import has_fast_bfloat16, resolve_device
-from twinserve_models.errors import InputError, LoadError
+from twinserve_models.devices import resolve_device
+from twinserve_models.errors import InputError
 from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.joint import JointJob
 from twinserve_models.kermit.languages import Detector, resolve_language
 from twinserve_models.kermit.layout import Document, Sentence
 from twinserve_models.kermit.model import BUNDLED_TRANSLATOR, Kermit
+from twinserve_models.kermit.precision import network_in, resolve_precision
 from twinserve_models.kermit.protection import Protector
 from twinserve_models.kermit.requests import (
     LIMITS,
@@ -47,11 +47,10 @@ class Translator:
         self.name: str = model.about.get("name", "kermit")
         self.languages = tuple(model.languages)
         self._device = model.network.piece.weight.device
-        self.precision = _resolve_precision(precision, self._device)
+        self.precision = resolve_precision(precision, self._device)
         identity = f"{model.fingerprint} {self.precision}"
         self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
-        writer = copy.deepcopy(model.network).to(getattr(torch, self.precision))
-        self._writer = replace(model, network=writer)
+        self._writer = replace(model, network=network_in(self.precision, model))
         self._detector = Detector(model.lexicon, model.languages)
 
     @classmethod
@@ -155,14 +154,3 @@ class Translator:
             return not protected.overflows and len(tokens) <= _SENTENCE_TOKENS
 
         return Document(text, language, keep, fits)
-
-
-def _resolve_precision(precision: str, device: torch.device) -> str:
-    """The network is too narrow to gain from int8, so that means the fastest format too."""
-    if precision in ("auto", "int8"):
-        return "bfloat16" if has_fast_bfloat16(device) else "float32"
-    if precision not in ("float32", "bfloat16", "float16"):
-        raise LoadError(
-            f"Unknown precision {precision!r}: use auto, float32, bfloat16, float16 or int8."
-        )
-    return precision

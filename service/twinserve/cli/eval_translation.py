@@ -41,6 +41,7 @@ def command(
     samples: Annotated[int, typer.Option(min=1, help="Joint samples for consistency.")] = 100,
     plot: Annotated[Path | None, typer.Option(help="Where to draw the diversity report.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    precision: Annotated[str, typer.Option(help="As for `serve`.")] = "auto",
 ) -> None:
     """Print BLEU, chrF and rounds for every direction, or the other reports."""
     from twinserve_models.devices import resolve_device
@@ -61,7 +62,7 @@ def command(
         raise LoadError(f"Evaluation needs {error.name}: install twinserve[eval].") from error
 
     chosen_device = resolve_device(device)
-    model = Translator.load(translator, device=chosen_device)
+    model = Translator.load(translator, device=chosen_device, precision=precision)
     load_peer = cache(partial(peer.Peer, chosen_device))
     tags = [
         resolve_language(name, model.languages, "source") for name in sources or model.languages

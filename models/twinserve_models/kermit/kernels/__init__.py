@@ -1,0 +1,1 @@
+"""KERMIT's compiled CPU kernels."""
