@@ -6,6 +6,8 @@ import torch
 
 from twinserve_models.errors import LoadError
 
+NO_INT8 = "int8 needs --device cpu, Linux and an x86 CPU with AVX2. Use --precision auto."
+
 
 def resolve_device(name: str = "auto") -> torch.device:
     """`auto` is CUDA when present and else the CPU. A named device is never swapped for another."""
@@ -35,3 +37,11 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def has_int8(device: torch.device) -> bool:
+    if device.type != "cpu":
+        return False
+    from twinserve_models import int8  # late, because a GPU needs neither it nor numba
+
+    return int8.is_available()

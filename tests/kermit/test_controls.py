@@ -23,7 +23,13 @@ def test_glossary_terms_match_whole_words_the_longest_first(translate):
     assert re.findall("Würstchen|Köter|fressen", german) == ["Würstchen"]
 
 
-@pytest.mark.parametrize("given", ["iPhone X/2", "犬", "bester Freund"])
+@pytest.mark.parametrize("targets", [["de", "fr"], ["fr", "de"]])
+def test_a_term_matches_however_the_text_spaces_it(translate, targets):
+    texts = translate("He eats a hot  dog.", targets=targets, glossary={"de": {"hot dog": "Wurst"}})
+    assert ("Wurst" in texts["de"], "Wurst" in texts["fr"]) == (True, False)
+
+
+@pytest.mark.parametrize("given", ["iPhone X/2", "犬", "bester Freund", "Hund \ue000"])
 def test_a_term_comes_out_as_given(translate, given):
     assert translate(DOG, glossary={"de": {"dog": given}})["de"].count(given) == 1
 
@@ -68,6 +74,7 @@ def test_a_target_equal_to_the_source_is_unchanged(translate):
         ({"n": 2}, "n", "sample"),
         ({"temperature": float("nan")}, "temperature", "from 0"),
         ({"glossary": {"de": {"dog": " "}}}, "glossary", "empty"),
+        ({"text": "a dog " * 9, "glossary": {"de": {"dog": "x," * 90}}}, "glossary", "256"),
         ({"known": {"de": "a", "German": "b"}}, "known", "twice"),
         ({"partial": {"fr": "chien"}, "targets": ["de"]}, "partial", "not being written"),
         ({"keep": ["a"] * (LIMITS.keep_strings + 1)}, "keep", str(LIMITS.keep_strings)),

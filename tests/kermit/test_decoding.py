@@ -56,6 +56,11 @@ def test_the_trace_grows_to_the_translation(translator):
     assert result.trace[-1] == {key: each.text for key, each in result.translations.items()}
 
 
+def test_a_serial_trace_starts_with_one_target(translator):
+    request = TranslationRequest(text="A dog runs.", decoding="serial", trace=True)
+    assert sum(map(bool, translator.translate([request])[0].trace[0].values())) == 1
+
+
 def test_samples_follow_the_seed(translator):
     def sample(seed):
         request = TranslationRequest(text=CAPTION, decoding="sample", temperature=1, seed=seed)

@@ -103,6 +103,17 @@ def test_a_sentence_of_300_words_is_translated_whole(translate):
     assert german.count("Mann") > 25
 
 
+def test_a_long_run_with_no_spaces_is_cut_at_commas_or_else_reported(translator, translate):
+    assert "hund" in translate("red,green,dog," * 12, targets=["de"])["de"].lower()
+    request = TranslationRequest(text="red.green." * 20, source="en")
+    [result] = translator.translate([request])
+    assert (result.translations["de"].text, result.translations["de"].confidence) == (
+        request.text,
+        0,
+    )
+    assert "not translated" in result.warnings[0]
+
+
 @pytest.mark.parametrize("name", ["de", "DE", "de-DE", "de_DE", "deu", "German"])
 def test_languages_go_by_their_usual_names(translate, name):
     assert list(translate("Hello.", "English", targets=[name])) == ["de"]

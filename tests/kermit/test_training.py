@@ -17,8 +17,8 @@ from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.training.translator.corpus import Corpus, merge_rows
 from twinserve_models.training.translator.examples import Batches
-from twinserve_models.training.translator.recipe import Recipe, read_recipe
-from twinserve_models.training.translator.run import open_run
+from twinserve_models.training.translator.recipe import CorpusFiles, Recipe, read_recipe
+from twinserve_models.training.translator.run import load_corpus, open_run
 from twinserve_models.training.translator.start import grown_model, new_model
 
 CPU = torch.device("cpu")
@@ -88,6 +88,13 @@ def test_a_run_never_overwrites_another_translator(tmp_path):
     open_run(corpora("en", "de"), RECIPE, tmp_path, None, CPU)
     with pytest.raises(DataError, match="Choose another --out"):
         open_run(corpora("en", "es"), RECIPE, tmp_path, None, CPU)
+
+
+def test_validation_is_narrowed_to_the_trained_languages(tmp_path):
+    (tmp_path / "train.csv").write_text("en,de\nA dog,Ein Hund")
+    (tmp_path / "val.csv").write_text("en,de,fr\nA man,Ein Mann,Un homme")
+    corpus = load_corpus(CorpusFiles("toy", ["train.csv"], validation=["val.csv"]), tmp_path)
+    assert corpus.validation == [{"en": ["A man"], "de": ["Ein Mann"]}]
 
 
 def test_adding_a_language_keeps_what_the_checkpoint_knows(translator, translate):

@@ -57,6 +57,15 @@ def check_partial_is_used(partial: Mapping[str, str], written: Sequence[str]) ->
         )
 
 
+def check_given_tokens(count: int, param: str) -> None:
+    if count > LIMITS.given_tokens:
+        raise InputError(
+            f"One sentence and the words that it must hold come to {count} tokens, and the limit "
+            f"is {LIMITS.given_tokens}. Give fewer or shorter ones in {param}.",
+            param,
+        )
+
+
 def check_text(text: str, param: str, limit: int = LIMITS.characters) -> None:
     check_count(len(text), limit, "characters", param)
     try:

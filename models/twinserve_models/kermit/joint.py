@@ -4,6 +4,7 @@ import random
 
 import torch
 
+from twinserve_models.kermit.checks import check_given_tokens
 from twinserve_models.kermit.draft import Draft
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.phrases import doubling_pieces, make_phrase
@@ -24,6 +25,8 @@ class JointJob:
             for language in request.languages or ()
             for words in [request.partial.get(language, "").split()]
         }
+        given = sum(len(each.tokens) for phrases in self._phrases.values() for each in phrases)
+        check_given_tokens(given, "partial")
         seeds = random.Random(seed)
         self.tasks: list[Draft] = []
         for _ in range(request.n):
@@ -39,7 +42,7 @@ class JointJob:
                     banned_pieces=doubling_pieces(model.vocabulary, phrases),
                 )
             self.tasks.append(draft)
-        self.cost = request.n * len(self._phrases) * _MAX_TOKENS
+        self.cost = request.n * (given + len(self._phrases) * _MAX_TOKENS)
 
     def result(self) -> JointResult:
         texts = [

@@ -15,7 +15,8 @@ _LEAD = re.compile(r"[\s\ufeff]*(?:(?:[-–—*+•·>#]+|\d{1,3}[.)]|[a-z]\)|\[
 _QUOTED = re.compile(r"""["“„«(][^"“”„«»()]*["”“»)]""")
 _INITIAL = re.compile(r"(?:^|\s)[A-HJ-Z]\.\s*$")
 # Places to cut a sentence that is too long, the best kind first.
-_CUTS = (re.compile(r"(?<=[.!?;:])\s+|\s+[-–—]\s+"), re.compile(r"(?<=,)\s+"), re.compile(r"\s+"))
+_CLAUSE_CUTS = (re.compile(r"(?<=[.!?;:])\s+|\s+[-–—]\s+"), re.compile(r"(?<=,)\s+"))
+_WORD_CUTS = (re.compile(r"\s+"), re.compile(r"(?<=[,;/])(?=[^\W\d])"))
 _MAX_SENTENCE_CHARACTERS = 1000
 
 
@@ -41,6 +42,7 @@ class Document:
         """Sentences that do not `fit` are cut into pieces that do."""
         self._text = text
         self._fits = fits
+        self.skipped = 0  # characters in runs that are too long and cannot be cut
         self._spans = find_verbatim(text, keep)
         # The splitter sees each address or placeholder as a plain word, and no markup.
         self._masked = blank_out(text, self._spans, "X")
@@ -77,14 +79,15 @@ class Document:
         elif cut := self._best_cut(start, end):
             yield from self._pieces(start, cut.start(), continues)
             yield from self._pieces(cut.end(), end, self._masked[cut.start() - 1] not in ".!?")
-        # With no space to cut at it is not language, and it stays as it is.
+        else:
+            self.skipped += end - start
 
     def _best_cut(self, start: int, end: int) -> re.Match[str] | None:
         middle = (start + end) / 2
-        for pattern in _CUTS:
-            cuts = pattern.finditer(self._masked, start, end)
+        for pattern in _CLAUSE_CUTS + _WORD_CUTS:
+            cuts = pattern.finditer(self._masked, start + 1, end)
             cut = min(cuts, key=lambda match: abs(match.start() - middle), default=None)
-            if cut and (pattern is _CUTS[-1] or abs(cut.start() - middle) < 0.35 * (end - start)):
+            if cut and (pattern in _WORD_CUTS or abs(cut.start() - middle) < 0.35 * (end - start)):
                 return cut
         return None
 

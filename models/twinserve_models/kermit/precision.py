@@ -4,7 +4,7 @@ import copy
 
 import torch
 
-from twinserve_models.devices import has_fast_bfloat16
+from twinserve_models.devices import NO_INT8, has_fast_bfloat16, has_int8
 from twinserve_models.errors import LoadError
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.network import Network
@@ -13,13 +13,14 @@ _FORMATS = ("float32", "bfloat16", "float16", "int8")
 
 
 def resolve_precision(precision: str, device: torch.device) -> str:
-    has_int8 = device.type == "cpu" and precision in ("auto", "int8") and _has_int8()
     if precision == "auto":
-        return "int8" if has_int8 else "bfloat16" if has_fast_bfloat16(device) else "float32"
+        return (
+            "int8" if has_int8(device) else "bfloat16" if has_fast_bfloat16(device) else "float32"
+        )
     if precision not in _FORMATS:
         raise LoadError(f"Unknown precision {precision!r}: use auto, {', '.join(_FORMATS)}.")
-    if precision == "int8" and not has_int8:
-        raise LoadError("int8 needs --device cpu and an x86 CPU with AVX2. Use --precision auto.")
+    if precision == "int8" and not has_int8(device):
+        raise LoadError(NO_INT8)
     return precision
 
 
@@ -30,10 +31,3 @@ def network_in(precision: str, model: Kermit) -> Network:
 
         return quantise(model)
     return copy.deepcopy(model.network).to(getattr(torch, precision))
-
-
-# The int8 modules are imported late, because a GPU needs neither them nor numba.
-def _has_int8() -> bool:
-    from twinserve_models import int8
-
-    return int8.is_available()

@@ -59,8 +59,11 @@ class ProtectedSentence:
             whole_words(free.values()).sub(hide, translation) if free else translation
         )
 
-    def restore(self, output: str) -> str:
-        """Put the hidden strings back. Markup keeps the source's order, so tags still nest."""
+    def restore(self, output: str, others: Mapping[str, str]) -> str:
+        """Put back the hidden strings, and those that `others` has for its own marks.
+
+        Markup keeps the source's order, so tags still nest.
+        """
         markup = iter(mark for mark, hidden in self.hidden.items() if hidden.kind == Kind.MARKUP)
 
         def respace(match: re.Match[str]) -> str:
@@ -70,8 +73,9 @@ class ProtectedSentence:
                 return mark + match[3]
             return match[1] * hidden.space_before + mark + match[3] * hidden.space_after
 
-        output = _MARKUP.sub(respace, output)
-        return _PLACEHOLDER.sub(lambda match: self.hidden[match[0]].text, output)
+        # One pass, since any of the strings may itself hold a character that is a mark.
+        strings = {mark: hidden.text for mark, hidden in self.hidden.items()} | dict(others)
+        return _MARKUP.sub(respace, output).translate(str.maketrans(strings))
 
 
 class Protector:

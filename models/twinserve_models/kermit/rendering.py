@@ -1,6 +1,5 @@
 """From a canvas's tokens to the text that a user reads."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -11,7 +10,6 @@ from twinserve_models.kermit.vocabulary import PLACEHOLDER_PIECES, SPACE, Vocabu
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000
-_PHRASE = re.compile("[\U00100000-\U0010fffd]")
 
 
 def render(
@@ -28,14 +26,11 @@ def render(
         else:
             pieces.append(SPACE + chr(_FIRST_PHRASE + phrase))
     text = join_pieces(pieces)
-
-    def show_phrases(text: str) -> str:
-        return _PHRASE.sub(lambda match: phrases[ord(match[0]) - _FIRST_PHRASE].text, text)
-
+    given = {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
     if source is None:
-        return show_phrases(text)
-    text = _end_like(source.text, text)
-    return source.restore(show_phrases(text.upper() if source.is_shouted else text))
+        return text.translate(str.maketrans(given))
+    text = _end_like(source.text, text) if text else text
+    return source.restore(text.upper() if source.is_shouted else text, given)
 
 
 def _end_like(source: str, text: str) -> str:

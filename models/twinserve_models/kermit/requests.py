@@ -32,6 +32,7 @@ class Limits:
     keep_strings: int = 200
     term_characters: int = 200  # of a glossary term, its translation, or a string to keep
     partial_words: int = 32
+    given_tokens: int = 256  # of one sentence with its glossary terms and partial words
     scored_sentences: int = 100
     scored_tokens: int = 192  # of one sentence of /score/translations
 

@@ -29,7 +29,14 @@ def load_corpus(files: CorpusFiles, folder: Path, languages: Sequence[str] = ())
         raise DataError(f"{', '.join(files.files)}: no sentence was found.")
     if files.validation:
         tables = read_tables([folder / name for name in files.validation], languages)
-        validation = [row for row in merge_rows(tables) if len(row) > 1]
+        trained = {language for row in rows for language in row}
+        narrowed = [{key: row[key] for key in row if key in trained} for row in merge_rows(tables)]
+        validation = [row for row in narrowed if len(row) > 1]
+        if not validation:
+            raise DataError(
+                f"{', '.join(files.validation)}: no row has two of the training files' languages "
+                f"({', '.join(sorted(trained))})."
+            )
     else:
         least, most = _VALIDATION_SHARES
         rows, validation = hold_out(rows, min(most, max(least, _VALIDATION_ROWS / len(rows))))

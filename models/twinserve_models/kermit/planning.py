@@ -1,0 +1,176 @@
+"""From a request to the drafts that write it: which targets and given words share a canvas."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import zip_longest
+
+import torch
+
+from twinserve_models.kermit.canvas import LINKS, Segment
+from twinserve_models.kermit.checks import check_given_tokens
+from twinserve_models.kermit.confidence import Features, describe
+from twinserve_models.kermit.draft import Draft
+from twinserve_models.kermit.layout import Document, Sentence
+from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.phrases import (
+    Glossary,
+    Phrase,
+    doubling_pieces,
+    make_phrase,
+    orders,
+    share_out,
+)
+from twinserve_models.kermit.protection import ProtectedSentence, Protector
+from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.kermit.spelling import WORD, lower
+from twinserve_models.kermit.verbatim import blank_out
+from twinserve_models.kermit.vocabulary import PLACEHOLDER_PIECES
+
+_MAX_SEGMENTS = 4  # as in training
+_MAX_KNOWN_TOKENS = 160
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way of writing one sentence in one language."""
+
+    draft: Draft
+    segment: int
+    source: ProtectedSentence
+    phrases: list[Phrase]
+
+    def features(self) -> Features:
+        target = self.draft.targets[self.segment]
+        source_tokens = len(self.draft.canvas[0].tokens)
+        return describe(self.source, source_tokens, target.token_logprobs, target.empty_logprobs)
+
+
+class Plan:
+    def __init__(
+        self,
+        model: Kermit,
+        request: TranslationRequest,
+        document: Document,
+        known: Mapping[str, Document],
+    ) -> None:
+        self._model = model
+        self._request = request
+        self._document = document
+        self.warnings: list[str] = []
+        self.rare_words: dict[str, None] = {}
+        self._seeds = random.Random(request.seed)
+        self._known = self._aligned(known)
+        targets = [t for t in request.targets or () if t != request.source and t not in known]
+        self._glossaries = {t: Glossary(request.glossary.get(t, {}), request.text) for t in targets}
+        texts = [sentence.text for sentence in document.sentences]
+        self._partial = {
+            t: share_out(model, request.partial.get(t, "").split(), texts) for t in targets
+        }
+        self.drafts: list[Draft] = []
+        # By language and sentence.
+        self.candidates: dict[str, list[list[Candidate]]] = {
+            t: [[] for _ in texts] for t in targets
+        }
+        for number, sentence in enumerate(document.sentences):
+            self._plan_sentence(number, sentence)
+
+    def _aligned(self, known: Mapping[str, Document]) -> dict[str, list[Sentence]]:
+        aligned = {}
+        for language, document in known.items():
+            count, expected = len(document.sentences), len(self._document.sentences)
+            if count == expected:
+                aligned[language] = document.sentences
+            else:
+                self.warnings.append(
+                    f"known.{language} was not used as a source: it has {count} sentences, "
+                    f"and the text has {expected}"
+                )
+        return aligned
+
+    def _plan_sentence(self, number: int, sentence: Sentence) -> None:
+        """Targets share a canvas unless their glossaries match different source words."""
+        searched = blank_out(sentence.text, sentence.verbatim, "\0")
+        protect = cache(partial(Protector(self._model, self._request.source).protect, sentence))
+        groups: dict[tuple[tuple[range, ...], ...], list[str]] = defaultdict(list)
+        for language, glossary in self._glossaries.items():
+            # The plain spelling may hold terms that the text as written did not show.
+            exempt = tuple(glossary.find(searched))
+            groups[exempt, tuple(glossary.find(protect(exempt).text))].append(language)
+        for (exempt, _), languages in groups.items():
+            source = protect(exempt)
+            self.rare_words |= dict.fromkeys(source.rare_words)
+            known = self._known_segments(number, source)
+            room = _MAX_SEGMENTS - 1 - len(known)
+            for start in range(0, len(languages), room):
+                self._plan_drafts(number, source, known, languages[start : start + room])
+
+    def _known_segments(self, number: int, source: ProtectedSentence) -> list[Segment]:
+        model = self._model
+        segments = [
+            Segment(model.languages.index(language), tokens, is_open=False)
+            for language, sentences in self._known.items()
+            if len(tokens := model.vocabulary.encode(source.mask(sentences[number].text)))
+            <= _MAX_KNOWN_TOKENS
+        ]
+        return segments[: _MAX_SEGMENTS - 2]
+
+    def _plan_drafts(
+        self, number: int, source: ProtectedSentence, known: list[Segment], languages: list[str]
+    ) -> None:
+        model, request = self._model, self._request
+        terms = self._glossaries[languages[0]].find(source.text)
+        links = {term: index % LINKS + 1 for index, term in enumerate(terms)}
+        tokens = model.vocabulary.encode_linked(source.text, links)
+        placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
+        choices = [self._phrase_orders(language, number, source, links) for language in languages]
+        if request.decoding == "sample":
+            choices = [phrase_orders[:1] * request.n for phrase_orders in choices]
+        words = [word for word in WORD.findall(lower(source.text)) if len(word) > 3]
+        source_repeats = len(set(words)) < len(words)
+        for choice in zip_longest(*choices):
+            first = Segment(model.languages.index(request.source), tokens, is_open=False)
+            draft = Draft(
+                [first, *known], decoding=request.decoding, temperature=request.temperature
+            )
+            draft.history = [] if request.trace else None
+            if request.decoding == "sample":
+                draft.generator = torch.Generator().manual_seed(self._seeds.getrandbits(63))
+            for language, phrases in zip(languages, choice, strict=True):
+                if phrases is None:
+                    continue
+                candidate = Candidate(draft, len(draft.canvas), source, phrases)
+                self.candidates[language][number].append(candidate)
+                draft.add_target(
+                    model.languages.index(language),
+                    max_tokens=2 * len(tokens) + 10,
+                    phrases=[phrase.tokens for phrase in phrases],
+                    placeholders=placeholders,
+                    banned_pieces=()
+                    if source_repeats
+                    else doubling_pieces(model.vocabulary, phrases),
+                )
+            given = len(tokens) + sum(len(draft.canvas[n].tokens) for n in draft.targets)
+            check_given_tokens(given, "glossary" if links else "partial")
+            self.drafts.append(draft)
+
+    def _phrase_orders(
+        self, language: str, number: int, source: ProtectedSentence, links: Mapping[range, int]
+    ) -> list[list[Phrase]]:
+        vocabulary, glossary = self._model.vocabulary, self._glossaries[language]
+        terms = []
+        for offsets, link in links.items():
+            term, given = glossary.entry(source.text[offsets.start : offsets.stop])
+            terms.append(make_phrase(vocabulary, given, link, term))
+        words = []
+        unplaced = {mark: hidden.text for mark, hidden in reversed(source.hidden.items())}
+        for word in self._partial[language][number]:
+            # A word that is carried over anyway is placed as its placeholder, or it would double.
+            mark = next((mark for mark, text in unplaced.items() if text == word), None)
+            if mark is None:
+                words.append(make_phrase(vocabulary, word))
+            else:
+                words.append(Phrase(unplaced.pop(mark), vocabulary.encode(mark)))
+        return list(orders(terms, words))
