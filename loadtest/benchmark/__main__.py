@@ -75,6 +75,8 @@ def prepare(options: argparse.Namespace, stack: ExitStack) -> Bench:
 
 def main() -> None:
     options = read_options()
+    if sys.platform != "linux":
+        sys.exit("The benchmark runs on Linux only.")
     try:
         packages = ["torch", "numba", *(name for name in options.beside if name != "products")]
         versions = ", ".join(f"{name} {version(name)}" for name in packages)

@@ -70,8 +70,12 @@ class Transformers(_StaticBatches):
 
     @torch.inference_mode()
     def logprob(self, texts: Sequence[str]) -> float:
-        batches = [torch.tensor([self._tokenizer.encode(START + text).ids]) for text in texts]
-        return -sum(float(self._model(b, labels=b).loss) * (b.shape[1] - 1) for b in batches)
+        total = 0.0
+        for text in texts:
+            tokens = torch.tensor(self._tokenizer.encode(START + text).ids)
+            logprobs = self._model(tokens[None]).logits[0, :-1].log_softmax(1)
+            total += float(logprobs.gather(1, tokens[1:, None]).sum())
+        return total
 
     @torch.inference_mode()
     def _run(self, prompts: list[str], new_tokens: int, on_step: Callable[[], None]) -> None:

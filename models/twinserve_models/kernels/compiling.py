@@ -32,7 +32,9 @@ __all__ = [
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_FEATURES = numba.config.CPU_FEATURES or get_host_cpu_features()
+_FEATURES = numba.config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = get_host_cpu_features()
 CPU_FEATURES = frozenset(name[1:] for name in _FEATURES.split(",") if name.startswith("+"))
 
 # numba's own thread pool would fight torch's for the cores, so kernels borrow torch's.

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from twinserve_models.devices import NO_INT8, has_int8
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.attention import KVCache, PackedBatch, Span
 from twinserve_models.steering.pretrained import Pretrained
@@ -27,15 +28,14 @@ MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 def resolve_precision(precision: str, device: torch.device, architecture: str) -> str:
     if precision not in PRECISIONS:
         raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
-    has_int8 = device.type == "cpu" and _has_int8()
-    if precision == "int8" and not has_int8:
-        raise LoadError("int8 needs --device cpu, Linux and x86 with AVX2. Use --precision auto.")
+    if precision == "int8" and not has_int8(device):
+        raise LoadError(NO_INT8)
     if precision != "auto":
         return precision
     if device.type == "cuda":
         # GPT-2 fits float16's range and gains from its finer steps; Llama is trained in bfloat16.
         return "float16" if architecture == "gpt2" else "bfloat16"
-    return "int8" if has_int8 and architecture == "gpt2" else "float32"
+    return "int8" if architecture == "gpt2" and has_int8(device) else "float32"
 
 
 class Backbone:
@@ -130,6 +130,7 @@ class Backbone:
         return _run(self._float_layers, PackedBatch.of_table(table, cache)), cache
 
     def _switch_to_int8(self, output_vectors: Tensor) -> None:
+        # Imported late, because a GPU needs neither the kernels nor numba.
         from twinserve_models.int8 import Int8Linear
         from twinserve_models.steering.fused_gpt2 import FusedGPT2
 
@@ -158,13 +159,6 @@ class Backbone:
             hook.remove()
         # deepcopy takes whatever its memo holds: the shared weights, and the int8 layers.
         return copy.deepcopy(self._float_layers, twins), states[1:]
-
-
-# The int8 modules are imported late, because a GPU needs neither them nor numba.
-def _has_int8() -> bool:
-    from twinserve_models import int8
-
-    return int8.is_available()
 
 
 def _projection(

@@ -15,13 +15,13 @@ from twinserve_models.kernels.compiling import (
     kernel,
     own_share,
 )
+from twinserve_models.kernels.layers import add_and_normalise, gelu
 from twinserve_models.kernels.products import Levels, Matrices, linear_share
 from twinserve_models.kernels.vectors import (
     LANES,
     exponentiate,
     load,
     prefetch,
-    sigmoid,
     splat,
     store,
     total,
@@ -89,46 +89,17 @@ def _forward_share(weights: Weights, batch: Batch, work: Workspace) -> None:
             store(work.stream, (row, start), token)
             store(states, (row, start), position)
     for layer in range(len(batch.keys)):
-        _add_and_normalise(work.stream, states, weights.norms[2 * layer], weights.epsilon)
+        add_and_normalise(work.stream, states, weights.norms[2 * layer], weights.epsilon)
         linear_share(states, weights.attention_in, layer, levels, work.attention)
         for head in own_share(batch.keys.shape[1]):
             _attend(batch, layer, head, work)
         barrier()
         linear_share(states, weights.attention_out, layer, levels, states)
-        _add_and_normalise(work.stream, states, weights.norms[2 * layer + 1], weights.epsilon)
+        add_and_normalise(work.stream, states, weights.norms[2 * layer + 1], weights.epsilon)
         linear_share(states, weights.mlp_in, layer, levels, work.hidden)
-        _gelu(work.hidden)
+        gelu(work.hidden)
         linear_share(work.hidden, weights.mlp_out, layer, levels, states)
-    _add_and_normalise(work.stream, states, weights.norms[-1], weights.epsilon)
-
-
-@kernel
-def _add_and_normalise(stream: Array, states: Array, norm: Array, epsilon: float) -> None:
-    """Add `states` to the stream, and replace them with the stream's layer norm."""
-    width = states.shape[1]
-    for row in own_share(len(states)):
-        sums = squares = splat(0)
-        for start in range(0, width, LANES):
-            x = load(stream, (row, start)) + load(states, (row, start))
-            store(stream, (row, start), x)
-            sums += x
-        mean = total(sums) / width
-        for start in range(0, width, LANES):
-            x = load(stream, (row, start)) - mean
-            squares += x * x
-        factor = 1 / np.sqrt(total(squares) / width + epsilon)
-        for start in range(0, width, LANES):
-            x = (load(stream, (row, start)) - mean) * factor
-            store(states, (row, start), x * load(norm, (0, start)) + load(norm, (1, start)))
-
-
-@inlined
-def _gelu(hidden: Array) -> None:
-    for row in own_share(len(hidden)):
-        for start in range(0, hidden.shape[1], LANES):
-            x = load(hidden, (row, start))
-            # GPT-2's formula, with (1 + tanh y) / 2 written as sigmoid 2y.
-            store(hidden, (row, start), x * sigmoid(x * (1.5957691216 + 0.0713548163 * x * x)))
+    add_and_normalise(work.stream, states, weights.norms[-1], weights.epsilon)
 
 
 @inlined
