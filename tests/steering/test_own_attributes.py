@@ -18,6 +18,7 @@ from twinserve_models.training.heads.labelled import (
     Example,
     attribute_name,
     check_labels,
+    distinct_texts,
     read_labelled,
 )
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
@@ -114,6 +115,13 @@ def test_columns_are_found_by_content_or_asked_for(tmp_path):
     assert (len(examples), examples[0].text, examples[0].label) == (30, "this is row 0", "x")
     with pytest.raises(DataError, match=r"line 3: only 9 text.* 'z'"):
         check_labels(examples[:-1], path, max_rows=100)
+
+
+def test_a_repeated_text_counts_once_and_a_disputed_one_not_at_all(caplog):
+    rows = [("a", "x"), ("b", "x"), ("a", "x"), ("b", "y"), ("b", "x")]
+    examples = [Example(text, label, f"line {n}") for n, (text, label) in enumerate(rows, 1)]
+    assert distinct_texts(examples) == examples[:1]
+    assert "Skipped 1 text(s) with conflicting labels, first at line 2 and line 4" in caplog.text
 
 
 def test_a_folder_for_each_label(tmp_path):

@@ -74,8 +74,21 @@ def attribute_name(label: str) -> str:
 
 
 def distinct_texts(examples: Sequence[Example]) -> list[Example]:
-    """A text that is there twice could otherwise be both trained on and held out."""
-    return list({example.text: example for example in examples}.values())
+    """Each text once, or it could be both trained on and held out. One with two labels goes."""
+    firsts: dict[str, Example] = {}
+    disputed: dict[str, Example] = {}
+    for example in examples:
+        if firsts.setdefault(example.text, example).label != example.label:
+            disputed.setdefault(example.text, example)
+    if disputed:
+        text, second = next(iter(disputed.items()))
+        _log.warning(
+            "Skipped %d text(s) with conflicting labels, first at %s and %s.",
+            len(disputed),
+            firsts[text].place,
+            second.place,
+        )
+    return [example for text, example in firsts.items() if text not in disputed]
 
 
 def balanced_subset(examples: Sequence[Example], limit: int, seed: int) -> list[Example]:
