@@ -23,6 +23,7 @@ from scenarios import SCENARIOS, Outcome, Reading, Scenario, judge, rate, settle
 
 HOST = "http://127.0.0.1:8000"
 SATURATING_CLIENTS = 96  # more than fit in a batch on a CPU
+SESSION_SECONDS = 60  # so that no connection is reused just as the server closes it for idling
 LOST_AFTER_SECONDS = 330  # the server's own deadline comes first
 PROMPTS = ["The lake", "My neighbour's dog", "Last night", "The new restaurant", "In short,"]
 ATTRIBUTES = ["positive", "negative", "world", "sports", "business", "science"]
@@ -75,6 +76,10 @@ class Caller(User):
 
     def on_start(self) -> None:
         self.scenario = scenario_of(self.environment)
+        self._open_session()
+
+    def _open_session(self) -> None:
+        self.renew_at = time.monotonic() + SESSION_SECONDS
         # Not locust's own session, which would stop its clock at a stream's headers.
         self.session = Session()
         self.session.trust_env = False
@@ -162,6 +167,8 @@ class Caller(User):
                 gevent.sleep(retry_after * random.uniform(1, 2))
 
     def _post(self, path: str, body: dict[str, Any]) -> Response:
+        if time.monotonic() > self.renew_at:
+            self._open_session()
         return self.session.post(self.host.rstrip("/") + path, json=body, stream=True)
 
     def _report(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
 
 from twinserve.engine.in_order import run_in_order
-from twinserve_models.decoding import Job
+from twinserve_models.decoding import Decoder, Job
 from twinserve_models.errors import InputError, TwinserveError
 from twinserve_models.kermit.requests import Decoding, TranslationRequest, TranslationResult
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
@@ -89,6 +89,7 @@ class Twinserve:
         self._precision = precision
         self._heads = [Path(heads)] if isinstance(heads, str | Path) else list(map(Path, heads))
         self._translator_folder = translator
+        self._idle_decoders: dict[object, Decoder[Any]] = {}
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -127,7 +128,7 @@ class Twinserve:
             request = GenerationRequest(prompt=prompt, first_index=first_index, **fields)
             return model.prepare_generation(request)
 
-        return run_in_order(model.decoder(), _jobs(prepare, prompts, trial=""))
+        return self._run(model, _jobs(prepare, prompts, trial=""))
 
     def translate_many(
         self,
@@ -143,7 +144,7 @@ class Twinserve:
             fields = _merged(TranslateOptions, options, own)
             return model.prepare_translation(TranslationRequest(text=text, **fields))
 
-        return run_in_order(model.decoder(), _jobs(prepare, texts, trial=""))
+        return self._run(model, _jobs(prepare, texts, trial=""))
 
     def score_many(
         self, texts: Iterable[str | tuple[str, ScoreOptions]], **options: Unpack[ScoreOptions]
@@ -155,7 +156,15 @@ class Twinserve:
             fields = _merged(ScoreOptions, options, own)
             return model.prepare_score(ScoreRequest(text=text, **fields))
 
-        return run_in_order(model.decoder(), _jobs(prepare, texts, trial="a"))
+        return self._run(model, _jobs(prepare, texts, trial="a"))
+
+    def _run(
+        self, model: "SteeredModel | Translator", jobs: Iterator[Job | TwinserveError]
+    ) -> Iterator[Any]:
+        # A decoder is costly to make on a GPU. One that is in use, or left midway, is not reused.
+        decoder = self._idle_decoders.pop(model, None) or model.decoder()
+        yield from run_in_order(decoder, jobs)
+        self._idle_decoders[model] = decoder
 
     @cached_property
     def _steering(self) -> "SteeredModel":

@@ -111,3 +111,9 @@ def test_a_bad_setting_is_named_and_not_quoted(name, value):
     with pytest.raises(TwinserveError, match=f"TWINSERVE_{name.upper()}") as raised:
         read_settings(**{name: value})
     assert "secret" not in str(raised.value)
+
+
+def test_download_fetches_the_model_of_a_device_that_is_not_here(monkeypatch):
+    monkeypatch.setattr("twinserve_models.steering.model.download", lambda name, _: [name])
+    result = CliRunner().invoke(app, ["download"], env={"TWINSERVE_DEVICE": "cuda"})
+    assert result.stdout.startswith("openai-community/gpt2-large is ready")

@@ -153,6 +153,14 @@ def test_a_data_set_is_balanced_and_goes_on_from_a_half_written_row(run, name):
     assert Counter(label for _, label in rows(whole)) == {"positive": 5, "sports": 4}
 
 
+def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
+    words = ["generate", "A dull film", "-a", "positive=-1", "--max-tokens", "2", "--seed", "1"]
+    [row] = rows_of(run(*words, "--count", "1").stdout)
+    [scored] = rows_of(run(*words, "--format", "csv").stdout)
+    assert row["label"] == "not_positive"
+    assert float(row["score"]) == pytest.approx(1 - float(scored["positive"]), abs=1e-3)
+
+
 def test_a_data_set_has_no_duplicates_and_stops_when_only_they_come(run, monkeypatch):
     monkeypatch.setattr("twinserve.cli.batch.dataset._MOST_MISSES", 3)
     words = [*DATA_SET, "--count", "6", "--temperature", "0", "--max-tokens", "1"]

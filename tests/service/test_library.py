@@ -63,6 +63,16 @@ def test_mistakes_of_the_whole_call_are_raised_at_once(library):
         library.generate(max_token=3)
 
 
+def test_calls_reuse_one_decoder_and_may_overlap(library, loaded_models, monkeypatch):
+    expected = library.translate(DOG).translations["de"].text
+    with monkeypatch.context() as patch:
+        patch.setattr(loaded_models.translator, "decoder", None)
+        unfinished = library.translate_many([DOG, f"{DOG} {DOG}"])
+        assert next(unfinished).translations["de"].text == expected
+    assert library.translate(DOG).translations["de"].text == expected
+    assert next(unfinished).translations["de"].text == f"{expected} {expected}"
+
+
 def test_importing_the_package_and_its_command_loads_no_torch():
     code = "import sys, twinserve.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

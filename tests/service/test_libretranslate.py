@@ -66,6 +66,11 @@ def test_html_keeps_its_markup(client, german):
     assert re.findall("<[^>]*>", text) == re.findall("<[^>]*>", page)
 
 
+def test_no_break_spaces_are_kept():
+    page = Markup("<td>&nbsp;</td><td>&nbsp;Hi </td>")
+    assert page.rebuild(page.text) == "<td>&nbsp;</td><td>\xa0Hi </td>"
+
+
 def test_inline_tags_stay_in_their_sentence_and_blocks_end_it():
     page = Markup(
         '<li>Caf&eacute; <b>is</b> <code>x <i>y</i></code></li><li translate="no">No</li>Yes'

@@ -104,6 +104,11 @@ def test_what_cannot_be_done_is_refused_by_name_and_the_server_lives(api, fields
     assert complete(api, prompt="Hi", max_tokens=1).choices
 
 
+def test_a_reply_of_too_many_logprobs_is_refused(api):
+    with pytest.raises(openai.BadRequestError, match="320000 log-probabilities"):
+        complete(api, prompt=[13] * 1000, n=16, echo=True, logprobs=20, max_tokens=0)
+
+
 def test_a_failure_in_a_stream_is_raised_by_the_client(serve, models):
     url = serve(api_key=["key"]).base_url.join("/v1")
     with openai.OpenAI(base_url=str(url), api_key="key", max_retries=0) as api:

@@ -18,6 +18,7 @@ from twinserve_models.decoding import Job
 from twinserve_models.errors import InputError
 
 RequestT = TypeVar("RequestT")
+JobT = TypeVar("JobT", bound=Job)
 
 
 class ModelRoute(APIRoute):
@@ -66,7 +67,15 @@ class Call:
         if count > (limit := self._settings.max_choices):
             raise InputError(f"{param} is {count}; the limit is {limit}.", param)
 
-    async def prepare(self, prepare: Callable[[RequestT], Job], request: RequestT) -> Job:
+    def check_logprobs(self, count: int) -> None:
+        if count > (limit := self._settings.max_request_tokens):
+            raise InputError(
+                f"The reply could hold {count} log-probabilities; the limit is {limit}. "
+                "Lower logprobs or n, or split the request.",
+                "logprobs",
+            )
+
+    async def prepare(self, prepare: Callable[[RequestT], JobT], request: RequestT) -> JobT:
         """Tokenise one item off the event loop, and count it against the request's limit."""
         job = await asyncio.to_thread(prepare, request)
         self._cost += job.cost
@@ -80,11 +89,11 @@ class Call:
         return job
 
     async def prepare_list(
-        self, prepare: Callable[[RequestT], Job], requests: Sequence[RequestT], param: str
-    ) -> list[Job]:
+        self, prepare: Callable[[RequestT], JobT], requests: Sequence[RequestT], param: str
+    ) -> list[JobT]:
         """Prepare the items of the list `param`. An error says at which of them it arose."""
         self.check_items(requests, param)
-        jobs: list[Job] = []
+        jobs: list[JobT] = []
         try:
             for request in requests:
                 jobs.append(await self.prepare(prepare, request))

@@ -40,6 +40,11 @@ class GenerationRun:
             for position, prompt in enumerate(prompts)
         ]
         jobs = await call.prepare_list(call.models.steering.prepare_generation, requests, "prompt")
+        if (logprobs := self._request.logprobs) is not None:
+            # A prompt is read once, but echoed in each of its choices.
+            echoed = sum(len(job.tokens) for job in jobs) if self._request.echo else 0
+            shown = echoed + len(jobs) * self._request.max_tokens
+            call.check_logprobs(n * shown * max(1, logprobs))
         call.submit(STEERING, jobs)
 
     async def parts(self) -> AsyncIterator[Choice]:

@@ -1,8 +1,9 @@
 import { events, request } from "./api.js";
-import { addCard, connect, element, listScores } from "./view.js";
+import { addCard, connect, element, firstAttribute, listScores } from "./view.js";
 
 export function setUpGenerate(form, { steering }) {
-  const sliders = steering.attributes.map((name, index) => addSlider(form, name, index ? 0 : 1));
+  const first = firstAttribute(steering);
+  const sliders = steering.attributes.map((name) => addSlider(form, name, name === first ? 1 : 0));
   const { prompt, max_tokens, seed } = form.elements;
 
   const readBody = () => ({

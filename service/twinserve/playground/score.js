@@ -1,9 +1,10 @@
 import { request } from "./api.js";
-import { addCard, connect, element, listScores, percent } from "./view.js";
+import { addCard, connect, element, firstAttribute, listScores, percent } from "./view.js";
 
 export function setUpScore(form, { steering }) {
   const { text, attribute } = form.elements;
   attribute.append(...steering.attributes.map((name) => new Option(name)));
+  attribute.value = firstAttribute(steering);
 
   const readBody = () => ({ text: text.value, tokens: true });
 

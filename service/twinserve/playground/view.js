@@ -16,6 +16,9 @@ export function addCard(form, title) {
   return { text, note };
 }
 
+export const firstAttribute = ({ attributes }) =>
+  attributes.includes("positive") ? "positive" : attributes[0];
+
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const listScores = (attributes) =>

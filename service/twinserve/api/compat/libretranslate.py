@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
-import iso639
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import ImmutableMultiDict
@@ -21,7 +20,7 @@ from twinserve.api.replies import optional
 from twinserve.api.routes.translate import run_translations
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.languages import standard_code
+from twinserve_models.kermit.languages import language_name
 from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
 
 PREFIX = "/libretranslate"
@@ -109,7 +108,7 @@ router = APIRouter(
 async def languages(service: TheService) -> list[Language]:
     """The languages, each of which translates into all."""
     tags = list(service.models.translator.languages)
-    return [Language(code=tag, name=_english_name(tag), targets=tags) for tag in tags]
+    return [Language(code=tag, name=language_name(tag), targets=tags) for tag in tags]
 
 
 @router.post("/detect")
@@ -174,8 +173,3 @@ def _parse(source: str) -> Markup:
         return Markup(source)
     except AssertionError as error:  # how html.parser refuses `<![`, before Python 3.13
         raise InputError("q is not well-formed HTML.", "q") from error
-
-
-def _english_name(tag: str) -> str:
-    code = standard_code(tag)
-    return tag if code is None else iso639.Language.match(code).name

@@ -15,6 +15,7 @@ _INLINE = re.compile(
 )
 _UNTRANSLATED = frozenset({"code", "kbd", "math", "pre", "samp", "script", "style", "svg"})
 _VOID = frozenset({"area", "br", "col", "embed", "hr", "img", "input", "link", "meta", "wbr"})
+_SPACES = " \t\r\n\f"  # those that HTML collapses; a no-break space is text
 _STAND_IN = re.compile(r"<(\d+)>")
 
 _Kind = Literal["text", "inline", "block"]
@@ -36,13 +37,15 @@ class Markup:
         for is_block, group in groupby(_Parser(source).pieces(), lambda p: p.kind == "block"):
             pieces = list(group)
             run = "".join(piece.source for piece in pieces)
-            if is_block or not any(p.kind == "text" and p.source.strip() for p in pieces):
+            if is_block or not any(
+                p.kind == "text" and html.unescape(p.source).strip() for p in pieces
+            ):
                 self._around[-1] += run
                 continue
-            self._around[-1] += run[: len(run) - len(run.lstrip())]
-            self._around.append(run[len(run.rstrip()) :])
-            line = "".join(map(self._spell, pieces)).strip()
-            lines.append(re.sub(r"[ \t\r\n\f]+", " ", line))
+            self._around[-1] += run[: len(run) - len(run.lstrip(_SPACES))]
+            self._around.append(run[len(run.rstrip(_SPACES)) :])
+            line = "".join(map(self._spell, pieces)).strip(_SPACES)
+            lines.append(re.sub(f"[{_SPACES}]+", " ", line))
         self.text = "\n".join(lines)
 
     def rebuild(self, translation: str) -> str:

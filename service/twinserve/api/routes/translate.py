@@ -1,6 +1,7 @@
 """POST /translate: texts into several languages at once."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -115,7 +116,7 @@ async def translate(body: TranslateBody, call: AdmittedCall) -> TranslateReply:
     )
 
 
-async def run_translations(call: Call, jobs: list[Job]) -> list[TranslationResult]:
+async def run_translations(call: Call, jobs: Sequence[Job]) -> list[TranslationResult]:
     results: list[TranslationResult] = await call.run(TRANSLATION, jobs)
     for result in results:
         call.metrics.insertion_rounds.observe(result.rounds)

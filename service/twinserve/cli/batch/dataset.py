@@ -125,7 +125,7 @@ def _new_rows(
         if choice.text.strip() and written.is_new(text):
             misses[label] = 0
             written.add(text, label, seed)
-            yield text, label, round(min(choice.attributes.values()), 4), seed
+            yield text, label, _score(plan.labels[label], choice.attributes), seed
         else:
             misses[label] += 1
             if misses[label] > _MOST_MISSES + len(plan.prompts):
@@ -133,6 +133,11 @@ def _new_rows(
                     f"After {written.labels[label]:,} rows of {label}, only duplicates come. "
                     "Raise --temperature or --max-tokens, or give more prompts, and run it again."
                 )
+
+
+def _score(strengths: Mapping[str, float], scores: Mapping[str, float]) -> float:
+    """How well a text fits its label, which for a negative strength is to lack the attribute."""
+    return round(min(1 - p if strengths[name] < 0 else p for name, p in scores.items()), 4)
 
 
 def _resume(out: Path, format: Format, plan: Plan, written: _Written) -> bool:
