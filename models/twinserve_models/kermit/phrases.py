@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 import torch
@@ -54,6 +54,13 @@ class Glossary:
     def entry(self, matched: str) -> tuple[str, str]:
         """The term as the glossary spells it, and its translation."""
         return self._entries[_key(matched)]
+
+
+def with_terms(source: Sequence[Token], terms: Sequence[Phrase]) -> list[Token]:
+    """`source` with each run of linked tokens replaced by the next term's translation."""
+    translations = (term.tokens for term in terms)
+    runs = groupby(source, key=lambda token: token.link)
+    return [token for link, run in runs for token in (next(translations, []) if link else run)]
 
 
 def orders(terms: Sequence[Phrase], partial: Sequence[Phrase]) -> Iterator[list[Phrase]]:

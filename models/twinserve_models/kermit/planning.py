@@ -22,6 +22,7 @@ from twinserve_models.kermit.phrases import (
     make_phrase,
     orders,
     share_out,
+    with_terms,
 )
 from twinserve_models.kermit.protection import ProtectedSentence, Protector
 from twinserve_models.kermit.requests import TranslationRequest
@@ -91,14 +92,14 @@ class Plan:
         return aligned
 
     def _plan_sentence(self, number: int, sentence: Sentence) -> None:
-        """Targets share a canvas unless their glossaries match different source words."""
+        """Targets share a canvas, except those with a glossary term in the sentence."""
         searched = blank_out(sentence.text, sentence.verbatim, "\0")
         protect = cache(partial(Protector(self._model, self._request.source).protect, sentence))
-        groups: dict[tuple[tuple[range, ...], ...], list[str]] = defaultdict(list)
+        groups: dict[tuple[tuple[range, ...], str], list[str]] = defaultdict(list)
         for language, glossary in self._glossaries.items():
-            # The plain spelling may hold terms that the text as written did not show.
             exempt = tuple(glossary.find(searched))
-            groups[exempt, tuple(glossary.find(protect(exempt).text))].append(language)
+            # The plain spelling may hold terms that the text as written did not show.
+            groups[exempt, language if glossary.find(protect(exempt).text) else ""].append(language)
         for (exempt, _), languages in groups.items():
             source = protect(exempt)
             self.rare_words |= dict.fromkeys(source.rare_words)
@@ -124,6 +125,8 @@ class Plan:
         terms = self._glossaries[languages[0]].find(source.text)
         links = {term: index % LINKS + 1 for index, term in enumerate(terms)}
         tokens = model.vocabulary.encode_linked(source.text, links)
+        # A network that sees the source's term writes its own word for it beside the given one.
+        tokens = with_terms(tokens, self._terms(languages[0], source, links))
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
         choices = [self._phrase_orders(language, number, source, links) for language in languages]
         if request.decoding == "sample":
@@ -156,14 +159,21 @@ class Plan:
             check_given_tokens(given, "glossary" if links else "partial")
             self.drafts.append(draft)
 
+    def _terms(
+        self, language: str, source: ProtectedSentence, links: Mapping[range, int]
+    ) -> list[Phrase]:
+        terms = []
+        for offsets, link in links.items():
+            term, given = self._glossaries[language].entry(
+                source.text[offsets.start : offsets.stop]
+            )
+            terms.append(make_phrase(self._model.vocabulary, given, link, term))
+        return terms
+
     def _phrase_orders(
         self, language: str, number: int, source: ProtectedSentence, links: Mapping[range, int]
     ) -> list[list[Phrase]]:
-        vocabulary, glossary = self._model.vocabulary, self._glossaries[language]
-        terms = []
-        for offsets, link in links.items():
-            term, given = glossary.entry(source.text[offsets.start : offsets.stop])
-            terms.append(make_phrase(vocabulary, given, link, term))
+        vocabulary, terms = self._model.vocabulary, self._terms(language, source, links)
         words = []
         unplaced = {mark: hidden.text for mark, hidden in reversed(source.hidden.items())}
         for word in self._partial[language][number]:

@@ -17,6 +17,7 @@ def render(
     written: Written,
     phrases: Sequence[Phrase],
     source: ProtectedSentence | None = None,
+    is_finished: bool = True,
 ) -> str:
     pieces = []
     for phrase, group in groupby(written, key=lambda pair: pair[1]):
@@ -29,7 +30,7 @@ def render(
     given = {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
     if source is None:
         return text.translate(str.maketrans(given))
-    text = _end_like(source.text, text) if text else text
+    text = _end_like(source.text, text) if is_finished else text
     return source.restore(text.upper() if source.is_shouted else text, given)
 
 

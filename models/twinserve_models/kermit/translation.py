@@ -93,10 +93,16 @@ class TranslationJob:
         texts = []
         for sentence, candidate in zip(self._document.sentences, candidates, strict=True):
             draft = candidate.draft
-            written = draft.written(candidate.segment)
+            written = finished = draft.written(candidate.segment)
             if draft.history and after_round is not None and after_round < len(draft.history):
                 written = draft.history[after_round][candidate.segment]
-            text = render(self._model.vocabulary, written, candidate.phrases, candidate.source)
+            text = render(
+                self._model.vocabulary,
+                written,
+                candidate.phrases,
+                candidate.source,
+                written == finished,
+            )
             first = WORD.match(text)
             is_models_own = all(
                 phrase is None and token.piece not in PLACEHOLDER_PIECES

@@ -44,7 +44,8 @@ def insertion_loss(network: Network, examples: Sequence[Example], temperature: f
     )
     case_logits = network.case_logits(slots.index_select(0, slot), piece)
     loss = loss + (weights * F.cross_entropy(case_logits, case, reduction="none")).sum()
-    piece_loss: Tensor = _PieceLoss.apply(network.piece_logits(slots), slot, piece, weights)
+    logits = network.piece_logits(slots)
+    piece_loss: Tensor = _PieceLoss.apply(logits, slot, piece, weights)  # type: ignore[no-untyped-call]
     return loss + piece_loss
 
 
