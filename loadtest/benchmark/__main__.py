@@ -1,6 +1,6 @@
 """Measure twinserve over HTTP beside transformers, CTranslate2 and the matrix products alone.
 
-It starts its own server and runs for about ten minutes on two cores. Leave the machine idle.
+It starts its own server and runs for about 15 minutes on two cores. Leave the machine idle.
 """
 
 import argparse
