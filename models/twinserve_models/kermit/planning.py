@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import zip_longest
@@ -122,13 +122,14 @@ class Plan:
         self, number: int, source: ProtectedSentence, known: list[Segment], languages: list[str]
     ) -> None:
         model, request = self._model, self._request
-        terms = self._glossaries[languages[0]].find(source.text)
-        links = {term: index % LINKS + 1 for index, term in enumerate(terms)}
+        found = self._glossaries[languages[0]].find(source.text)
+        links = {offsets: index % LINKS + 1 for index, offsets in enumerate(found)}
+        terms = self._terms(languages[0], source, links)  # none where targets share the canvas
         tokens = model.vocabulary.encode_linked(source.text, links)
         # A network that sees the source's term writes its own word for it beside the given one.
-        tokens = with_terms(tokens, self._terms(languages[0], source, links))
+        tokens = with_terms(tokens, terms)
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
-        choices = [self._phrase_orders(language, number, source, links) for language in languages]
+        choices = [self._phrase_orders(language, number, source, terms) for language in languages]
         if request.decoding == "sample":
             choices = [phrase_orders[:1] * request.n for phrase_orders in choices]
         words = [word for word in WORD.findall(lower(source.text)) if len(word) > 3]
@@ -171,9 +172,9 @@ class Plan:
         return terms
 
     def _phrase_orders(
-        self, language: str, number: int, source: ProtectedSentence, links: Mapping[range, int]
+        self, language: str, number: int, source: ProtectedSentence, terms: Sequence[Phrase]
     ) -> list[list[Phrase]]:
-        vocabulary, terms = self._model.vocabulary, self._terms(language, source, links)
+        vocabulary = self._model.vocabulary
         words = []
         unplaced = {mark: hidden.text for mark, hidden in reversed(source.hidden.items())}
         for word in self._partial[language][number]:

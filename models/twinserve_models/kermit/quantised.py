@@ -37,9 +37,11 @@ def quantise(model: Kermit) -> Network:
         hook.remove()
 
     # deepcopy takes whatever its memo holds.
-    twins: dict[int, Any] = {id(m): Int8Linear(m.weight, None, inputs[m]) for m in inputs}
+    twins: dict[int, Any] = {}
     if shape.width == shape.heads * LANES and shape.hidden % LANES == 0:
         twins[id(network.blocks)] = _FusedBlocks(network, inputs)
+        layers = [m for m in layers if m not in network.blocks.modules()]
+    twins |= {id(m): Int8Linear(m.weight, None, inputs[m]) for m in inputs if m in layers}
     quantised = copy.deepcopy(network, twins)
     quantised.piece_output = Int8Linear(network.piece.weight, network.piece_bias, slots)
     quantised(sample)  # compiles the kernels before a request has to wait for them
