@@ -14,7 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from twinserve_models.kernels.compiling import CPU_FEATURES, HAS_THREADS, Array
-from twinserve_models.kernels.products import HAS_VNNI, Levels, Matrices, linear
+from twinserve_models.kernels.dots import HAS_VNNI
+from twinserve_models.kernels.products import Levels, Matrices, linear
 from twinserve_models.kernels.vectors import LANES
 
 __all__ = ["Int8Linear", "is_available", "join_aligned"]

@@ -3,43 +3,31 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
 from twinserve_models.kernels.compiling import (
-    CPU_FEATURES,
     Array,
     barrier,
-    call,
     in_parallel,
     inlined,
     kernel,
     own_share,
-    primitive,
 )
+from twinserve_models.kernels.dots import BLOCK_ROWS, dots_of_block, dots_of_row
 from twinserve_models.kernels.vectors import (
-    INTEGERS,
     LANES,
     largest,
     load,
     load_padded,
     maximum,
     minimum,
-    prefetch,
     smallest,
     splat,
-    splat_ir,
     store,
     store_clipped,
     total,
 )
 
-__all__ = ["HAS_VNNI", "Levels", "Matrices", "linear", "linear_share"]
-
-_REGISTER_BITS = 512 if "avx512bw" in CPU_FEATURES else 256
-HAS_VNNI = ("avx512vnni" if _REGISTER_BITS == 512 else "avxvnni") in CPU_FEATURES
-_ROWS = 4  # multiplied at once: their sums fill 16 of AVX-512's registers
+__all__ = ["Levels", "Matrices", "linear", "linear_share"]
 
 
 class Matrices(NamedTuple):
@@ -65,7 +53,7 @@ class Levels(NamedTuple):
 
     @classmethod
     def empty(cls, rows: int, channels: int) -> "Levels":
-        words = np.empty((rows + -rows % _ROWS, channels // 4), np.int32)
+        words = np.empty((rows + -rows % BLOCK_ROWS, channels // 4), np.int32)
         return cls(words.view(np.uint8), words, *np.empty((3, rows), np.float32))
 
 
@@ -112,65 +100,24 @@ def _evened(inputs: Array, row: int, start: int, matrices: Matrices, layer: int)
 @inlined
 def _multiply(levels: Levels, matrices: Matrices, layer: int, tile: int, outputs: Array) -> None:
     """All rows times one tile of 64 outputs, which stays in the cache meanwhile."""
-    weights, words = matrices.weights, levels.words
-    groups, start = weights.shape[2], tile * LANES
-    for first in range(0, len(outputs), _ROWS):
-        a = b = c = d = _zeros()
-        # Each of four passes fetches a quarter of the next tile, so memory never stands idle.
-        ahead = first // _ROWS % 4 * groups // 4
-        for group in range(groups):
-            prefetch(weights, (layer, tile + 1, ahead, 16 * group))
-            w = load(weights, (layer, tile, group, 0))
-            a = _add_dots(a, words[first, group], w)
-            b = _add_dots(b, words[first + 1, group], w)
-            c = _add_dots(c, words[first + 2, group], w)
-            d = _add_dots(d, words[first + 3, group], w)
-        for row, sums in ((first, a), (first + 1, b), (first + 2, c), (first + 3, d)):
-            if row < len(outputs):
-                offset = load(matrices.weight_sums, (layer, start)) * levels.lowest[row]
-                y = (sums * levels.step[row] + offset) * load(matrices.scale, (layer, start))
-                bias = load(matrices.bias, (layer, start)) + levels.common[row]
-                store_clipped(outputs, (row, start), y + bias)
+    weights, rows = matrices.weights, len(outputs)
+    # Three rows that are left over are quicker as a block than one by one.
+    in_blocks = min(rows, (rows + 1) // BLOCK_ROWS * BLOCK_ROWS)
+    for first in range(0, in_blocks, BLOCK_ROWS):
+        block = dots_of_block(weights, (layer, tile, 0, 0), levels.words, first)
+        for row in range(first, min(first + BLOCK_ROWS, rows)):
+            _finish(block[row - first], row, levels, matrices, layer, tile, outputs)
+    for row in range(in_blocks, rows):
+        [sums] = dots_of_row(weights, (layer, tile, 0, 0), levels.words, row)
+        _finish(sums, row, levels, matrices, layer, tile, outputs)
 
 
-@primitive
-def _zeros(typing: Any) -> Any:
-    return INTEGERS(), lambda context, *_: context.get_constant_null(INTEGERS)
-
-
-@primitive
-def _add_dots(typing: Any, sums: Any, word: Any, weights: Any) -> Any:
-    """To each lane, add the dot product of its four signed bytes and four unsigned ones."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def lanes(left: Any, right: Any, start: int, count: int) -> Any:
-            chosen = ir.VectorType(cgutils.int32_t, count)(list(range(start, start + count)))
-            return builder.shuffle_vector(left, right, chosen)
-
-        count = _REGISTER_BITS // 32
-        inputs = splat_ir(builder, values[1], count)
-        registers = []
-        for start in range(0, LANES, count):
-            own_sums, own_weights = (lanes(v, v, start, count) for v in (values[0], values[2]))
-            registers.append(_dot_instructions(builder, own_sums, inputs, own_weights))
-        while len(registers) > 1:
-            pairs = zip(registers[::2], registers[1::2], strict=True)
-            registers = [lanes(low, high, 0, 2 * low.type.count) for low, high in pairs]
-        return registers[0]
-
-    return INTEGERS(INTEGERS, types.int32, INTEGERS), emit
-
-
-def _dot_instructions(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
-    if HAS_VNNI:
-        name = f"llvm.x86.avx512.vpdpbusd.{_REGISTER_BITS}"
-        return call(builder, name, sums.type, sums, inputs, weights)
-    add_bytes, add_pairs = {
-        512: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
-        256: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
-    }[_REGISTER_BITS]
-    of_bytes, of_pairs = (ir.VectorType(ir.IntType(n), _REGISTER_BITS // n) for n in (8, 16))
-    factors = (builder.bitcast(factor, of_bytes) for factor in (inputs, weights))
-    pairs = call(builder, add_bytes, of_pairs, *factors)
-    ones = of_pairs([1] * of_pairs.count)
-    return builder.add(sums, call(builder, add_pairs, sums.type, pairs, ones))
+@inlined
+def _finish(
+    sums: Any, row: int, levels: Levels, matrices: Matrices, layer: int, tile: int, outputs: Array
+) -> None:
+    start = tile * LANES
+    offset = load(matrices.weight_sums, (layer, start)) * levels.lowest[row]
+    y = (sums * levels.step[row] + offset) * load(matrices.scale, (layer, start))
+    bias = load(matrices.bias, (layer, start)) + levels.common[row]
+    store_clipped(outputs, (row, start), y + bias)

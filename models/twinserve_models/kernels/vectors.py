@@ -29,11 +29,13 @@ __all__ = [
     "largest",
     "load",
     "load_padded",
+    "locate",
     "log_sigmoid",
     "lowest_lane",
     "maximum",
     "minimum",
     "prefetch",
+    "prefetch_ir",
     "sigmoid",
     "smallest",
     "splat",
@@ -223,7 +225,7 @@ def lowest_lane(typing: Any, lanes: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+def locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
     """The address of `array[index]`, and how many elements its row has from there on."""
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
@@ -245,7 +247,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     stored = {types.float32: _FLOATS_IR, types.int32: _INTEGERS_IR, types.int16: _HALVES_IR}
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, _ = _locate(context, builder, signature, values)
+        address, _ = locate(context, builder, signature, values)
         vector = builder.load(builder.bitcast(address, stored[array.dtype].as_pointer()), align=1)
         return builder.fpext(vector, _FLOATS_IR) if array.dtype == types.int16 else vector
 
@@ -257,7 +259,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Into float32, float16 as int16, or uint8, which rounds down."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, _ = _locate(context, builder, signature, values)
+        address, _ = locate(context, builder, signature, values)
         value = values[2]
         if array.dtype == types.int16:
             value = builder.fptrunc(value, _HALVES_IR)
@@ -274,7 +276,7 @@ def load_padded(typing: Any, array: Any, index: Any, padding: Any) -> Any:
     """`load` of float32, with `padding` in the lanes past the end of the row."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, left = _locate(context, builder, signature, values)
+        address, left = locate(context, builder, signature, values)
         rest = _first_lanes(builder, left), splat_ir(builder, values[2])
         name = f"llvm.masked.load.v{LANES}f32.p0"
         return call(builder, name, _FLOATS_IR, address, cgutils.int32_t(4), *rest)
@@ -287,11 +289,23 @@ def store_clipped(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """`store` into float32, leaving out the lanes past the end of the row."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, left = _locate(context, builder, signature, values)
-        name, lanes = f"llvm.masked.store.v{LANES}f32.p0", _first_lanes(builder, left)
-        call(builder, name, ir.VoidType(), values[2], address, cgutils.int32_t(4), lanes)
+        address, left = locate(context, builder, signature, values)
+        is_whole = builder.icmp_signed(">=", left, left.type(LANES))
+        # AVX2's masked stores are slow on AMD's CPUs.
+        with builder.if_else(is_whole, likely=True) as (whole, clipped):
+            with whole:
+                builder.store(values[2], builder.bitcast(address, _FLOATS_IR.as_pointer()), align=1)
+            with clipped:
+                name, lanes = f"llvm.masked.store.v{LANES}f32.p0", _first_lanes(builder, left)
+                call(builder, name, ir.VoidType(), values[2], address, cgutils.int32_t(4), lanes)
 
     return types.void(array, index, FLOATS), emit
+
+
+def prefetch_ir(builder: Any, address: Any) -> None:
+    pointer = builder.bitcast(address, cgutils.voidptr_t)
+    for_reading, level, of_data = map(cgutils.int32_t, (0, 2, 1))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, level, of_data)
 
 
 @primitive
@@ -299,9 +313,6 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start moving a cache line into L2. An address outside the array is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address, _ = _locate(context, builder, signature, values)
-        pointer = builder.bitcast(address, cgutils.voidptr_t)
-        for_reading, level, of_data = map(cgutils.int32_t, (0, 2, 1))
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, level, of_data)
+        prefetch_ir(builder, locate(context, builder, signature, values)[0])
 
     return types.void(array, index), emit
