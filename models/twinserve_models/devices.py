@@ -1,4 +1,4 @@
-"""Choosing the device that the models run on."""
+"""Choosing the device that the models run on, and what it can compute in."""
 
 import re
 
@@ -6,7 +6,7 @@ import torch
 
 from twinserve_models.errors import LoadError
 
-NO_INT8 = "int8 needs --device cpu, Linux and an x86 CPU with AVX2. Use --precision auto."
+_PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
 
 
 def resolve_device(name: str = "auto") -> torch.device:
@@ -30,6 +30,15 @@ def resolve_device(name: str = "auto") -> torch.device:
     if index >= count:
         raise LoadError(f"Device {name} does not exist: choose from cuda:0 to cuda:{count - 1}.")
     return torch.device("cuda", index)
+
+
+def check_precision(precision: str, device: torch.device) -> None:
+    if precision not in _PRECISIONS:
+        raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(_PRECISIONS)}.")
+    if precision == "int8" and not has_int8(device):
+        raise LoadError(
+            "int8 needs --device cpu, Linux and an x86 CPU with AVX2. Use --precision auto."
+        )
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -4,24 +4,16 @@ import copy
 
 import torch
 
-from twinserve_models.devices import NO_INT8, has_fast_bfloat16, has_int8
-from twinserve_models.errors import LoadError
+from twinserve_models.devices import check_precision, has_fast_bfloat16, has_int8
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.network import Network
 
-_FORMATS = ("float32", "bfloat16", "float16", "int8")
-
 
 def resolve_precision(precision: str, device: torch.device) -> str:
-    if precision == "auto":
-        return (
-            "int8" if has_int8(device) else "bfloat16" if has_fast_bfloat16(device) else "float32"
-        )
-    if precision not in _FORMATS:
-        raise LoadError(f"Unknown precision {precision!r}: use auto, {', '.join(_FORMATS)}.")
-    if precision == "int8" and not has_int8(device):
-        raise LoadError(NO_INT8)
-    return precision
+    check_precision(precision, device)
+    if precision != "auto":
+        return precision
+    return "int8" if has_int8(device) else "bfloat16" if has_fast_bfloat16(device) else "float32"
 
 
 def network_in(precision: str, model: Kermit) -> Network:

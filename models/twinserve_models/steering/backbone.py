@@ -11,25 +11,20 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from twinserve_models.devices import NO_INT8, has_int8
-from twinserve_models.errors import LoadError
+from twinserve_models.devices import check_precision, has_int8
 from twinserve_models.steering.attention import KVCache, PackedBatch, Span
 from twinserve_models.steering.pretrained import Pretrained
 
 if TYPE_CHECKING:
     from twinserve_models.steering.fused_gpt2 import FusedGPT2
 
-__all__ = ["PRECISIONS", "Backbone", "resolve_precision"]
+__all__ = ["Backbone", "resolve_precision"]
 
-PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
 MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 
 
 def resolve_precision(precision: str, device: torch.device, architecture: str) -> str:
-    if precision not in PRECISIONS:
-        raise LoadError(f"Unknown precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
-    if precision == "int8" and not has_int8(device):
-        raise LoadError(NO_INT8)
+    check_precision(precision, device)
     if precision != "auto":
         return precision
     if device.type == "cuda":
