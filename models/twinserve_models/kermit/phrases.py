@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, permutations
 from typing import NamedTuple
 
@@ -56,9 +56,9 @@ class Glossary:
         return self._entries[_key(matched)]
 
 
-def with_terms(source: Sequence[Token], terms: Sequence[Phrase]) -> list[Token]:
+def with_terms(source: Sequence[Token], terms: Iterable[Sequence[Token]]) -> list[Token]:
     """`source` with each run of linked tokens replaced by the next term's translation."""
-    translations = (term.tokens for term in terms)
+    translations = iter(terms)
     runs = groupby(source, key=lambda token: token.link)
     return [token for link, run in runs for token in (next(translations, []) if link else run)]
 

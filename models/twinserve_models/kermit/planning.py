@@ -127,7 +127,7 @@ class Plan:
         terms = self._terms(languages[0], source, links)  # none where targets share the canvas
         tokens = model.vocabulary.encode_linked(source.text, links)
         # A network that sees the source's term writes its own word for it beside the given one.
-        tokens = with_terms(tokens, terms)
+        tokens = with_terms(tokens, (term.tokens for term in terms))
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
         choices = [self._phrase_orders(language, number, source, terms) for language in languages]
         if request.decoding == "sample":

@@ -8,6 +8,7 @@ from torch.utils.data import Dataset
 
 from twinserve_models.kermit.canvas import LINKS, Segment, Token, size
 from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.phrases import with_terms
 from twinserve_models.training.translator.alignment import Aligner
 from twinserve_models.training.translator.augmentation import Augmenter, Sentences
 from twinserve_models.training.translator.canvases import sample_example
@@ -16,7 +17,7 @@ from twinserve_models.training.translator.loss import Example
 from twinserve_models.training.translator.recipe import Recipe
 
 _MAX_LANGUAGES = 4  # on one canvas
-_GLOSSARY_SHARE = 0.1
+_GLOSSARY_SHARE = 0.08
 _SWAPPED_TERM_SHARE = 0.4
 _PARTIAL_SHARE = 0.05
 _JOINED_SHARE = 0.03
@@ -53,7 +54,8 @@ class Batches(Dataset[list[Example]]):
         tokens = {language: self._vocabulary.encode(text) for language, text in sentences.items()}
         draw = rng.random()
         if sources and draw < _GLOSSARY_SHARE:
-            tokens |= self._with_glossary(sentences, languages[sources:], rng)
+            languages = languages[: sources + 1]  # as in serving, where it gets its own canvas
+            tokens |= self._with_glossary({key: sentences[key] for key in languages}, rng)
         segments = [
             Segment(self._languages.index(language), tokens[language], is_open=number >= sources)
             for number, language in enumerate(languages)
@@ -83,31 +85,28 @@ class Batches(Dataset[list[Example]]):
             return languages, rng.randint(2, len(languages) - 1)
         return languages, 1
 
-    def _with_glossary(
-        self, sentences: Sentences, targets: Sequence[str], rng: random.Random
-    ) -> dict[str, list[Token]]:
-        """Link a source term or two to their counterparts in some of the targets."""
-        source = next(iter(sentences))
-        linked = [language for language in targets if rng.random() < 0.7] or targets[:1]
-        pair = {language: sentences[language] for language in [source, *linked]}
-        terms: dict[str, dict[range, int]] = {language: {} for language in pair}
+    def _with_glossary(self, sentences: Sentences, rng: random.Random) -> dict[str, list[Token]]:
+        """Link a word or two of the last language, and put them in the source's words' place."""
+        source, *_, target = sentences
+        pair = {language: sentences[language] for language in (source, target)}
+        terms: dict[str, dict[range, int]] = {source: {}, target: {}}
         for link in rng.sample(range(1, LINKS + 1), rng.choice([1, 1, 2])):
             matches = self._augmenter.pick_term(pair, rng) or {}
             found = {language: range(*match.span()) for language, match in matches.items()}
             if not any(offsets in terms[language] for language, offsets in found.items()):
                 for language, offsets in found.items():
                     terms[language][offsets] = link
-        for language in linked:
-            # Any word in the counterpart's place teaches the network to trust the link.
-            if terms[language] and rng.random() < _SWAPPED_TERM_SHARE:
-                last = max(terms[language], key=lambda offsets: offsets.start)
-                text = pair[language]
-                word = self._augmenter.random_word(language, text[last.start :], rng)
-                pair[language] = text[: last.start] + word + text[last.stop :]
-                terms[language][range(last.start, last.start + len(word))] = terms[language].pop(
-                    last
-                )
-        return {key: self._vocabulary.encode_linked(text, terms[key]) for key, text in pair.items()}
+        # Any word in the counterpart's place teaches the network to trust the link.
+        if terms[target] and rng.random() < _SWAPPED_TERM_SHARE:
+            last = max(terms[target], key=lambda offsets: offsets.start)
+            text = pair[target]
+            word = self._augmenter.random_word(target, text[last.start :], rng)
+            pair[target] = text[: last.start] + word + text[last.stop :]
+            terms[target][range(last.start, last.start + len(word))] = terms[target].pop(last)
+        tokens = {key: self._vocabulary.encode_linked(pair[key], terms[key]) for key in pair}
+        links = dict.fromkeys(token.link for token in tokens[source] if token.link)
+        given = [[token for token in tokens[target] if token.link == link] for link in links]
+        return tokens | {source: with_terms(tokens[source], given)}
 
     def _random_words(self, tokens: Sequence[Token], rng: random.Random) -> set[int]:
         """The positions of a few whole words, as `partial` would give them."""
