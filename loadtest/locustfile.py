@@ -8,8 +8,11 @@ import json
 import os
 import random
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, ClassVar
 
 import gevent
@@ -22,6 +25,7 @@ from requests.adapters import HTTPAdapter
 from scenarios import SCENARIOS, Outcome, Reading, Scenario, judge, rate, settled
 
 HOST = "http://127.0.0.1:8000"
+PROBE = Path(__file__).with_name("probe.py")
 SATURATING_CLIENTS = 96  # more than fit in a batch on a CPU
 SESSION_SECONDS = 60  # so that no connection is reused just as the server closes it for idling
 LOST_AFTER_SECONDS = 330  # the server's own deadline comes first
@@ -227,36 +231,56 @@ class Flood(Caller):
 
 
 class Monitor(HttpUser):
-    """Asks what an orchestrator and Prometheus would."""
+    """Reads the server's own figures, as Prometheus would."""
 
     host = HOST
     fixed_count = 1
-    wait_time = constant(1)
+    wait_time = constant(2)
 
     def on_start(self) -> None:
         self.started_at = time.monotonic()
 
     @task
-    def probe(self) -> None:
+    def scrape(self) -> None:
         text = self.client.get("/metrics").text
         values = dict(re.findall(r"^twinserve_(\w+) (\S+)$", text, re.MULTILINE))
         tokens = float(values.get("generation_tokens_total", 0))
         memory = float(values.get("process_resident_memory_bytes", 0))
         seconds = time.monotonic() - self.started_at
         outcome.readings.append(Reading(seconds, tokens, memory, outcome.sent))
-        for _ in range(5):
-            self.client.get("/health")
-            gevent.sleep(0.2)
+
+
+class Prober(User):
+    """Passes on what probe.py measures of /health."""
+
+    host = HOST
+    fixed_count = 1
+
+    def on_start(self) -> None:
+        command = [sys.executable, PROBE, self.host.rstrip("/") + "/health"]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
+
+    def on_stop(self) -> None:
+        self.process.terminate()
+
+    @task
+    def listen(self) -> None:
+        milliseconds, error = json.loads(self.process.stdout.readline())
+        self.environment.events.request.fire(
+            request_type="GET",
+            name="/health",
+            response_time=milliseconds,
+            response_length=0,
+            exception=error and WrongReplyError(error),
+        )
 
 
 class Stages(LoadTestShape):
     def tick(self) -> tuple[int, float] | None:
         scenario = scenario_of(self.runner.environment)
         stage = scenario.stage_at(self.get_run_time())
-        return stage and (
-            stage.load * scenario.clients + Monitor.fixed_count + Flood.fixed_count,
-            100,
-        )
+        helpers = sum(user.fixed_count for user in (Flood, Monitor, Prober))
+        return stage and (stage.load * scenario.clients + helpers, 100)
 
 
 @events.init_command_line_parser.add_listener
