@@ -49,6 +49,7 @@ class TranslateOptions(TypedDict, total=False):
     known: Mapping[str, str]
     partial: Mapping[str, str]
     decoding: Decoding
+    beams: int
     temperature: float
     seed: int | None
     n: int

@@ -1,4 +1,6 @@
 from collections import Counter
+from itertools import pairwise
+from statistics import fmean
 
 import pytest
 import torch
@@ -54,6 +56,33 @@ def test_the_trace_grows_to_the_translation(translator):
     assert lengths == sorted(lengths)
     assert lengths[0] < lengths[-1] / 3
     assert result.trace[-1] == {key: each.text for key, each in result.translations.items()}
+
+
+def test_a_beam_opens_each_branch_with_another_token_and_keeps_the_surest(translator):
+    [beam] = translator.prepare_translation(TranslationRequest(text=CAPTION, beams=4)).tasks
+    branches, inserter = beam.running, Inserter(translator.model)
+    inserter.run_round(branches)
+    for target in beam.draft.targets:
+        assert len({branch.canvas[target].tokens[0].piece for branch in branches}) == 4
+    while beam.width > 1:
+        inserter.run_round(beam.running)
+        surest = {
+            n: max(fmean(branch.targets[n].token_logprobs) for branch in branches)
+            for n in beam.draft.targets
+        }
+        beam.narrow()
+    assert {n: fmean(t.token_logprobs) for n, t in beam.draft.targets.items()} == surest
+
+
+@pytest.mark.parametrize("beams", [1, 2, 8])
+@pytest.mark.parametrize("text", ["Yes.", "We have 3 dogs.", CAPTION])
+def test_with_any_beams_the_trace_only_ever_gains_letters(translator, text, beams):
+    request = TranslationRequest(text=text, source="en", beams=beams, trace=True)
+    [result] = translator.translate([request])
+    for language, translation in result.translations.items():
+        letters = [Counter(filter(str.isalnum, step[language].lower())) for step in result.trace]
+        assert all(before <= after for before, after in pairwise(letters))
+        assert result.trace[-1][language] == translation.text
 
 
 def test_a_serial_trace_starts_with_one_target(translator):
@@ -122,7 +151,7 @@ def test_each_precision_translates_and_has_its_own_fingerprint(translator, preci
 
 @pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
 def test_the_int8_kernel_follows_the_network_and_ignores_the_batch(translator):
-    drafts = [translator.prepare_translation(request).tasks[0] for request in MIXED]
+    drafts = [translator.prepare_translation(request).tasks[0].draft for request in MIXED]
     for _ in range(2):
         Inserter(translator.model).run_round(drafts)
     canvases, cpu = [draft.canvas for draft in drafts], torch.device("cpu")
@@ -136,7 +165,7 @@ def test_the_int8_kernel_follows_the_network_and_ignores_the_batch(translator):
 
 def test_a_job_that_raises_fails_alone(translator):
     good, bad = (translator.prepare_translation(MIXED[0]) for _ in range(2))
-    bad.tasks[0].canvas[0].tokens.append(Token(10**6))
+    bad.tasks[0].draft.canvas[0].tokens.append(Token(10**6))
     decoder = translator.decoder()
     decoder.add(good)
     decoder.add(bad)
@@ -152,6 +181,6 @@ def test_a_long_text_does_not_hold_up_a_short_one_and_frees_its_room(translator)
     decoder.add(long)
     assert decoder.has_room(short)
     [result] = run_to_end(decoder, [short])
-    assert max(draft.rounds for draft in long.tasks) <= result.rounds
+    assert max(beam.draft.rounds for beam in long.tasks) <= result.rounds
     decoder.drop(long)
     assert decoder.load.used_tokens == 0

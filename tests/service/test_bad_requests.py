@@ -64,6 +64,7 @@ def test_a_malformed_body_is_explained(client, content, says):
         ("/translate", {"text": [{"txt": "a"}]}, "text[0].txt", "the fields are text, source"),
         ("/translate", {"text": [{"source": "en"}]}, "text[0].text", "required"),
         ("/translate", {"text": [5]}, "text[0]", "should be a string or an object"),
+        ("/translate", {"text": "a", "beams": 9}, "beams", "8"),
         ("/translate", {"text": "a", "decoding": "beam"}, "decoding", "'serial'"),
         ("/score/translations", {"items": [{"text": "a"}]}, "items[0].translations", "required"),
     ],

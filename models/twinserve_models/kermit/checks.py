@@ -20,6 +20,8 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
     if request.decoding not in get_args(Decoding):
         raise InputError(f"Use one of the decodings {', '.join(get_args(Decoding))}.", "decoding")
     _check_sampling(request.n, request.temperature)
+    if not 1 <= request.beams <= LIMITS.beams:
+        raise InputError(f"beams must be from 1 to {LIMITS.beams}.", "beams")
     if request.n > 1 and request.decoding != "sample":
         raise InputError('n above 1 needs decoding "sample": the others have one result.', "n")
     check_count(len(request.keep), LIMITS.keep_strings, "strings", "keep")

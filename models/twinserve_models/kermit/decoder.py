@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from twinserve_models.decoding import Event, Failed, Finished, Load
-from twinserve_models.kermit.draft import Draft
+from twinserve_models.kermit.beam import Beam
 from twinserve_models.kermit.joint import JointJob
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.network import Network
@@ -13,7 +13,7 @@ from twinserve_models.kermit.scoring import Reading, ScoreJob, read
 from twinserve_models.kermit.translation import TranslationJob
 
 KermitJob = TranslationJob | JointJob | ScoreJob
-Task = Draft | Reading
+Task = Beam | Reading
 
 _STEPS_OF_WORK = 6  # how many steps' worth of canvases may be under way at once
 
@@ -93,8 +93,10 @@ class KermitDecoder:
     def _run(self, tasks: Sequence[Task]) -> None:
         if readings := [task for task in tasks if isinstance(task, Reading)]:
             read(self._scorer, readings)
-        if drafts := [task for task in tasks if isinstance(task, Draft)]:
-            self._inserter.run_round(drafts)
+        if beams := [task for task in tasks if isinstance(task, Beam)]:
+            self._inserter.run_round([draft for beam in beams for draft in beam.running])
+            for beam in beams:
+                beam.narrow()
 
 
 def _conclude(job: KermitJob) -> Event:

@@ -1,5 +1,6 @@
 """One sentence being written: its canvas, its constraints and the choice of insertions."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,6 +38,9 @@ class Target:
     token_logprobs: list[float] = field(default_factory=list)
     empty_logprobs: list[float] = field(default_factory=list)  # of the latest round's slots
 
+    def copy(self) -> "Target":
+        return Target(**{name: copy.copy(value) for name, value in vars(self).items()})
+
 
 @dataclass(eq=False)
 class Draft:
@@ -46,6 +50,7 @@ class Draft:
     temperature: float = 1.0
     generator: torch.Generator | None = None
     history: list[dict[int, Written]] | None = None  # the targets after each round, if wanted
+    first_token_rank: int = 0  # above 0, each target opens with a less likely token
     rounds: int = 0
     is_done: bool = False
 

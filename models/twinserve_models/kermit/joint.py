@@ -4,6 +4,7 @@ import random
 
 import torch
 
+from twinserve_models.kermit.beam import Beam
 from twinserve_models.kermit.checks import check_given_tokens
 from twinserve_models.kermit.draft import Draft
 from twinserve_models.kermit.model import Kermit
@@ -28,7 +29,7 @@ class JointJob:
         given = sum(len(each.tokens) for phrases in self._phrases.values() for each in phrases)
         check_given_tokens(given, "partial")
         seeds = random.Random(seed)
-        self.tasks: list[Draft] = []
+        self.tasks: list[Beam] = []
         for _ in range(request.n):
             generator = torch.Generator().manual_seed(seeds.getrandbits(63))
             draft = Draft(
@@ -41,15 +42,15 @@ class JointJob:
                     phrases=[phrase.tokens for phrase in phrases],
                     banned_pieces=doubling_pieces(model.vocabulary, phrases),
                 )
-            self.tasks.append(draft)
+            self.tasks.append(Beam(draft, width=1))
         self.cost = request.n * (given + len(self._phrases) * _MAX_TOKENS)
 
     def result(self) -> JointResult:
         texts = [
             {
-                language: render(self._vocabulary, draft.written(segment), phrases)
+                language: render(self._vocabulary, beam.draft.written(segment), phrases)
                 for segment, (language, phrases) in enumerate(self._phrases.items())
             }
-            for draft in self.tasks
+            for beam in self.tasks
         ]
         return JointResult(self._seed, texts)

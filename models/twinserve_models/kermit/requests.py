@@ -27,6 +27,7 @@ class Limits:
     characters: int = 50_000  # of a text, or of a known or candidate translation
     sentences: int = 2_000  # of a text, times n
     n: int = 16
+    beams: int = 8
     temperature: float = 5.0
     glossary_terms: int = 1_000  # for each language
     keep_strings: int = 200
@@ -52,6 +53,7 @@ class TranslationRequest:
     known: Mapping[str, str] = field(default_factory=dict)
     partial: Mapping[str, str] = field(default_factory=dict)
     decoding: Decoding = "parallel"
+    beams: int = 3  # first tokens that "parallel" tries side by side
     temperature: float = 0.5  # with `seed` and `n`, for "sample" only
     seed: int | None = None
     n: int = 1

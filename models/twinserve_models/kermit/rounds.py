@@ -81,6 +81,7 @@ class Inserter:
     def _propose(self, slots: Sequence[_Slot], states: Tensor, location: Tensor) -> list[Proposal]:
         logprobs = self._network.piece_logits(states).log_softmax(-1, dtype=torch.float32)
         self._forbid(slots, logprobs)
+        _pass_over_likelier_first_tokens(slots, logprobs, location)
         scores, pieces = logprobs.max(-1)
         ranks = scores + location
         sampled: dict[Draft, list[int]] = defaultdict(list)
@@ -123,6 +124,25 @@ class Inserter:
         logprobs[[row for row, _ in banned], [piece for _, piece in banned]] = -math.inf
         closed = [row for row, s in enumerate(slots) if s.draft.follows_phrase(s.segment, s.slot)]
         logprobs[closed] = logprobs[closed].masked_fill(self._continues_word, -math.inf)
+
+
+def _pass_over_likelier_first_tokens(
+    slots: Sequence[_Slot], logprobs: Tensor, location: Tensor
+) -> None:
+    """Make a beam's branches differ, in the slot of each target that lacks the most tokens."""
+    targets: dict[tuple[Draft, int], list[int]] = defaultdict(list)
+    for row, slot in enumerate(slots):
+        if slot.draft.first_token_rank and slot.draft.rounds == 0 and slot.wants_token:
+            targets[slot.draft, slot.segment].append(row)
+    if not targets:
+        return
+    lacking = location.tolist()
+    by_rank = defaultdict(list)
+    for (draft, _), rows in targets.items():
+        by_rank[draft.first_token_rank].append(max(rows, key=lacking.__getitem__))
+    for rank, rows in by_rank.items():
+        own = logprobs[rows]
+        logprobs[rows] = own.scatter(1, own.topk(rank).indices, -math.inf)
 
 
 def _with_owed_placeholders(

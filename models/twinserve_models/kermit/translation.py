@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from twinserve_models.kermit.beam import Beam
 from twinserve_models.kermit.confidence import confidence
-from twinserve_models.kermit.draft import Draft
 from twinserve_models.kermit.layout import Document
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.planning import Candidate, Plan
@@ -30,7 +30,8 @@ class TranslationJob:
         self._request = request
         self._document = document
         self._plan = Plan(model, request, document, known)
-        self.tasks = self._plan.drafts
+        width = request.beams if request.decoding == "parallel" else 1
+        self.tasks = [Beam(draft, width) for draft in self._plan.drafts]
         self.candidates = self._plan.candidates
         self.cost = 1 + sum(map(_cost, self.tasks))
 
@@ -46,7 +47,7 @@ class TranslationJob:
             else Translation(request.known.get(language, request.text), 1.0)
             for language in request.targets or ()
         }
-        rounds = max((draft.rounds for draft in self.tasks), default=0)
+        rounds = max((beam.draft.rounds for beam in self.tasks), default=0)
         warnings = list(self._plan.warnings)
         if skipped := self._document.skipped:
             warnings.append(f"{skipped} characters have no place to cut at, and are not translated")
@@ -114,8 +115,9 @@ class TranslationJob:
         return self._document.rebuild(texts)
 
 
-def _cost(draft: Draft) -> int:
-    """The finished canvas's tokens; more where it takes a round for each of them."""
+def _cost(beam: Beam) -> int:
+    """The finished canvases' tokens; more where it takes a round for each of them."""
+    draft = beam.draft
     written = len(draft.canvas[0].tokens) * len(draft.targets)
     slowness = 1 if draft.decoding == "parallel" else max(1, written // _PARALLEL_ROUNDS)
-    return (draft.size + written) * slowness
+    return (draft.size + written) * slowness * beam.width

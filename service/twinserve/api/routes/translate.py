@@ -51,6 +51,12 @@ class TranslateBody(Body):
     known: dict[str, str] = Field({}, description=_KNOWN)
     partial: dict[str, str] = Field({}, description=_PARTIAL)
     decoding: Decoding = "parallel"
+    beams: int = Field(
+        TranslationRequest.beams,
+        ge=1,
+        le=LIMITS.beams,
+        description="First tokens that parallel decoding tries. More is better and slower.",
+    )
     temperature: float = Field(
         TranslationRequest.temperature, ge=0, le=LIMITS.temperature, description="For sampling."
     )
