@@ -1,12 +1,14 @@
 # GPT2-large on one NVIDIA GPU:
 #   docker compose -f docker-compose.yml -f docker-compose.gpu.yml up
-# gpt2 reads along to steer it. With `--profile adapt` before `up`, `twinserve adapt` first gives
-# it heads of its own, once: they stay in a volume, and every later start finds them there.
+# TWINSERVE_MODEL in .env picks another size, which gpt2 reads along to steer. With `--profile adapt`
+# before `up`, that model first gets heads of its own, once: later starts find them in a volume.
 x-on-gpu: &on-gpu
   build:
     context: .
     args:
       TORCH_INDEX_URL: "" # the default torch, which is the CUDA build
+  environment:
+    TWINSERVE_MODEL: ${TWINSERVE_MODEL:-openai-community/gpt2-large}
   volumes: ["models:/cache", "heads:/heads"]
   deploy:
     resources:
@@ -24,19 +26,25 @@ services:
       - sh
       - -c
       - |
-        if [ -f /heads/gpt2-large/checkpoint.json ]; then
-          export TWINSERVE_HEADS="$${TWINSERVE_HEADS:+$$TWINSERVE_HEADS,}/heads/gpt2-large"
+        if [ -f "/heads/$$TWINSERVE_MODEL/checkpoint.json" ]; then
+          export TWINSERVE_HEADS="$${TWINSERVE_HEADS:+$$TWINSERVE_HEADS,}/heads/$$TWINSERVE_MODEL"
         fi
         exec twinserve "$$@"
       - twinserve
-    command: [serve, --model, openai-community/gpt2-large, --device, cuda]
+    command: [serve, --device, cuda]
 
   adapt:
     <<: *on-gpu
     profiles: [adapt]
     init: true
-    entrypoint: [sh, -c, '[ -f /heads/gpt2-large/checkpoint.json ] || exec twinserve "$$@"', twinserve]
-    command: [adapt, --model, openai-community/gpt2-large, --device, cuda, --out, /heads/gpt2-large]
+    entrypoint:
+      - sh
+      - -c
+      - |
+        out="/heads/$$TWINSERVE_MODEL"
+        [ -f "$$out/checkpoint.json" ] || exec twinserve "$$@" --out "$$out"
+      - twinserve
+    command: [adapt, --device, cuda]
     healthcheck: { disable: true }
 
 volumes:

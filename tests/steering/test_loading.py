@@ -6,7 +6,13 @@ import torch
 
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.head_set import BUNDLED_HEADS, load_heads, save_heads
+from twinserve_models.steering.head_choice import choose_heads
+from twinserve_models.steering.head_set import (
+    BUNDLED_HEADS,
+    BUNDLED_LARGE_HEADS,
+    load_heads,
+    save_heads,
+)
 from twinserve_models.steering.heads import GeminiHead
 from twinserve_models.steering.model import SteeredModel, download
 from twinserve_models.steering.pretrained import default_model as default_name
@@ -25,6 +31,19 @@ def guided(tiny_gpt2):
 def test_the_default_backbone_follows_the_device():
     assert default_name(CPU) == "openai-community/gpt2"
     assert default_name(torch.device("cuda")) == "openai-community/gpt2-large"
+
+
+def test_gpt2_large_has_bundled_heads_that_given_ones_replace(tmp_path):
+    small, large = map(load_heads, (BUNDLED_HEADS, BUNDLED_LARGE_HEADS))
+    adapted = replace(large, folder=tmp_path)
+
+    def chosen(*own):
+        return [heads.folder for heads in choose_heads(large.backbone, own)]
+
+    assert (large.backbone.name, large.labels) == (default_name(torch.device("cuda")), small.labels)
+    assert chosen() == [BUNDLED_LARGE_HEADS]
+    assert chosen(small) == [BUNDLED_HEADS]
+    assert chosen(adapted) == [tmp_path]
 
 
 def test_a_guide_scores_attributes_and_the_backbone_scores_tokens(guided, exact_model, tiny_gpt2):
@@ -72,14 +91,13 @@ def test_adaptation_recovers_a_head_for_a_backbone_that_holds_the_same_informati
     torch.testing.assert_close(*gates, atol=0.02, rtol=0)
 
 
-def test_heads_of_another_backbone_or_with_a_taken_name_are_refused(
-    tiny_llama, tiny_gpt2, tmp_path
-):
+def test_heads_of_another_backbone_or_with_a_taken_name_are_refused(tiny_llama, tmp_path):
     copy = shutil.copytree(BUNDLED_HEADS, tmp_path / "copy")
     with pytest.raises(LoadError, match="trained on openai-community/gpt2, whose weights are not"):
         SteeredModel.load(tiny_llama, device=CPU, heads=[copy])
+    whole = load_heads(copy)
     with pytest.raises(LoadError, match=r"is in both .*copy and the bundled heads"):
-        SteeredModel.load(tiny_gpt2, device=CPU, heads=[copy])
+        choose_heads(whole.backbone, [replace(whole, heads=whole.heads[:1])])
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,13 @@
 from collections.abc import Sequence, Set
 
 from twinserve_models.errors import LoadError
-from twinserve_models.steering.head_set import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
+from twinserve_models.steering.head_set import (
+    BUNDLED_HEADS,
+    BUNDLED_LARGE_HEADS,
+    BackboneMark,
+    HeadSet,
+    load_heads,
+)
 from twinserve_models.steering.pretrained import Pretrained, load_pretrained
 
 __all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
@@ -12,17 +18,17 @@ __all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
     """The bundled heads if they can serve `backbone`, then the user's own.
 
-    The bundled heads' backbone can guide any model that shares its vocabulary. Heads that were
-    adapted to such a model take the bundled ones' place.
+    gpt2 can guide any model that shares its vocabulary, and gpt2-large has bundled heads of its
+    own. Given heads that hold every bundled attribute take the bundled ones' place.
     """
-    bundled = load_heads(BUNDLED_HEADS)
-    can_guide = bundled.backbone.vocabulary == backbone.vocabulary
+    small, large = map(load_heads, (BUNDLED_HEADS, BUNDLED_LARGE_HEADS))
+    can_guide = small.backbone.vocabulary == backbone.vocabulary
     for heads in own:
-        if not (can_guide and heads.backbone.identity == bundled.backbone.identity):
+        if not (can_guide and heads.backbone.identity == small.backbone.identity):
             check_backbone(heads, backbone)
-    native = {n for own_ in own if own_.backbone.identity == backbone.identity for n in own_.labels}
-    is_replaced = bundled.backbone.identity != backbone.identity and native >= set(bundled.labels)
-    chosen = [bundled, *own] if can_guide and not is_replaced else list(own)
+    bundled = large if large.backbone.identity == backbone.identity else small
+    given = {label for heads in own for label in heads.labels}
+    chosen = [bundled, *own] if can_guide and not given >= set(bundled.labels) else list(own)
 
     owners: dict[str, HeadSet] = {}
     for heads in chosen:

@@ -11,10 +11,18 @@ from twinserve_models.steering.backbone import Backbone
 from twinserve_models.steering.heads import GeminiHead
 from twinserve_models.steering.pretrained import Pretrained
 
-__all__ = ["BUNDLED_HEADS", "BackboneMark", "HeadSet", "load_heads", "save_heads"]
+__all__ = [
+    "BUNDLED_HEADS",
+    "BUNDLED_LARGE_HEADS",
+    "BackboneMark",
+    "HeadSet",
+    "load_heads",
+    "save_heads",
+]
 
 KIND = "heads"
 BUNDLED_HEADS = BUNDLED / "gpt2-heads"
+BUNDLED_LARGE_HEADS = BUNDLED / "gpt2-large-heads"
 
 
 @dataclass(frozen=True)

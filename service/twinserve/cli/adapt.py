@@ -31,12 +31,12 @@ def command(
     """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
-    from twinserve_models.steering.head_set import save_heads
+    from twinserve_models.steering.head_set import BUNDLED_HEADS, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
     from twinserve_models.training.heads.workflow import prepare_out
 
     prepare_out(out)
-    steered = options.load_model(settings, heads)
+    steered = options.load_model(settings, [BUNDLED_HEADS, *(heads or [])])
     count = texts or _DEFAULT_TEXTS[steered.backbone.device.type]
     with stage_progress() as report:
         adapted = adapt_heads(steered, count, seed, report)
