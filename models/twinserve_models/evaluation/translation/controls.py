@@ -84,7 +84,10 @@ def _term(case: Case, language: str, aligner: Aligner, rng: random.Random) -> di
     terms = [w for w in words if aligner.is_term(case.source, w) and words.count(w) == 1]
     rng.shuffle(terms)
     for term in terms:
-        if match := aligner.find(term, case.source, case.references[language][0], language):
+        match = aligner.find(term, case.source, case.references[language][0], language)
+        # On so few rows, "brown" can point to "Hund". That must point back, and not to "dog".
+        back = match and aligner.find(match[0], language, case.text, case.source)
+        if match and back and back[0] == term:
             return {term: match[0]}
     return {}
 
