@@ -34,6 +34,7 @@ def ranking(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
             contests[kind].append((true_score, score))
     for kind, pairs in contests.items():
         yield {
+            "direction": f"{cases[0].source}-{'/'.join(truths)}",
             "rival": kind,
             "pairs": len(pairs),
             "won by confidence %": 100 * fmean(a.confidence > b.confidence for a, b in pairs),
