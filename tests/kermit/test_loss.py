@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -6,6 +7,7 @@ import torch
 from twinserve_models.kermit.canvas import Segment, Token, pack
 from twinserve_models.kermit.network import Network, NetworkShape
 from twinserve_models.kermit.tree import tree_weights
+from twinserve_models.training.translator.gradients import Backpropagator
 from twinserve_models.training.translator.loss import Example, insertion_loss
 
 A, B, C, D = (Token(piece) for piece in range(2, 6))
@@ -50,6 +52,26 @@ def test_the_gradient_of_the_piece_loss_equals_autograds(network):
     )
     [plain] = torch.autograd.grad(plain_loss / 2, network.piece_bias)
     torch.testing.assert_close(fast, plain)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_the_gradient_in_parts_is_that_of_the_whole_batch(network, threads):
+    examples = [Example([Segment(1, [B] * n, True)], [[A]] + [[]] * n) for n in range(7)]
+    expected = insertion_loss(network, examples, 1.0) / 28
+    gradients = torch.autograd.grad(expected, list(network.parameters()))
+    before = torch.get_num_threads()
+    try:
+        torch.set_num_threads(threads)
+        loss = Backpropagator(network, 1.0)(examples)
+        with ThreadPoolExecutor() as later:
+            assert later.submit(torch.get_num_threads).result() == threads
+    finally:
+        torch.set_num_threads(before)
+    # The parts may be in bfloat16.
+    assert loss == pytest.approx(expected.item(), rel=0.02)
+    found = torch.cat([parameter.grad.flatten() for parameter in network.parameters()])
+    whole = torch.cat([gradient.flatten() for gradient in gradients])
+    assert (found - whole).norm() < 0.05 * whole.norm()
 
 
 def test_a_batchs_loss_is_the_sum_of_its_examples(network):

@@ -5,20 +5,19 @@ import gc
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from twinserve_models.devices import has_fast_bfloat16
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.training.loop import TrainingLoop
 from twinserve_models.training.translator.calibration import calibrate
 from twinserve_models.training.translator.corpus import Corpus
 from twinserve_models.training.translator.examples import Batches
-from twinserve_models.training.translator.loss import Example, insertion_loss
+from twinserve_models.training.translator.gradients import Backpropagator
+from twinserve_models.training.translator.loss import Example
 from twinserve_models.training.translator.muon import Muon
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.validation import validation_bleu
@@ -54,6 +53,7 @@ class Trainer:
         self._network = model.network.to(device)
         # Snapshots hold a moving average of the weights, which is better than the latest ones.
         self.model = replace(model, network=copy.deepcopy(self._network).requires_grad_(False))
+        self._backpropagate = Backpropagator(self._network, recipe.tree_temperature)
         self._optimizers = self._make_optimizers()
         both = nn.ModuleDict({"latest": self._network, "average": self.model.network})
         self._loop = TrainingLoop(folder / STATE_FOLDER, both, self._optimizers)
@@ -116,23 +116,7 @@ class Trainer:
         ]
 
     def _learn(self, examples: Sequence[Example], step: int) -> float:
-        slots = sum(len(example.gaps) for example in examples)
-        on_gpu = self._device.type == "cuda"
-        # On a CPU, parts of like length pack into narrow rows and stay in the cache.
-        ordered = sorted(examples, key=lambda e: sum(len(s.tokens) for s in e.canvas))
-        cuts = [0, len(ordered)] if on_gpu else [round(len(ordered) * s) for s in (0, 0.6, 0.88, 1)]
-        total = 0.0
-        for start, end in pairwise(cuts):
-            if start == end:
-                continue
-            with torch.autocast(
-                self._device.type, torch.bfloat16, enabled=has_fast_bfloat16(self._device)
-            ):
-                loss = insertion_loss(
-                    self._network, ordered[start:end], self._recipe.tree_temperature
-                )
-            (loss / slots).backward()
-            total += loss.item() / slots
+        loss = self._backpropagate(examples)
         nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
@@ -146,7 +130,7 @@ class Trainer:
         averaged = self.model.network.parameters()
         for average, latest in zip(averaged, self._network.parameters(), strict=True):
             average.lerp_(latest.detach(), share)
-        return total
+        return loss
 
     def _validate(self, step: int) -> dict[str, dict[str, float]]:
         bleu = {
