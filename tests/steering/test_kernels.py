@@ -84,6 +84,23 @@ def test_int8_gives_the_same_bits_in_any_batch_and_on_any_number_of_threads(defa
 
 
 @needs_int8
+def test_kernels_give_the_same_bits_when_just_compiled_and_when_loaded(tmp_path):
+    program = (
+        "import torch; from twinserve_models.steering.backbone import Backbone;"
+        "from twinserve_models.steering.pretrained import load_pretrained;"
+        "gpt2 = Backbone(load_pretrained('openai-community/gpt2'), torch.device('cpu'), 'int8');"
+        "print(gpt2.read_texts([range(30)])[0].double().sum().item())"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, loaded = (
+        float(subprocess.check_output([sys.executable, "-c", program], env=environment))
+        for _ in range(2)
+    )
+    assert any(tmp_path.rglob("*.nbc"))
+    assert compiled == loaded
+
+
+@needs_int8
 def test_what_a_kernel_would_read_out_of_bounds_is_refused(default_model):
     backbone = default_model.backbone
     with pytest.raises(IndexError, match="outside the vocabulary"):

@@ -20,6 +20,7 @@ from twinserve_models.kernels.vectors import (
     load_padded,
     maximum,
     minimum,
+    multiply_add,
     smallest,
     splat,
     store,
@@ -82,19 +83,19 @@ def _quantise(inputs: Array, row: int, matrices: Matrices, layer: int, levels: L
     for start in range(0, inputs.shape[1], LANES):
         x = _evened(inputs, row, start, matrices, layer)
         low, high = minimum(low, x), maximum(high, x)
-        common += x * load(matrices.common, (layer, start))
+        common = multiply_add(x, load(matrices.common, (layer, start)), common)
     lowest = smallest(low)
     step = max((largest(high) - lowest) / 255, 1e-12)
     for start in range(0, inputs.shape[1], LANES):
         x = _evened(inputs, row, start, matrices, layer)
-        store(levels.bytes, (row, start), (x - lowest) * (1 / step) + 0.5)
+        store(levels.bytes, (row, start), multiply_add(x - lowest, 1 / step, 0.5))
     levels.lowest[row], levels.step[row], levels.common[row] = lowest, step, total(common)
 
 
 @inlined
 def _evened(inputs: Array, row: int, start: int, matrices: Matrices, layer: int) -> Any:
     gain, shift = load(matrices.gain, (layer, start)), load(matrices.shift, (layer, start))
-    return load_padded(inputs, (row, start), 0) * gain + shift
+    return multiply_add(load_padded(inputs, (row, start), 0), gain, shift)
 
 
 @inlined
@@ -118,6 +119,7 @@ def _finish(
 ) -> None:
     start = tile * LANES
     offset = load(matrices.weight_sums, (layer, start)) * levels.lowest[row]
-    y = (sums * levels.step[row] + offset) * load(matrices.scale, (layer, start))
+    y = multiply_add(sums, levels.step[row], offset)
+    scale = load(matrices.scale, (layer, start))
     bias = load(matrices.bias, (layer, start)) + levels.common[row]
-    store_clipped(outputs, (row, start), y + bias)
+    store_clipped(outputs, (row, start), multiply_add(y, scale, bias))

@@ -2,6 +2,9 @@
 
 Vectors of floats have + - * / with each other and with numbers. Arrays are addressed by the index
 of a vector's first element, and nothing checks their bounds.
+
+Only `multiply_add` fuses two operations. Left to choose, LLVM fuses differently in fresh and in
+cached code, and a seed's text would change at the first restart.
 """
 
 import operator
@@ -34,6 +37,7 @@ __all__ = [
     "lowest_lane",
     "maximum",
     "minimum",
+    "multiply_add",
     "prefetch",
     "prefetch_ir",
     "sigmoid",
@@ -103,7 +107,7 @@ def _binary(instructions: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
+    apply = _binary(getattr(ir.IRBuilder, instruction))
 
     def choose(left, right):  # type: ignore[no-untyped-def]
         if isinstance(left, _VectorType) or isinstance(right, _VectorType):
@@ -157,14 +161,36 @@ _round = _unary(FLOATS, lambda b, x: call(b, f"llvm.rint.v{LANES}f32", _FLOATS_I
 _power_of_two = _unary(FLOATS, _power_of_two_ir)
 
 
+@primitive
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend`, rounded once."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        operands = (_as_floats(context, builder, *pair) for pair in pairs)
+        return call(builder, f"llvm.fma.v{LANES}f32", _FLOATS_IR, *operands)
+
+    return FLOATS(left, right, addend), emit
+
+
+@inlined
+def _polynomial(x: Vector, coefficients: tuple[float, ...]) -> Vector:
+    """The highest power's coefficient comes first."""
+    result = splat(coefficients[0])
+    for coefficient in coefficients[1:]:
+        result = multiply_add(result, x, coefficient)
+    return result
+
+
 @inlined
 def exp(x: Vector) -> Vector:
     """Good to float32's last digits, and exactly 0 below -88."""
     x = minimum(maximum(x, -88.0), 88.0)
     twos = _round(x * 1.442695041)
-    rest = x - twos * 0.693359375 + twos * 2.12194440e-4  # log 2, in two parts
-    series = 1 / 6 + rest * (1 / 24 + rest * (1 / 120 + rest * (1 / 720)))
-    return (1 + rest * (1 + rest * (1 / 2 + rest * series))) * _power_of_two(twos)
+    # log 2 comes in two parts.
+    rest = multiply_add(twos, 2.12194440e-4, multiply_add(twos, -0.693359375, x))
+    series = _polynomial(rest, (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0))
+    return series * _power_of_two(twos)
 
 
 @inlined
@@ -177,8 +203,8 @@ def log_sigmoid(x: Vector) -> Vector:
     small = exp(maximum(minimum(x, 0 - x), -60.0))
     z = small / (2 + small)  # log(1 + small) is 2 atanh z, whose series is short for z up to 1/3
     square = maximum(z, 1e-9) * maximum(z, 1e-9)  # the limits keep subnormal numbers away
-    series = 1 / 7 + square * (1 / 9 + square * (1 / 11 + square * (1 / 13)))
-    return minimum(x, 0) - 2 * z * (1 + square * (1 / 3 + square * (1 / 5 + square * series)))
+    series = _polynomial(square, (1 / 13, 1 / 11, 1 / 9, 1 / 7, 1 / 5, 1 / 3, 1.0))
+    return minimum(x, 0) - 2 * z * series
 
 
 @kernel

@@ -14,7 +14,15 @@ from twinserve_models.kernels.compiling import (
 )
 from twinserve_models.kernels.layers import add_and_normalise, gelu
 from twinserve_models.kernels.products import Levels, Matrices, linear_share
-from twinserve_models.kernels.vectors import LANES, exponentiate, load, splat, store, total
+from twinserve_models.kernels.vectors import (
+    LANES,
+    exponentiate,
+    load,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
 
 _EPSILON = 1e-5
 
@@ -82,7 +90,7 @@ def _rotate(work: Work, head: int) -> None:
             store(work.scratch, (head, 0), vector)
             store(work.scratch, (head, LANES), vector)
             rolled = load(work.scratch, (head, LANES // 2))
-            store(work.attention, (row, column), vector * cos + rolled * sin)
+            store(work.attention, (row, column), multiply_add(vector, cos, rolled * sin))
 
 
 @inlined
@@ -98,5 +106,6 @@ def _attend(work: Work, head: int) -> None:
             mass = exponentiate(scores[: end - start], LANES**-0.5, scores)
             output = splat(0)
             for other in range(start, end):
-                output += load(attention, (other, 2 * width + column)) * scores[other - start]
+                value = load(attention, (other, 2 * width + column))
+                output = multiply_add(value, scores[other - start], output)
             store(work.states, (row, column), output * (1 / mass))

@@ -21,6 +21,7 @@ from twinserve_models.kernels.vectors import (
     LANES,
     exponentiate,
     load,
+    multiply_add,
     prefetch,
     splat,
     store,
@@ -123,5 +124,5 @@ def _attend(batch: Batch, layer: int, head: int, work: Workspace) -> None:
         mass = exponentiate(scores[:length], LANES**-0.5, scores)
         output = splat(0)
         for place in range(length):
-            output += load(values, (slots[place], 0)) * scores[place]
+            output = multiply_add(load(values, (slots[place], 0)), scores[place], output)
         store(work.states, (row, column), output * (1 / mass))

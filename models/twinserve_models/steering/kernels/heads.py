@@ -17,6 +17,7 @@ from twinserve_models.kernels.vectors import (
     load_padded,
     log_sigmoid,
     maximum,
+    multiply_add,
     prefetch,
     sigmoid,
     store,
@@ -106,7 +107,7 @@ def _affine(inputs: Array, matrix: Array, outputs: Array) -> None:
     for start in range(0, len(outputs), LANES):
         sums = load(matrix, (len(inputs), start))
         for row in range(len(inputs)):
-            sums += load(matrix, (row, start)) * inputs[row]
+            sums = multiply_add(load(matrix, (row, start)), inputs[row], sums)
         store(outputs, (start,), sums)
 
 
