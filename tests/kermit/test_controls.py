@@ -46,6 +46,35 @@ def test_partial_words_go_to_the_sentence_that_they_fit(translate):
     assert ("livre" in first, "chien" in second) == (True, True)
 
 
+@pytest.mark.parametrize(
+    ("text", "partial", "once"),
+    [
+        ("A dog runs.", "Ein Hund rennt.", "."),
+        ("Is he here?", "hier?", "?"),
+        ("I met Zbigniew Okonkwo at school.", "Zbigniew Okonkwo", "Okonkwo"),
+        ("I met Zbigniew Okonkwo at school.", "Okonkwo Schule", "Okonkwo"),
+        ("I am 25 and she is old.", "25,", "25"),
+    ],
+)
+def test_partial_doubles_no_mark_name_or_number(translate, text, partial, once):
+    german = translate(text, partial={"de": partial})["de"]
+    assert all(word in german for word in partial.split())
+    assert german.count(once) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "partial", "order"),
+    [
+        ("I see the dog.", "Köter sehe", "Köter sehe"),
+        ("A man and a woman with a dog see a cat.", "Mann Frau", "Mann Frau Köter Mieze"),
+    ],
+)
+def test_terms_take_their_places_among_partial_words(translate, text, partial, order):
+    glossary = {"de": {"dog": "Köter", "cat": "Mieze"}}
+    german = translate(text, glossary=glossary, partial={"de": partial})["de"]
+    assert [word for word in re.findall(r"\w+", german) if word in order.split()] == order.split()
+
+
 def test_keep_carries_a_common_word_over(translate):
     for text in translate("I work at Red House.", keep=["Red House"]).values():
         assert text.count("Red House") == 1

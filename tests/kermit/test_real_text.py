@@ -62,6 +62,9 @@ def test_capitals_stay_capitals_and_cost_no_quality(translate):
         ("Pay 3,400,117 at https://example.org/a?b=1", ["3,400,117", "https://example.org/a?b=1"]),
         ("Write to jo.doe@example.org today.", ["jo.doe@example.org"]),
         ("I met Zbigniew Okonkwo at school.", ["Zbigniew Okonkwo"]),
+        ("The 3.5kg box leaves at 10:30am with v1.2.3.", ["3.5kg", "10:30am", "v1.2.3"]),
+        ("It is -5°C, and 20% of us pay £30 or 25 €.", ["-5°C", "20%", "£30", "25 €"]),
+        ("The 1990s were good.", ["1990s"]),
         ("We saw " + ", ".join(map(str, range(101, 121))) + " dogs.", [*map(str, range(101, 121))]),
     ],
 )
@@ -73,6 +76,15 @@ def test_what_must_be_carried_over_comes_exactly_once(translate, text, kept):
 def test_tags_still_nest(translate):
     for text in translate("The <b>red</b> car is <i>very</i> old.").values():
         assert re.findall("<.*?>", text) == ["<b>", "</b>", "<i>", "</i>"]
+
+
+def test_a_markdown_link_keeps_its_address_and_translates_its_text(translate):
+    german = translate("Read [this book](https://example.org/a).")["de"]
+    assert re.search(r"\[[\w ]*Buch[\w ]*\]\(https://example.org/a\)", german)
+
+
+def test_a_german_name_after_a_title_is_not_read_as_a_noun(translate):
+    assert "Rosenberg" in translate("Ich traf Frau Rosenberg.", "de")["en"]
 
 
 def test_typography_gives_the_result_of_the_plain_spelling(translate):

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, permutations
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, islice, permutations
 from typing import NamedTuple
 
 import torch
@@ -11,6 +11,7 @@ import torch.nn.functional as F
 
 from twinserve_models.kermit.canvas import Token
 from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.protection import ProtectedSentence
 from twinserve_models.kermit.spelling import PLACEHOLDERS, lower, plain_spelling
 from twinserve_models.kermit.verbatim import whole_words
 from twinserve_models.kermit.vocabulary import SPACE, UNKNOWN, Vocabulary
@@ -63,17 +64,61 @@ def with_terms(source: Sequence[Token], terms: Iterable[Sequence[Token]]) -> lis
     return [token for link, run in runs for token in (next(translations, []) if link else run)]
 
 
-def orders(terms: Sequence[Phrase], partial: Sequence[Phrase]) -> Iterator[list[Phrase]]:
-    """The orders worth trying, the source's first. `partial` always keeps its own."""
-    in_terms = {word for term in terms for word in _key(term.text).split()}
-    phrases = [*terms, *(word for word in partial if _key(word.text) not in in_terms)]
-    if len(phrases) > _MAX_REORDERED:
-        yield phrases
-        return
-    for order in permutations(range(len(phrases))):
-        of_partial = [number for number in order if number >= len(terms)]
-        if of_partial == sorted(of_partial):
-            yield [phrases[number] for number in order]
+def partial_phrases(
+    vocabulary: Vocabulary, words: Sequence[str], source: ProtectedSentence
+) -> list[Phrase]:
+    """What is carried over anyway is placed as its placeholder, or it would come twice."""
+    masked = source.mask_exactly(" ".join(words))
+    strings = {mark: hidden.text for mark, hidden in source.hidden.items()}
+    unplaced = {mark: text.split() for mark, text in strings.items() if mark not in masked}
+    phrases = []
+    for word in masked.split():
+        whole = next((mark for mark, parts in unplaced.items() if word in parts), word)
+        unplaced.pop(whole, None)
+        tokens = vocabulary.encode(plain_spelling(whole)) or [Token(UNKNOWN)]
+        phrases.append(Phrase(whole.translate(str.maketrans(strings)), tokens))
+    return phrases
+
+
+def orders(
+    model: Kermit, source: str, terms: Mapping[range, Phrase], partial: Sequence[Phrase]
+) -> list[list[Phrase]]:
+    """The orders worth trying, the source's first. `partial` always keeps its own.
+
+    `terms` are by their offsets in `source`.
+    """
+    fixed, free = _merge_terms(partial, terms)
+    cuts = [0, *(end for offsets in free for end in (offsets.start, offsets.stop)), len(source)]
+    stretches = [source[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    *shares, last = share_out(model, [phrase.text for phrase in fixed], stretches)
+    numbers = iter(range(len(fixed)))
+    first: list[int] = []
+    for number, share in enumerate(shares, len(fixed)):
+        first += [*islice(numbers, len(share)), number]
+    first += islice(numbers, len(last))
+    phrases = [*fixed, *free.values()]
+    return [
+        [phrases[number] for number in order]
+        for order in (permutations(first) if len(first) <= _MAX_REORDERED else [first])
+        if [number for number in order if number < len(fixed)] == list(range(len(fixed)))
+    ]
+
+
+def _merge_terms(
+    partial: Sequence[Phrase], terms: Mapping[range, Phrase]
+) -> tuple[list[Phrase], dict[range, Phrase]]:
+    """`partial` with each term in the place of its words, and the terms that it does not name."""
+    fixed: list[Phrase] = []
+    free, rest_of_term = dict(terms), list[str]()
+    for phrase in partial:
+        word = _key(phrase.text)
+        if word in rest_of_term:
+            rest_of_term.remove(word)
+            continue
+        named = next((at for at, term in free.items() if word in _key(term.text).split()), None)
+        fixed.append(phrase if named is None else free.pop(named))
+        rest_of_term = [other for other in _key(fixed[-1].text).split() if other != word]
+    return fixed, free
 
 
 def doubling_pieces(vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> list[int]:

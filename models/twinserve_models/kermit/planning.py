@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import zip_longest
@@ -21,6 +21,7 @@ from twinserve_models.kermit.phrases import (
     doubling_pieces,
     make_phrase,
     orders,
+    partial_phrases,
     share_out,
     with_terms,
 )
@@ -42,6 +43,7 @@ class Candidate:
     segment: int
     source: ProtectedSentence
     phrases: list[Phrase]
+    may_repeat: bool  # the source repeats a word, so a given one may fairly come twice
 
     def features(self) -> Features:
         target = self.draft.targets[self.segment]
@@ -127,7 +129,7 @@ class Plan:
         terms = self._terms(languages[0], source, links)  # none where targets share the canvas
         tokens = model.vocabulary.encode_linked(source.text, links)
         # A network that sees the source's term writes its own word for it beside the given one.
-        tokens = with_terms(tokens, (term.tokens for term in terms))
+        tokens = with_terms(tokens, (term.tokens for term in terms.values()))
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
         choices = [self._phrase_orders(language, number, source, terms) for language in languages]
         if request.decoding == "sample":
@@ -145,7 +147,7 @@ class Plan:
             for language, phrases in zip(languages, choice, strict=True):
                 if phrases is None:
                     continue
-                candidate = Candidate(draft, len(draft.canvas), source, phrases)
+                candidate = Candidate(draft, len(draft.canvas), source, phrases, source_repeats)
                 self.candidates[language][number].append(candidate)
                 draft.add_target(
                     model.languages.index(language),
@@ -162,26 +164,17 @@ class Plan:
 
     def _terms(
         self, language: str, source: ProtectedSentence, links: Mapping[range, int]
-    ) -> list[Phrase]:
-        terms = []
+    ) -> dict[range, Phrase]:
+        terms = {}
         for offsets, link in links.items():
             term, given = self._glossaries[language].entry(
                 source.text[offsets.start : offsets.stop]
             )
-            terms.append(make_phrase(self._model.vocabulary, given, link, term))
+            terms[offsets] = make_phrase(self._model.vocabulary, given, link, term)
         return terms
 
     def _phrase_orders(
-        self, language: str, number: int, source: ProtectedSentence, terms: Sequence[Phrase]
+        self, language: str, number: int, source: ProtectedSentence, terms: Mapping[range, Phrase]
     ) -> list[list[Phrase]]:
-        vocabulary = self._model.vocabulary
-        words = []
-        unplaced = {mark: hidden.text for mark, hidden in reversed(source.hidden.items())}
-        for word in self._partial[language][number]:
-            # A word that is carried over anyway is placed as its placeholder, or it would double.
-            mark = next((mark for mark, text in unplaced.items() if text == word), None)
-            if mark is None:
-                words.append(make_phrase(vocabulary, word))
-            else:
-                words.append(Phrase(unplaced.pop(mark), vocabulary.encode(mark)))
-        return list(orders(terms, words))
+        words = partial_phrases(self._model.vocabulary, self._partial[language][number], source)
+        return orders(self._model, source.text, terms, words)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from twinserve_models.kermit.layout import Sentence
 from twinserve_models.kermit.model import Kermit
 from twinserve_models.kermit.spelling import (
-    NUMBER,
     PLACEHOLDERS,
     PLACEHOLDERS_PER_KIND,
     WORD,
@@ -21,8 +20,24 @@ from twinserve_models.kermit.spelling import (
 from twinserve_models.kermit.verbatim import Span, blank_out, whole_words
 
 RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
-_CHUNK = re.compile(rf"{NUMBER.pattern}(?:[ \u00a0\u202f]\d{{3}}\b)*(?![\w])|[\w\u0300-\u036f]+|\S")
-_NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|s|e|er|ème|h)$)")
+_CURRENCY = "[$€£¥¢₹₩₽]"
+_SPACE = r"[ \u00a0\u202f]"
+# A word, a mark, or a figure with all that belongs to it: -$1,500.25, 10:30am, 20 %.
+_CHUNK = re.compile(
+    rf"""(?: (?<![^\s(]) [-−+±] (?={_CURRENCY}?\d) )?
+    (?: {_CURRENCY} (?=\d) )?
+    [\w\u0300-\u036f]+
+    (?: (?<=\d) (?: [.,:/] (?=\d) | {_SPACE} (?=\d{{3}}\b) ) \w+ )*
+    (?: (?<=\d) {_SPACE}? (?: % | {_CURRENCY} | °[CF]? ) (?!\w) )?
+    | \S""",
+    re.VERBOSE,
+)
+_FIGURE = re.compile(r"\W{0,2}\d")
+_NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|e|er|ème|h)$)")
+# German capitalises every noun, so only a title shows that the next word is a name.
+_AFTER_TITLE = re.compile(
+    r"(?:\b([Dd]ie|[Dd]e[mnr]|\w*[Ee]ine?[mnr]?) )?\b(?:Herrn?|Frau|Dr\.|Prof\.) $"
+)
 _PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
 
@@ -44,7 +59,27 @@ class ProtectedSentence:
     rare_words: list[str] = field(default_factory=list)
 
     def mask(self, translation: str) -> str:
-        """A given translation, with the same placeholders where it has the same strings."""
+        """A given translation in plain spelling, with placeholders for the same strings.
+
+        Figures count as the same in each language's way of writing them: $3.50 and 3,50 $.
+        """
+        text = self.mask_exactly(translation)
+        free = {
+            mark: _figure_parts(hidden.text)
+            for mark, hidden in self.hidden.items()
+            if hidden.kind == Kind.NUMBER and mark not in text
+        }
+
+        def hide(chunk: re.Match[str]) -> str:
+            parts = _figure_parts(chunk[0])
+            mark = next((mark for mark in free if free[mark] == parts), None)
+            free.pop(mark or "", None)
+            return mark or chunk[0]
+
+        return plain_spelling(_CHUNK.sub(hide, text) if free else text)
+
+    def mask_exactly(self, text: str) -> str:
+        """`text` with a placeholder for the first occurrence of each hidden string."""
         free = {mark: hidden.text for mark, hidden in self.hidden.items()}
 
         def hide(match: re.Match[str]) -> str:
@@ -54,10 +89,8 @@ class ProtectedSentence:
             del free[mark]
             return f" {mark} " if self.hidden[mark].kind == Kind.MARKUP else mark
 
-        translation = _PLACEHOLDER.sub(" ", translation)
-        return plain_spelling(
-            whole_words(free.values()).sub(hide, translation) if free else translation
-        )
+        text = _PLACEHOLDER.sub(" ", text)
+        return whole_words(free.values()).sub(hide, text) if free else text
 
     def restore(self, output: str, others: Mapping[str, str]) -> str:
         """Put back the hidden strings, and those that `others` has for its own marks.
@@ -95,11 +128,14 @@ class Protector:
             if any(chunk.start() in offsets for offsets in exempt):
                 continue
             word = plain_spelling(chunk[0])
+            is_rare = word.isalpha() and self._lexicon.count(self._language, word) < RARE_COUNT
             if number := _NUMBER_WITH_ENDING.match(chunk[0]):
                 spans.append(Span(chunk.start(), chunk.start() + number.end(), Kind.NUMBER))
+            elif is_rare and word.istitle() and _follows_title(text, chunk.start()):
+                spans.append(Span(*chunk.span(), Kind.NAME))
             elif (kind := self._kind_to_hide(word, is_shouted)) is not None:
                 spans.append(Span(*chunk.span(), kind))
-            if word.isalpha() and self._lexicon.count(self._language, word) < RARE_COUNT:
+            if is_rare:
                 rare_words.append(chunk[0])
         protected = _hide(text, _join_neighbours(text, sorted(spans)))
         protected.text = self.ordinary_case(protected.text, is_shouted or words_only.islower())
@@ -121,7 +157,7 @@ class Protector:
         return text[:1].upper() + text[1:]
 
     def _kind_to_hide(self, word: str, is_shouted: bool) -> Kind | None:
-        if NUMBER.fullmatch(word.replace(" ", "")):
+        if _FIGURE.match(word):
             return Kind.NUMBER
         if not set(lower(word)) <= self._characters:
             return Kind.NAME if any(character.isalnum() for character in word) else Kind.MARKUP
@@ -156,6 +192,17 @@ class Protector:
         return self._lexicon.is_name(name) and any(counts[name] for counts in others)
 
 
+def _figure_parts(text: str) -> tuple[list[str], list[str]]:
+    """Its groups of digits, and its signs and units in any order."""
+    return re.findall(r"\d+", text), sorted(re.sub(r"[\d\s.,]", "", text))
+
+
+def _follows_title(text: str, position: int) -> bool:
+    """With an article, "Frau" is only a woman."""
+    title = _AFTER_TITLE.search(text, max(0, position - 20), position)
+    return title is not None and title[1] is None
+
+
 def _join_neighbours(text: str, spans: Sequence[Span]) -> list[Span]:
     """A first and a last name, or a run of tags, need only one placeholder."""
     joined: list[Span] = []
@@ -171,7 +218,7 @@ def _join_neighbours(text: str, spans: Sequence[Span]) -> list[Span]:
 
 _JOINS: Mapping[Kind, tuple[str, ...]] = {
     Kind.NAME: ("", " ", "-"),
-    Kind.NUMBER: ("-", "–"),
+    Kind.NUMBER: ("", "-", "–"),
     Kind.MARKUP: ("", " "),
 }
 

@@ -1,15 +1,18 @@
 """From a canvas's tokens to the text that a user reads."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from twinserve_models.kermit.draft import Written
 from twinserve_models.kermit.phrases import Phrase
 from twinserve_models.kermit.protection import ProtectedSentence
+from twinserve_models.kermit.spelling import WORD
 from twinserve_models.kermit.vocabulary import PLACEHOLDER_PIECES, SPACE, Vocabulary, join_pieces
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000
+_PHRASE_AND_MARK = re.compile(f"([{chr(_FIRST_PHRASE)}-\U0010fffd]) ?([.,;:!?])")
 
 
 def render(
@@ -18,20 +21,41 @@ def render(
     phrases: Sequence[Phrase],
     source: ProtectedSentence | None = None,
     is_finished: bool = True,
+    may_repeat: bool = True,
 ) -> str:
+    """Unless the phrases' words `may_repeat`, the network's own copies of them are left out."""
     pieces = []
     for phrase, group in groupby(written, key=lambda pair: pair[1]):
         tokens = [token for token, _ in group]
-        if phrase is None or any(token.piece in PLACEHOLDER_PIECES for token in tokens):
+        if phrase is None or (len(tokens) == 1 and tokens[0].piece in PLACEHOLDER_PIECES):
             pieces += [vocabulary.spell(token) for token in tokens]
         else:
             pieces.append(SPACE + chr(_FIRST_PHRASE + phrase))
     text = join_pieces(pieces)
+    text = text if may_repeat else _without_copies(text, phrases)
     given = {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
     if source is None:
-        return text.translate(str.maketrans(given))
-    text = _end_like(source.text, text) if is_finished else text
+        return _without_doubled_marks(text, given).translate(str.maketrans(given))
+    text = _without_doubled_marks(_end_like(source.text, text) if is_finished else text, given)
     return source.restore(text.upper() if source.is_shouted else text, given)
+
+
+def _without_copies(text: str, phrases: Sequence[Phrase]) -> str:
+    """Decoding bars a word that is one piece, but cannot see one of several pieces coming."""
+    words = {word for phrase in phrases for word in WORD.findall(phrase.text) if len(word) > 3}
+    copies = re.compile(rf"(?:^| )(?:{'|'.join(words)})(?=[ .,;:!?]|$)", re.IGNORECASE)
+    return copies.sub("", text).lstrip() if words else text
+
+
+def _without_doubled_marks(text: str, given: Mapping[str, str]) -> str:
+    """A phrase that brings its own punctuation needs no more of the same, nor a full stop."""
+
+    def keep(match: re.Match[str]) -> str:
+        phrase, mark = match.groups()
+        is_doubled = given[phrase].endswith((".", "!", "?") if mark == "." else mark)
+        return phrase if is_doubled else match[0]
+
+    return _PHRASE_AND_MARK.sub(keep, text)
 
 
 def _end_like(source: str, text: str) -> str:

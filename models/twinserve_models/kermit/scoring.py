@@ -103,7 +103,7 @@ class ScoreJob:
         return {
             language: TranslationScore(
                 logprob=sum(pair.logprob() for pair in pairs),
-                confidence=sum(confidence(pair.features(), weights) for pair in pairs) / len(pairs),
+                confidence=min(confidence(pair.features(), weights) for pair in pairs),
             )
             for language, pairs in self.pairs.items()
         }

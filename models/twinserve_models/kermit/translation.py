@@ -102,7 +102,8 @@ class TranslationJob:
                 written,
                 candidate.phrases,
                 candidate.source,
-                written == finished,
+                is_finished=written == finished,
+                may_repeat=candidate.may_repeat,
             )
             first = WORD.match(text)
             is_models_own = all(

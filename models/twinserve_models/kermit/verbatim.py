@@ -21,6 +21,7 @@ _PATTERNS = {
         </?[A-Za-z0-9][^<>\n]{0,1000}> | <!--.{0,1000}?--> | \*\*|__(?!\w*__)|~~
         | (?:[\p{Extended_Pictographic}\p{Regional_Indicator}]|[0-9\#*]\ufe0f?\u20e3)
           [\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u200d\ufe0f\U000e0020-\U000e007f]*
+        | !?\[(?=[^\[\]\n]{1,300}\]\([^()\s]{1,1000}\)) | \]\([^()\s]{1,1000}\)
         | (?<!\S)[:;]-?[()DP](?!\S)
     """,
     Kind.NUMBER: r"""
