@@ -213,7 +213,9 @@ class Flood(Caller):
             for _ in range(SATURATING_CLIENTS):
                 requests.spawn(self._send_until, measured_at).link_exception(count_failure)
             gevent.sleep(measured_at - started_at)
-            capacity = rate(settled(self.scenario, outcome, first_stage), "sent")
+            if len(readings := settled(self.scenario, outcome, first_stage)) < 2:
+                return  # the verdict says that the run was too short
+            capacity = rate(readings, "sent")
             due_at = time.monotonic()
             while due_at < started_at + self.scenario.seconds:
                 gevent.sleep(max(0, due_at - time.monotonic()))

@@ -73,17 +73,17 @@ class Outcome:
 
 
 def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
-    """Whether each objective was met, with what was measured."""
+    """Whether each objective was met, with what was measured. A figure of 0 was not measured."""
     yield outcome.answered > 0, f"{outcome.answered} requests answered, {outcome.refused} refused"
     yield outcome.failed == 0, f"{outcome.failed} replies wrong, failed or lost (at most 0)"
     yield (
-        outcome.health_p99_ms <= HEALTH_P99_MS,
+        0 < outcome.health_p99_ms <= HEALTH_P99_MS,
         f"/health p99 {outcome.health_p99_ms:.0f} ms (at most {HEALTH_P99_MS})",
     )
     if "responsive" in scenario.objectives:
         yield outcome.refused == 0, f"{outcome.refused} refused (at most 0)"
         yield (
-            outcome.first_token_p95_ms <= FIRST_TOKEN_P95_MS,
+            0 < outcome.first_token_p95_ms <= FIRST_TOKEN_P95_MS,
             f"first token p95 {outcome.first_token_p95_ms:.0f} ms (at most {FIRST_TOKEN_P95_MS})",
         )
     if not (scenario.flood or "memory" in scenario.objectives):
@@ -96,7 +96,7 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
         third = len(last) // 3
         early, late = (median(r.memory for r in part) for part in (last[:third], last[-third:]))
         yield (
-            late <= early * (1 + MEMORY_GROWTH),
+            0 < late <= early * (1 + MEMORY_GROWTH),
             f"memory {early / 1e6:.0f} MB, then {late / 1e6:.0f} MB (at most +{MEMORY_GROWTH:.0%})",
         )
     if scenario.flood:

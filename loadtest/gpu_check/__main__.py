@@ -60,7 +60,8 @@ class Check:
             from twinserve_models.kermit.requests import TranslationRequest
             from twinserve_models.kermit.translator import Translator
         except ImportError as error:
-            print(f"\nThe translator is not checked: {error.name} is not installed.")
+            self.failures += 1
+            print(f"\nFAILED: the translator is not checked: {error.name} is not installed.")
             return
 
         def translate(translator: Translator, texts: Sequence[str]) -> list[str]:
