@@ -34,6 +34,7 @@ class GenerateOptions(TypedDict, total=False):
     top_p: float | None
     top_k: int | None
     repetition_penalty: float | None
+    presence_penalty: float | None
     no_repeat_ngram: int | None
     attribute_weight: float | None
     attribute_top_p: float | None

@@ -62,7 +62,7 @@ class Settings(BaseSettings):
         ge=1,
         description="Unfinished work, for each endpoint; by default sized for the device.",
     )
-    max_request_tokens: int = Field(32768, ge=1, description="Tokens one request reads and writes.")
+    max_request_tokens: int = Field(32768, ge=1, description="Work in one request, in tokens.")
     max_body_bytes: int = Field(1 << 20, ge=1, description="Size of a request's body.")
     max_json_depth: int = Field(8, ge=1, le=100, description="Nesting of a request's body.")
     max_json_values: int = Field(40000, ge=1, description="Values in a request's body.")

@@ -121,3 +121,9 @@ def test_fifty_requests_tokenise_at_once(client):
     lengths = [1 + number % 5 for number in range(50)]
     with ThreadPoolExecutor(50) as pool:
         assert list(pool.map(count, lengths)) == lengths
+
+
+def test_the_presence_penalty_keeps_a_text_from_repeating(client):
+    body = {"prompt": "red, blue, red, blue, red, blue,", "temperature": 0, "max_tokens": 24}
+    [free], [penalised] = (texts(generate(client, **body, presence_penalty=p)) for p in (0, 2))
+    assert len(set(penalised.split())) > len(set(free.split()))

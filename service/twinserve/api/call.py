@@ -83,8 +83,9 @@ class Call:
             # Not an InputError, which in a list of texts would be put down to this one item.
             raise ApiError(
                 ErrorType.INVALID_REQUEST,
-                f"The request reads and writes {self._cost} tokens or more; the limit is {limit}. "
-                "Split it into smaller requests.",
+                f"The request costs {self._cost} tokens or more; the limit is {limit}. Split it, "
+                "or ask for less: the cost grows with n, max_tokens, targets and beams, and "
+                "with serial or sampled decoding.",
             )
         return job
 

@@ -42,6 +42,9 @@ class GenerateBody(Body):
     top_p: float | None = ranged("top_p", None, "The nucleus of the plain model (ρ1).")
     top_k: int | None = ranged("top_k", None, "The most candidates in a step; 0 is no cap.")
     repetition_penalty: float | None = ranged("repetition_penalty", None, "1 is off.")
+    presence_penalty: float | None = ranged(
+        "presence_penalty", None, "Taken from the logits of tokens already written; 0 is off."
+    )
     no_repeat_ngram: int | None = ranged(
         "no_repeat_ngram", None, "No run of this many tokens comes twice; 0 is off."
     )
