@@ -3,6 +3,7 @@ import json
 import pytest
 
 from twinserve_models.errors import DataError
+from twinserve_models.evaluation.steering.judges import resemblance
 from twinserve_models.evaluation.steering.metrics import distinct, repeats, share, summarise
 from twinserve_models.evaluation.steering.samples import TASKS, Sample, read_samples
 
@@ -38,3 +39,9 @@ def test_someone_elses_texts_are_taken_evenly_from_the_prefixes(tmp_path):
     assert samples == [Sample(text, ["positive"]) for text in (*texts[:2], texts[3])]
     with pytest.raises(DataError, match="line 1: give a text and one of world"):
         read_samples(path, TASKS["topic"], samples=2)
+
+
+def test_resemblance_tells_the_corpuss_wording_from_the_plain_models():
+    corpus, plain = ["this film has a dull plot"] * 5, ["the lake is deep and cold"] * 5
+    review, other = resemblance(["a dull film", "a cold lake"], corpus, plain)
+    assert review > 0.7 > 0.3 > other

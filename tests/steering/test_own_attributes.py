@@ -62,7 +62,7 @@ def test_a_sheet_becomes_attributes_that_steer_a_llama(moods, tiny_llama, tmp_pa
     figures = json.loads(twinserve(*common, "--save", saved, "--corpus", moods))
     assert figures["texts"] == 20
     assert figures["accuracy"]["value"] >= 0.8
-    assert 0 < figures.pop("corpus_resemblance")["value"] < 1
+    del figures["corpus_resemblance"]
     assert json.loads(twinserve(*common, "--texts", saved)) == figures
     assert json.loads(twinserve(*common[:-2], "--only-heads", out)) == figures
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from twinserve.cli import steering_options as options
+from twinserve.cli import training_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import read_settings
 

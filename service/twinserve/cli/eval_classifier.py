@@ -2,7 +2,7 @@
 
 import typer
 
-from twinserve.cli import steering_options as options
+from twinserve.cli import training_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import read_settings
 
@@ -28,7 +28,7 @@ def command(
     examples = read_labelled(
         file, text_column=text_column, label_column=label_column, encoding=encoding, clean=str.strip
     )
-    steered = options.load_model(settings, heads)
+    steered = options.load_model(settings, heads or settings.heads)
     with stage_progress() as report:
         result = classify(steered, examples, report)
     counts = {"texts": len(examples), "cut_to_context": result.cut_texts}

@@ -1,14 +1,16 @@
 """`twinserve eval steering`."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twinserve.cli import steering_options as options
+from twinserve.cli import training_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import Settings, read_settings
+from twinserve_models.errors import InputError
 
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
@@ -27,7 +29,10 @@ def command(
     attribute: Annotated[
         list[str] | None, typer.Option(help="In place of the four topics, for your own heads.")
     ] = None,
-    texts: Annotated[Path | None, typer.Option(help="Judge this table; generate nothing.")] = None,
+    texts: Annotated[
+        Path | None,
+        typer.Option(help="Judge this table's first --samples of each kind; generate nothing."),
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Write the texts here, as JSON Lines.")] = None,
     sentiment_judge: Annotated[
         str, typer.Option(help="A classifier, an NLI model, or a labelled file to fit TF-IDF to.")
@@ -57,27 +62,35 @@ def command(
     from twinserve_models.devices import resolve_device
     from twinserve_models.evaluation.steering import judges, metrics
     from twinserve_models.evaluation.steering import samples as protocol
+    from twinserve_models.steering.requests import GenerationRequest
     from twinserve_models.training.heads.labelled import read_labelled
 
     @cache
     def steered() -> "SteeredModel":
         if only_heads is not None:
             return _load_with_only(only_heads, settings)
-        return options.load_model(settings, heads)
+        return options.load_model(settings, heads or settings.heads)
 
-    def generate(decoding: str, seed: int) -> list[protocol.Sample]:
-        draw = protocol.Protocol(samples, tokens, decoding, strength, seed)
+    def generate(draw: protocol.Protocol) -> list[protocol.Sample]:
         loaded = steered()
         with stage_progress() as report:
             return protocol.generate(loaded, plan, draw, report)
 
     # Whatever can be wrong with a flag, a file or a judge shows before the slow part.
+    if heads and only_heads:
+        raise InputError("Give --heads or --only-heads, not both.")
+    if plain_texts and not corpus:
+        raise InputError("--plain-texts needs --corpus.")
+    draw = protocol.Protocol(samples, tokens, decoding, strength, seed)
     plan = protocol.choose_task(task, prefix or (), attribute or ())
     if save is not None:
-        protocol.check_writable(save)
+        options.check_writable(save)
     corpus_texts = [example.text for example in read_labelled(corpus)] if corpus else []
     plain = protocol.read_samples(plain_texts, plan, samples) if plain_texts else []
     judged = protocol.read_samples(texts, plan, samples) if texts else []
+    if not judged:
+        targets = {name: strength for group in plan.groups for name in group}
+        steered().prepare_generation(GenerationRequest(attributes=targets, max_tokens=1))
     target = resolve_device(settings.device)
     panel = [
         judges.load_judge(sentiment_judge if g is protocol.SENTIMENTS else topic_judge, g, target)
@@ -86,13 +99,13 @@ def command(
     has_fluency = perplexity_judge != "none"
     fluency = judges.load_fluency_judge(perplexity_judge, target) if has_fluency else None
 
-    judged = judged or generate(decoding, seed)
+    judged = judged or generate(draw)
     if save is not None:
         protocol.write_samples(save, judged)
     bare = [sample.text for sample in judged]
     resemblances = None
     if corpus_texts:
-        plain = plain or generate("plain", seed + 1)
+        plain = plain or generate(replace(draw, decoding="plain", seed=seed + 1))
         resemblances = judges.resemblance(bare, corpus_texts, [sample.text for sample in plain])
     typer.echo(f"Judging {len(judged)} texts…", err=True)
     figures = metrics.summarise(judged, panel, fluency(bare) if fluency else None, resemblances)

@@ -1,6 +1,6 @@
 """`twinserve eval translation`: the translator's figures on test files."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +11,11 @@ from rich.box import MARKDOWN
 from rich.console import Console
 from rich.table import Table
 
-from twinserve_models.errors import DataError, LoadError
+from twinserve.cli import training_options as options
+from twinserve.settings import read_settings
+from twinserve_models.errors import DataError, InputError, LoadError
+
+_PLOT_FORMATS = (".svg", ".png", ".pdf")
 
 
 class Report(StrEnum):
@@ -28,7 +32,7 @@ def command(
     files: Annotated[
         list[Path], typer.Argument(help="Test files, in the formats of `train translator`.")
     ],
-    translator: Annotated[Path | None, typer.Option(help="A checkpoint folder.")] = None,
+    translator: Annotated[Path | None, typer.Option(help="As for serve.")] = None,
     reports: Annotated[
         list[Report] | None, typer.Option("--report", help="Repeatable. Default: quality.")
     ] = None,
@@ -40,10 +44,15 @@ def command(
     ] = None,
     samples: Annotated[int, typer.Option(min=1, help="Joint samples for consistency.")] = 100,
     plot: Annotated[Path | None, typer.Option(help="Where to draw the diversity report.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    precision: Annotated[str, typer.Option(help="As for `serve`.")] = "auto",
+    device: options.Device = None,
+    precision: options.Precision = None,
 ) -> None:
     """Print BLEU, chrF and rounds for every direction, or the other reports."""
+    settings = read_settings(translator=translator, device=device, precision=precision)
+    reports = reports or [Report.DIVERSITY if plot else Report.QUALITY]
+    if plot:
+        _check_plot(plot, reports)
+
     from twinserve_models.devices import resolve_device
     from twinserve_models.kermit.languages import resolve_language
     from twinserve_models.kermit.translator import Translator
@@ -61,8 +70,8 @@ def command(
     except ModuleNotFoundError as error:
         raise LoadError(f"Evaluation needs {error.name}: install twinserve[eval].") from error
 
-    chosen_device = resolve_device(device)
-    model = Translator.load(translator, device=chosen_device, precision=precision)
+    chosen_device = resolve_device(settings.device)
+    model = Translator.load(settings.translator, device=chosen_device, precision=settings.precision)
     load_peer = cache(partial(peer.Peer, chosen_device))
     tags = [
         resolve_language(name, model.languages, "source") for name in sources or model.languages
@@ -86,14 +95,25 @@ def command(
         Report.RANKING: ranking.ranking,
         Report.DIVERSITY: sampling.diversity,
     }
-    for report in reports or [Report.DIVERSITY if plot else Report.QUALITY]:
+    for report in reports:
         if report == Report.CONSISTENCY:
             lines = list(sampling.consistency(model, load_peer(), samples))
         else:
             lines = [line for found in sets for line in measures[report](model, found)]
+        if report == Report.PEER and not lines:
+            targets = ", ".join(peer.Peer.TARGETS)
+            raise DataError(f"{peer.Peer.NAME} translates only from en into {targets}.")
         _print(f"{report}: {peer.Peer.NAME if report == Report.PEER else model.name}", lines)
         if plot and report == Report.DIVERSITY:
             sampling.plot_diversity(lines, plot)
+
+
+def _check_plot(path: Path, reports: Sequence[Report]) -> None:
+    if Report.DIVERSITY not in reports:
+        raise InputError("--plot draws the diversity report: add --report diversity.")
+    if path.suffix.lower() not in _PLOT_FORMATS:
+        raise InputError(f"--plot must end in one of {', '.join(_PLOT_FORMATS)}.")
+    options.check_writable(path)
 
 
 def _print(title: str, lines: list[dict[str, str | float]]) -> None:

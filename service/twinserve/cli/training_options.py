@@ -1,11 +1,13 @@
-"""Options that the commands for training, adapting and evaluating heads share."""
+"""Options that the commands for training, adapting and evaluating share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from twinserve.settings import Settings
+from twinserve_models.errors import DataError
 
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
@@ -21,6 +23,11 @@ LabelledFile = Annotated[
 ]
 Column = Annotated[str | None, typer.Option(help="Name, or number from 1.")]
 Encoding = Annotated[str | None, typer.Option(help="If the guess is wrong: cp1252.")]
+
+
+def check_writable(path: Path) -> None:
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise DataError(f"{path} cannot be written. Name a file in a folder that exists.")
 
 
 def load_model(settings: Settings, heads: list[Path] | None) -> "SteeredModel":
