@@ -124,6 +124,6 @@ def test_fifty_requests_tokenise_at_once(client):
 
 
 def test_the_presence_penalty_keeps_a_text_from_repeating(client):
-    body = {"prompt": "red, blue, red, blue, red, blue,", "temperature": 0, "max_tokens": 24}
+    body = {"prompt": "I like the lake.", "temperature": 0, "max_tokens": 40}
     [free], [penalised] = (texts(generate(client, **body, presence_penalty=p)) for p in (0, 2))
     assert len(set(penalised.split())) > len(set(free.split()))
