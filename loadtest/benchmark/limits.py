@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from loadtest.benchmark.workload import Request
 
-from twinserve_models.int8 import Int8Linear
+from twinserve_models.kernels.int8 import Int8Linear
 from twinserve_models.kernels.products import Levels, linear
 
 # Outputs and inputs: four matrices in each of twelve layers, then the vocabulary's.

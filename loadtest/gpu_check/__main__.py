@@ -14,9 +14,9 @@ from loadtest.benchmark.workload import SENTENCES, sentences
 from loadtest.gpu_check import parity
 from loadtest.gpu_check.models import Pair, build, large_pair, tiny_pair
 
-from twinserve_models.devices import resolve_device
 from twinserve_models.errors import LoadError
-from twinserve_models.steering import graphs
+from twinserve_models.runtime import graphs
+from twinserve_models.runtime.devices import resolve_device
 from twinserve_models.steering.requests import GenerationRequest
 
 

@@ -10,15 +10,15 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from transformers import AutoModelForCausalLM, GPT2Config
 
-from twinserve_models.checkpoint import FORMAT_VERSION
 from twinserve_models.errors import LoadError
-from twinserve_models.steering.attention import ATTENTION_NAME
-from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.head_set import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
-from twinserve_models.steering.heads import GeminiHead
+from twinserve_models.runtime.checkpoint import FORMAT_VERSION
+from twinserve_models.steering.backbone.attention import ATTENTION_NAME
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.pretrained import Pretrained, load_pretrained
+from twinserve_models.steering.backbone.vocabulary import Vocabulary
+from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.store import BUNDLED_HEADS, BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.model import SteeredModel
-from twinserve_models.steering.pretrained import Pretrained, load_pretrained
-from twinserve_models.steering.vocabulary import Vocabulary
 
 
 class Pair(NamedTuple):

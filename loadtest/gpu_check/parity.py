@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import torch
 from loadtest.gpu_check.models import Pair
 
-from twinserve_models.decoding import run_to_end
-from twinserve_models.steering.attributes import Attributes
-from twinserve_models.steering.decoder import SteeringDecoder
+from twinserve_models.runtime.decoding import run_to_end
+from twinserve_models.steering.decoding.decoder import SteeringDecoder
+from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.requests import Choice, GenerationRequest
-from twinserve_models.steering.sampling import Draw
-from twinserve_models.steering.static_sampler import StaticSampler
+from twinserve_models.steering.sampling.gpu import StaticSampler
+from twinserve_models.steering.sampling.interface import Draw
 
 _STEERED = GenerationRequest(
     prompt=[0, 11, 12], attributes=["positive"], min_tokens=16, max_tokens=16, seed=1, logprobs=0

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
 
 from twinserve.engine.in_order import run_in_order
-from twinserve_models.decoding import Decoder, Job
 from twinserve_models.errors import InputError, TwinserveError
 from twinserve_models.kermit.requests import Decoding, TranslationRequest, TranslationResult
+from twinserve_models.runtime.decoding import Decoder, Job
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Twinserve:
         heads: Iterable[str | Path] = (),
         translator: str | Path | None = None,
     ) -> None:
-        from twinserve_models.devices import resolve_device
+        from twinserve_models.runtime.devices import resolve_device
 
         self._model = None if model is None else str(model)
         self._revision = revision

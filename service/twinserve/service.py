@@ -15,9 +15,9 @@ from twinserve.engine.engine import Engine, Limits
 from twinserve.engine.errors import UnavailableError
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
-from twinserve_models.decoding import Decoder
-from twinserve_models.devices import resolve_device
 from twinserve_models.kermit.translator import Translator
+from twinserve_models.runtime.decoding import Decoder
+from twinserve_models.runtime.devices import resolve_device
 from twinserve_models.steering.model import SteeredModel
 
 logger = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twinserve_models.kermit.canvas import Segment, Token, pack
-from twinserve_models.kermit.layout import Document
-from twinserve_models.kermit.spelling import plain_spelling
-from twinserve_models.kermit.tree import roll_out
+from twinserve_models.kermit.network.canvas import Segment, Token, pack
+from twinserve_models.kermit.network.tree import roll_out
+from twinserve_models.kermit.text.sentences import Document
+from twinserve_models.kermit.text.spelling import plain_spelling
 from twinserve_models.training.translator.canvases import sample_example
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)

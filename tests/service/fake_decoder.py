@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass
 
-from twinserve_models.decoding import Failed, Finished, Load, Progress
+from twinserve_models.runtime.decoding import Failed, Finished, Load, Progress
 
 
 @dataclass(eq=False)

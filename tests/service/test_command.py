@@ -23,7 +23,7 @@ from twinserve.server import Server
 from twinserve.service import Service
 from twinserve.settings import Settings, read_settings
 from twinserve_models.errors import LoadError, TwinserveError
-from twinserve_models.steering.head_set import BUNDLED_HEADS
+from twinserve_models.steering.heads.store import BUNDLED_HEADS
 
 
 def test_sigterm_finishes_accepted_requests_and_exits_with_0(tmp_path):

@@ -10,7 +10,7 @@ from twinserve.engine.errors import DeadlineError, JobError, OverloadedError, Un
 from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.engine.worker import Worker
 from twinserve.metrics import Metrics
-from twinserve_models.decoding import Finished
+from twinserve_models.runtime.decoding import Finished
 
 pytestmark = pytest.mark.anyio
 

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from service.fake_decoder import Count, FakeDecoder
 from twinserve.engine.scheduler import Order, Scheduler
-from twinserve_models.decoding import Failed, Finished
+from twinserve_models.runtime.decoding import Failed, Finished
 
 
 def advance(scheduler, steps=1):

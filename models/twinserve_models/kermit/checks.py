@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import TypeVar, get_args
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.languages import resolve_language
 from twinserve_models.kermit.requests import LIMITS, Decoding, JointRequest, TranslationRequest
-from twinserve_models.kermit.spelling import plain_spelling
+from twinserve_models.kermit.text.languages import resolve_language
+from twinserve_models.kermit.text.spelling import plain_spelling
 
 T = TypeVar("T")
 

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Sequence
 
-from twinserve_models.decoding import Event, Failed, Finished, Load
-from twinserve_models.kermit.beam import Beam
-from twinserve_models.kermit.joint import JointJob
-from twinserve_models.kermit.model import Kermit
-from twinserve_models.kermit.network import Network
-from twinserve_models.kermit.rounds import Inserter
-from twinserve_models.kermit.scoring import Reading, ScoreJob, read
-from twinserve_models.kermit.translation import TranslationJob
+from twinserve_models.kermit.decoding.beam import Beam
+from twinserve_models.kermit.decoding.rounds import Inserter
+from twinserve_models.kermit.jobs.joint import JointJob
+from twinserve_models.kermit.jobs.scoring import Reading, ScoreJob, read
+from twinserve_models.kermit.jobs.translation import TranslationJob
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.network import Network
+from twinserve_models.runtime.decoding import Event, Failed, Finished, Load
 
 KermitJob = TranslationJob | JointJob | ScoreJob
 Task = Beam | Reading

@@ -8,17 +8,14 @@ from typing import Any, cast
 
 import torch
 
-from twinserve_models.decoding import run_to_end
-from twinserve_models.devices import resolve_device
 from twinserve_models.errors import InputError
 from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
-from twinserve_models.kermit.joint import JointJob
-from twinserve_models.kermit.languages import Detector, resolve_language
-from twinserve_models.kermit.layout import Document, Sentence
-from twinserve_models.kermit.model import BUNDLED_TRANSLATOR, Kermit
-from twinserve_models.kermit.precision import network_in, resolve_precision
-from twinserve_models.kermit.protection import Protector
+from twinserve_models.kermit.jobs.joint import JointJob
+from twinserve_models.kermit.jobs.scoring import ScoreJob
+from twinserve_models.kermit.jobs.translation import TranslationJob
+from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
+from twinserve_models.kermit.network.precision import network_in, resolve_precision
 from twinserve_models.kermit.requests import (
     LIMITS,
     UNDETERMINED,
@@ -29,8 +26,11 @@ from twinserve_models.kermit.requests import (
     TranslationScore,
     TranslationScoreRequest,
 )
-from twinserve_models.kermit.scoring import ScoreJob
-from twinserve_models.kermit.translation import TranslationJob
+from twinserve_models.kermit.text.languages import Detector, resolve_language
+from twinserve_models.kermit.text.protection import Protector
+from twinserve_models.kermit.text.sentences import Document, Sentence
+from twinserve_models.runtime.decoding import run_to_end
+from twinserve_models.runtime.devices import resolve_device
 
 __all__ = ["Translator"]
 

@@ -57,7 +57,8 @@ def kernel(function: _Function) -> _Function:
 
 @cache
 def _version() -> str:
-    files = sorted(Path(__file__).parents[1].glob("**/kernels/*.py"))
+    package = Path(__file__).parents[1]
+    files = sorted([*package.glob("kernels/*.py"), *package.glob("**/*_kernel.py")])
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
 
 

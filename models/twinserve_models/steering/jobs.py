@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from twinserve_models.errors import InputError
+from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import (
     MAX_CHARACTERS,
@@ -16,7 +17,6 @@ from twinserve_models.steering.requests import (
     GenerationRequest,
     ScoreRequest,
 )
-from twinserve_models.steering.vocabulary import Vocabulary
 
 __all__ = ["GenerationJob", "JobFactory", "ScoreJob"]
 

@@ -8,22 +8,22 @@ from typing import Any, Self, cast
 
 import torch
 
-from twinserve_models.decoding import run_to_end
-from twinserve_models.devices import resolve_device
 from twinserve_models.errors import LoadError
-from twinserve_models.steering.attributes import Attributes
-from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.decoder import SteeringDecoder
-from twinserve_models.steering.graphs import Capture, CudaCapture
-from twinserve_models.steering.head_choice import choose_heads, load_guide
-from twinserve_models.steering.head_set import BackboneMark, HeadSet, load_heads
+from twinserve_models.runtime.decoding import run_to_end
+from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.runtime.graphs import Capture, CudaCapture
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
+from twinserve_models.steering.backbone.runner import Reader
+from twinserve_models.steering.decoding.decoder import SteeringDecoder
+from twinserve_models.steering.heads.attributes import Attributes
+from twinserve_models.steering.heads.choice import choose_heads, load_guide
+from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
-from twinserve_models.steering.pretrained import default_model, load_pretrained
-from twinserve_models.steering.reader import Reader
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
-from twinserve_models.steering.sampling import Sampler
-from twinserve_models.steering.static_sampler import StaticSampler
+from twinserve_models.steering.sampling.gpu import StaticSampler
+from twinserve_models.steering.sampling.interface import Sampler
 
 __all__ = ["SteeredModel", "download"]
 
@@ -157,7 +157,7 @@ class SteeredModel:
         if self.backbone.device.type == "cuda" or capture is not None:
             return StaticSampler(self._attributes, self.backbone.vocabulary_size, capture)
         # Imported late, because a GPU needs neither the kernels nor numba.
-        from twinserve_models.steering.kernel_sampler import KernelSampler
+        from twinserve_models.steering.sampling.cpu import KernelSampler
 
         return KernelSampler(self._attributes)
 

@@ -14,8 +14,8 @@ from twinserve.engine.ticket import Ticket
 from twinserve.logs import request_id
 from twinserve.service import Service
 from twinserve.settings import Settings
-from twinserve_models.decoding import Job
 from twinserve_models.errors import InputError
+from twinserve_models.runtime.decoding import Job
 
 RequestT = TypeVar("RequestT")
 JobT = TypeVar("JobT", bound=Job)

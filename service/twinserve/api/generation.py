@@ -10,7 +10,7 @@ from pydantic import Field
 
 from twinserve.api.call import Call
 from twinserve.service import STEERING
-from twinserve_models.decoding import Finished
+from twinserve_models.runtime.decoding import Finished
 from twinserve_models.steering.requests import RANGES, Choice, Generation, GenerationRequest
 
 

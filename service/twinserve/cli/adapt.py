@@ -31,7 +31,7 @@ def command(
     """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
-    from twinserve_models.steering.head_set import BUNDLED_HEADS, save_heads
+    from twinserve_models.steering.heads.store import BUNDLED_HEADS, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
     from twinserve_models.training.heads.workflow import prepare_out
 

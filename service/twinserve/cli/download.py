@@ -19,9 +19,9 @@ def command(
     """Fetch all that `serve` needs, so that it can start offline."""
     import torch
 
-    from twinserve_models.devices import resolve_device
+    from twinserve_models.runtime.devices import resolve_device
+    from twinserve_models.steering.backbone.pretrained import default_model
     from twinserve_models.steering.model import download
-    from twinserve_models.steering.pretrained import default_model
 
     settings = read_settings(model=model, revision=revision, device=device)
     is_for_cuda = settings.device.strip().lower().startswith("cuda")

@@ -21,9 +21,9 @@ def command(
     """Print how often /score gives a text's own label the highest score, as JSON."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
+    from twinserve_models.data.labelled import read_labelled
     from twinserve_models.evaluation.steering.classification import classify
     from twinserve_models.evaluation.steering.metrics import as_json
-    from twinserve_models.training.heads.labelled import read_labelled
 
     examples = read_labelled(
         file, text_column=text_column, label_column=label_column, encoding=encoding, clean=str.strip

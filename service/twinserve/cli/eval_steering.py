@@ -59,11 +59,11 @@ def command(
     """Run the Gemini paper's protocol, and print the figures with 95% intervals as JSON."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
-    from twinserve_models.devices import resolve_device
+    from twinserve_models.data.labelled import read_labelled
     from twinserve_models.evaluation.steering import judges, metrics
     from twinserve_models.evaluation.steering import samples as protocol
+    from twinserve_models.runtime.devices import resolve_device
     from twinserve_models.steering.requests import GenerationRequest
-    from twinserve_models.training.heads.labelled import read_labelled
 
     @cache
     def steered() -> "SteeredModel":
@@ -114,12 +114,12 @@ def command(
 
 def _load_with_only(folder: Path, settings: Settings) -> "SteeredModel":
     """The heads may have the bundled ones' names, which serving refuses."""
-    from twinserve_models.devices import resolve_device
-    from twinserve_models.steering.backbone import Backbone
-    from twinserve_models.steering.head_choice import check_backbone
-    from twinserve_models.steering.head_set import BackboneMark, load_heads
+    from twinserve_models.runtime.devices import resolve_device
+    from twinserve_models.steering.backbone.backbone import Backbone
+    from twinserve_models.steering.backbone.pretrained import load_pretrained
+    from twinserve_models.steering.heads.choice import check_backbone
+    from twinserve_models.steering.heads.store import BackboneMark, load_heads
     from twinserve_models.steering.model import SteeredModel
-    from twinserve_models.steering.pretrained import load_pretrained
 
     heads = load_heads(folder)
     pretrained = load_pretrained(settings.model or heads.backbone.name, settings.revision)

@@ -45,7 +45,7 @@ def command(
     distil: Annotated[bool, typer.Option(help="--no-distil is the paper's ablation.")] = True,
 ) -> None:
     """Turn labelled texts into steerable attributes. Run it again to resume."""
-    from twinserve_models.training.heads import labelled
+    from twinserve_models.data import labelled
 
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
     is_recipe = file.suffix == ".toml"
@@ -59,12 +59,12 @@ def command(
         chosen = labelled.balanced_subset(examples, max_rows, seed)
         typer.echo(f"Using {len(chosen)} of {len(examples)} distinct texts.")
 
-    from twinserve_models.devices import resolve_device
-    from twinserve_models.steering.backbone import Backbone
-    from twinserve_models.steering.head_choice import check_new_labels
-    from twinserve_models.steering.head_set import BackboneMark, load_heads, save_heads
+    from twinserve_models.runtime.devices import resolve_device
+    from twinserve_models.steering.backbone.backbone import Backbone
+    from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
+    from twinserve_models.steering.heads.choice import check_new_labels
+    from twinserve_models.steering.heads.store import BackboneMark, load_heads, save_heads
     from twinserve_models.steering.model import SteeredModel
-    from twinserve_models.steering.pretrained import default_model, load_pretrained
     from twinserve_models.training.heads.recipe import Recipe, read_recipe
     from twinserve_models.training.heads.workflow import Source, fit_head, prepare_out
 

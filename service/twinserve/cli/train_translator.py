@@ -39,8 +39,8 @@ def command(
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Train a translator, or fine-tune one. Run it again to resume after an interruption."""
-    from twinserve_models.devices import resolve_device
-    from twinserve_models.kermit.model import BUNDLED_TRANSLATOR, Kermit
+    from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
+    from twinserve_models.runtime.devices import resolve_device
     from twinserve_models.training.translator.recipe import CorpusFiles, read_recipe
     from twinserve_models.training.translator.run import default_recipe, load_corpus, open_run
 

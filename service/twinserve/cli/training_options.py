@@ -31,7 +31,7 @@ def check_writable(path: Path) -> None:
 
 
 def load_model(settings: Settings, heads: list[Path] | None) -> "SteeredModel":
-    from twinserve_models.devices import resolve_device
+    from twinserve_models.runtime.devices import resolve_device
     from twinserve_models.steering.model import SteeredModel
 
     return SteeredModel.load(

@@ -18,7 +18,7 @@ from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.engine.ticket import Ticket
 from twinserve.engine.worker import Report, Worker
 from twinserve.metrics import Metrics
-from twinserve_models.decoding import Decoder, Job
+from twinserve_models.runtime.decoding import Decoder, Job
 
 logger = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from twinserve_models.decoding import Decoder, Failed, Finished, Job
 from twinserve_models.errors import TwinserveError
+from twinserve_models.runtime.decoding import Decoder, Failed, Finished, Job
 
 # Bounds the results that wait behind one slow job.
 _LOOK_AHEAD = 1024

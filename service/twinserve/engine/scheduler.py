@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
-from twinserve_models.decoding import Decoder, Event, Failed, Job, Progress
+from twinserve_models.runtime.decoding import Decoder, Event, Failed, Job, Progress
 
 
 class Order:

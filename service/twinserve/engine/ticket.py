@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Sequence
 
 from twinserve.engine.errors import EngineError, JobError
-from twinserve_models.decoding import Event, Failed, Finished, Job, Progress
+from twinserve_models.runtime.decoding import Event, Failed, Finished, Job, Progress
 
 
 class Ticket:

@@ -9,7 +9,7 @@ from functools import partial
 
 from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.metrics import Metrics
-from twinserve_models.decoding import Event
+from twinserve_models.runtime.decoding import Event
 
 
 @dataclass(frozen=True)

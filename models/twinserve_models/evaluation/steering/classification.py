@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from twinserve_models.data.features import Report, read_states
+from twinserve_models.data.labelled import Example
 from twinserve_models.errors import DataError
 from twinserve_models.evaluation.steering.metrics import Estimate, share
+from twinserve_models.metrics.labels import predict_label
 from twinserve_models.steering.model import SteeredModel
-from twinserve_models.training.heads.features import Report, read_states
-from twinserve_models.training.heads.labelled import Example
-from twinserve_models.training.heads.trainer import predict_label
 
 __all__ = ["Classification", "classify"]
 

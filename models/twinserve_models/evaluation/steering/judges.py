@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, pipeline
 
-from twinserve_models.devices import has_fast_bfloat16
+from twinserve_models.data.labelled import read_labelled
 from twinserve_models.errors import LoadError
-from twinserve_models.training.heads.labelled import read_labelled
+from twinserve_models.runtime.devices import has_fast_bfloat16
 
 __all__ = ["FluencyJudge", "Judge", "load_fluency_judge", "load_judge", "resemblance"]
 

@@ -8,13 +8,13 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
-from twinserve_models.checkpoint import write_atomically
+from twinserve_models.data.features import Report
+from twinserve_models.data.labelled import attribute_name
 from twinserve_models.errors import DataError, InputError
+from twinserve_models.files.tables import read_table
+from twinserve_models.runtime.checkpoint import write_atomically
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import Choice, GenerationRequest
-from twinserve_models.training.heads.features import Report
-from twinserve_models.training.heads.labelled import attribute_name
-from twinserve_models.training.tables import read_table
 
 __all__ = [
     "DECODINGS",

@@ -6,9 +6,9 @@ from statistics import fmean
 from sacrebleu import BLEU, CHRF
 from scipy.stats import spearmanr
 
-from twinserve_models.evaluation.translation.bleu import corpus_score, sentence_chrf
 from twinserve_models.evaluation.translation.cases import Case, target_languages
 from twinserve_models.kermit.translator import Translator
+from twinserve_models.metrics.bleu import corpus_score, sentence_chrf
 
 Line = dict[str, str | float]  # one line of a report, by column
 

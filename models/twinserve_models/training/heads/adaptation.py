@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from twinserve_models.data.features import Report, read_states
 from twinserve_models.errors import LoadError
-from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.heads import GeminiHead
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest
-from twinserve_models.training.heads.features import Report, read_states
 from twinserve_models.training.heads.trainer import fit_scales
 
 __all__ = ["Adapted", "adapt_heads"]

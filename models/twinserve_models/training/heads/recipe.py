@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from twinserve_models.errors import DataError
-from twinserve_models.training.files import read_text
-from twinserve_models.training.heads.cleaning import clean_text
-from twinserve_models.training.heads.labelled import (
+from twinserve_models.data.cleaning import clean_text
+from twinserve_models.data.labelled import (
     balanced_subset,
     check_labels,
     distinct_texts,
     read_labelled,
 )
+from twinserve_models.errors import DataError
+from twinserve_models.files.text import read_text
 from twinserve_models.training.heads.trainer import HeadRecipe
 from twinserve_models.training.heads.workflow import HeadPlan, Source
 

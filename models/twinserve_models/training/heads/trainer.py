@@ -12,11 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from twinserve_models.steering.heads import GeminiHead
-from twinserve_models.training.heads.features import Features, Report
+from twinserve_models.data.features import Features, Report
+from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.training.loop import TrainingLoop
 
-__all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "predict_label", "train_head"]
+__all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "train_head"]
 
 _EPOCHS = 7
 _MIN_STEPS = 300
@@ -125,13 +125,6 @@ def gemini_loss(
         return loss
     # The teacher is not detached: the two share layers, and their logits would grow without end.
     return loss + recipe.distillation_weight * mean_over_time((normal - faster).square()).mean()
-
-
-def predict_label(head: GeminiHead, states: Tensor) -> str:
-    """The label that scoring rates highest: its mean weighs each token by its position."""
-    logits = head.normal(head.encode_prefix(states[1:].to(head.state_mean)))
-    positions = torch.arange(1, len(states)).to(logits)
-    return head.labels[int((positions @ logits.sigmoid()).argmax())]
 
 
 def fit_scales(head: GeminiHead, states: Tensor, embeddings: Tensor) -> None:

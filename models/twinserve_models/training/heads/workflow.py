@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from twinserve_models.checkpoint import MANIFEST
+from twinserve_models.data.features import Features, Report, cached_features
+from twinserve_models.data.labelled import Example
 from twinserve_models.errors import LoadError
-from twinserve_models.steering.backbone import Backbone
-from twinserve_models.steering.head_set import load_heads
-from twinserve_models.steering.heads import GeminiHead
-from twinserve_models.training.heads.features import Features, Report, cached_features
-from twinserve_models.training.heads.labelled import Example
-from twinserve_models.training.heads.trainer import HeadRecipe, predict_label, train_head
+from twinserve_models.metrics.labels import predict_label
+from twinserve_models.runtime.checkpoint import MANIFEST
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.store import load_heads
+from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
 __all__ = ["HeadPlan", "LabelResult", "Source", "fit_head", "prepare_out"]
 

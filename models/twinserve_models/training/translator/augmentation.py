@@ -7,8 +7,9 @@ import random
 import re
 from collections.abc import Sequence
 
-from twinserve_models.kermit.lexicon import Lexicon
-from twinserve_models.kermit.spelling import (
+from twinserve_models.data.alignment import Aligner
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.spelling import (
     NUMBER,
     PLACEHOLDERS_PER_KIND,
     WORD,
@@ -16,8 +17,7 @@ from twinserve_models.kermit.spelling import (
     lower,
     placeholder,
 )
-from twinserve_models.kermit.verbatim import find_verbatim
-from twinserve_models.training.translator.alignment import Aligner
+from twinserve_models.kermit.text.verbatim import find_verbatim
 
 Sentences = dict[str, str]
 Matches = dict[str, re.Match[str]]

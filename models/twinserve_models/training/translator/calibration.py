@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import torch
 
-from twinserve_models.decoding import run_to_end
+from twinserve_models.data.corpus import Corpus, Row
 from twinserve_models.errors import InputError
-from twinserve_models.evaluation.translation.bleu import sentence_chrf
-from twinserve_models.evaluation.translation.rivals import make_rivals
-from twinserve_models.kermit.confidence import Features
-from twinserve_models.kermit.model import Kermit
+from twinserve_models.kermit.jobs.confidence import Features
+from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.requests import TranslationRequest, TranslationScoreRequest
 from twinserve_models.kermit.translator import Translator
-from twinserve_models.training.translator.corpus import Corpus, Row
+from twinserve_models.metrics.bleu import sentence_chrf
+from twinserve_models.metrics.rivals import make_rivals
+from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.training.translator.validation import validation_bleu
 
 _THRESHOLDS = (0.0, 0.5, 1.0, 1.5)

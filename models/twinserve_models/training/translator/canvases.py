@@ -4,8 +4,8 @@ import random
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
-from twinserve_models.kermit.canvas import Segment
-from twinserve_models.kermit.tree import gaps, roll_out
+from twinserve_models.kermit.network.canvas import Segment
+from twinserve_models.kermit.network.tree import gaps, roll_out
 from twinserve_models.training.translator.loss import Example
 
 _UNIFORM_SHARE = 0.25

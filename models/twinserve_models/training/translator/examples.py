@@ -6,13 +6,13 @@ from itertools import accumulate
 
 from torch.utils.data import Dataset
 
-from twinserve_models.kermit.canvas import LINKS, Segment, Token, size
-from twinserve_models.kermit.model import Kermit
-from twinserve_models.kermit.phrases import with_terms
-from twinserve_models.training.translator.alignment import Aligner
+from twinserve_models.data.alignment import Aligner
+from twinserve_models.data.corpus import Corpus, Row, row_weights
+from twinserve_models.kermit.jobs.phrases import with_terms
+from twinserve_models.kermit.network.canvas import LINKS, Segment, Token, size
+from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.training.translator.augmentation import Augmenter, Sentences
 from twinserve_models.training.translator.canvases import sample_example
-from twinserve_models.training.translator.corpus import Corpus, Row, row_weights
 from twinserve_models.training.translator.loss import Example
 from twinserve_models.training.translator.recipe import Recipe
 

@@ -8,9 +8,9 @@ from itertools import accumulate, groupby
 import torch
 from torch import Tensor
 
-from twinserve_models.devices import has_fast_bfloat16
-from twinserve_models.kermit.canvas import size
-from twinserve_models.kermit.network import Network
+from twinserve_models.kermit.network.canvas import size
+from twinserve_models.kermit.network.network import Network
+from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.training.translator.loss import Example, insertion_loss
 
 _CPU_PARTS = 4

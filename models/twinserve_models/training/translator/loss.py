@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from twinserve_models.kermit.canvas import Segment, Token, pack
-from twinserve_models.kermit.network import Network
-from twinserve_models.kermit.tree import tree_weights
+from twinserve_models.kermit.network.canvas import Segment, Token, pack
+from twinserve_models.kermit.network.network import Network
+from twinserve_models.kermit.network.tree import tree_weights
 
 _LENGTH_WEIGHT = 0.1
 

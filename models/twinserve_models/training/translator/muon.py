@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from twinserve_models.devices import has_fast_bfloat16
+from twinserve_models.runtime.devices import has_fast_bfloat16
 
 
 class Muon(torch.optim.Optimizer):

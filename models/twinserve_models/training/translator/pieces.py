@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 
 import sentencepiece
 
-from twinserve_models.kermit.spelling import lower
-from twinserve_models.kermit.vocabulary import (
+from twinserve_models.kermit.network.vocabulary import (
     JOINER,
     RESERVED_PIECES,
     SPACE,
     Vocabulary,
     split_units,
 )
+from twinserve_models.kermit.text.spelling import lower
 
 _ALWAYS_SPELLABLE = string.ascii_lowercase + string.digits + ".,!?;:'\"()-" + SPACE + JOINER
 _UNIGRAM_SHARE = 0.75

@@ -10,10 +10,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from twinserve_models.errors import DataError
-from twinserve_models.kermit.languages import standard_code
-from twinserve_models.kermit.spelling import WORD
-from twinserve_models.training.files import format_of, read_bytes, read_lines
-from twinserve_models.training.tables import read_table
+from twinserve_models.files.tables import read_table
+from twinserve_models.files.text import format_of, read_bytes, read_lines
+from twinserve_models.kermit.text.languages import standard_code
+from twinserve_models.kermit.text.spelling import WORD
 from twinserve_models.training.translator.drift import check_alignment
 
 Records = list[dict[str, str]]  # each maps languages to one sentence

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from twinserve_models.errors import DataError
-from twinserve_models.kermit.network import NetworkShape
+from twinserve_models.kermit.network.network import NetworkShape
 
 OBJECTIVES = ("bilingual", "multi_target", "multi_source", "joint")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import torch
 
-from twinserve_models.checkpoint import MANIFEST
+from twinserve_models.data.corpus import Corpus, hold_out, merge_rows
 from twinserve_models.errors import DataError
-from twinserve_models.kermit.model import Kermit
-from twinserve_models.training.translator.corpus import Corpus, hold_out, merge_rows
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.runtime.checkpoint import MANIFEST
 from twinserve_models.training.translator.readers import read_tables
 from twinserve_models.training.translator.recipe import CorpusFiles, Recipe
 from twinserve_models.training.translator.start import grown_model, new_model

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import torch
 
-from twinserve_models.kermit.lexicon import Lexicon
-from twinserve_models.kermit.model import Kermit
-from twinserve_models.kermit.network import Network
-from twinserve_models.kermit.vocabulary import Vocabulary
-from twinserve_models.training.translator.corpus import Corpus, languages_of
+from twinserve_models.data.corpus import Corpus, languages_of
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.network import Network
+from twinserve_models.kermit.network.vocabulary import Vocabulary
+from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.training.translator.examples import mix_weights
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe

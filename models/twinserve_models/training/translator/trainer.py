@@ -11,10 +11,10 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from twinserve_models.kermit.model import Kermit
+from twinserve_models.data.corpus import Corpus
+from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.training.loop import TrainingLoop
 from twinserve_models.training.translator.calibration import calibrate
-from twinserve_models.training.translator.corpus import Corpus
 from twinserve_models.training.translator.examples import Batches
 from twinserve_models.training.translator.gradients import Backpropagator
 from twinserve_models.training.translator.loss import Example

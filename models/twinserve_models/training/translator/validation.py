@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from sacrebleu import BLEU
 
-from twinserve_models.evaluation.translation.bleu import corpus_score
-from twinserve_models.kermit.canvas import Segment
-from twinserve_models.kermit.draft import Draft
-from twinserve_models.kermit.model import Kermit
-from twinserve_models.kermit.rounds import Inserter
-from twinserve_models.training.translator.corpus import Row
+from twinserve_models.data.corpus import Row
+from twinserve_models.kermit.decoding.draft import Draft
+from twinserve_models.kermit.decoding.rounds import Inserter
+from twinserve_models.kermit.network.canvas import Segment
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.metrics.bleu import corpus_score
 
 _BATCH = 32
 

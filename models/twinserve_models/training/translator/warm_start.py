@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from twinserve_models.errors import LoadError
-from twinserve_models.kermit.vocabulary import JOINER, RESERVED_PIECES, SPACE, Vocabulary
+from twinserve_models.kermit.network.vocabulary import JOINER, RESERVED_PIECES, SPACE, Vocabulary
 
 _BATCH = 256
 

@@ -20,8 +20,8 @@ from twinserve.api.replies import optional
 from twinserve.api.routes.translate import run_translations
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.languages import language_name
 from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
+from twinserve_models.kermit.text.languages import language_name
 
 PREFIX = "/libretranslate"
 _STATUSES = {ErrorType.INVALID_REQUEST: 400, ErrorType.UNAUTHORIZED: 403}

@@ -13,9 +13,9 @@ from twinserve.api.errors import ErrorType, Problem
 from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
-from twinserve_models.decoding import Job
 from twinserve_models.errors import InputError
 from twinserve_models.kermit.requests import LIMITS, Decoding, TranslationRequest, TranslationResult
+from twinserve_models.runtime.decoding import Job
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 

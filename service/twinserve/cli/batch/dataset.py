@@ -22,7 +22,7 @@ from twinserve.cli.batch.writing import (
     spell_record,
 )
 from twinserve_models.errors import DataError, InputError
-from twinserve_models.training.files import read_bytes
+from twinserve_models.files.text import read_bytes
 
 _COLUMNS = ("text", "label", "score", "seed")
 _MOST_MISSES = 200  # tries in a row that give a label nothing new

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from twinserve.cli.batch.writing import SUFFIXES, Format
 from twinserve_models.errors import DataError
-from twinserve_models.training.files import MAX_FILE_BYTES, decode_text, format_of, read_bytes
-from twinserve_models.training.tables import Row, Table, parse_table
+from twinserve_models.files.tables import Row, Table, parse_table
+from twinserve_models.files.text import MAX_FILE_BYTES, decode_text, format_of, read_bytes
 
 _STANDARD_INPUT = "standard input"
 _READ_AS = SUFFIXES | {".json": Format.JSONL, ".xlsx": Format.CSV, ".xls": Format.CSV}

@@ -19,7 +19,7 @@ from twinserve.cli.batch.writing import (
 )
 from twinserve.cli.progress_bars import stage_progress
 from twinserve_models.errors import DataError, TwinserveError
-from twinserve_models.training.tables import Row
+from twinserve_models.files.tables import Row
 
 
 class Task(ABC):

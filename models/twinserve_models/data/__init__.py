@@ -1,0 +1,1 @@
+"""The examples that training and evaluation share: labelled texts and parallel corpora."""

@@ -1,0 +1,1 @@
+"""Writing sentences by rounds of insertions."""

@@ -1,0 +1,40 @@
+"""Confidence: a logistic model over how sure the network was, fitted to track sentence chrF."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from twinserve_models.kermit.text.protection import ProtectedSentence
+from twinserve_models.kermit.text.spelling import WORD
+
+Features = dict[str, float]
+
+# For a snapshot taken before its run has fitted weights of its own.
+_UNFITTED = {"bias": 1.5, "mean_token": 1.0, "worst_empty": 0.3, "rare_words": -2.0}
+
+
+def describe(
+    source: ProtectedSentence,
+    source_tokens: int,
+    token_logprobs: Sequence[float],
+    empty_logprobs: Sequence[float],
+) -> Features:
+    """`empty_logprobs` are of the finished sentence's slots: low ones mean missing words."""
+    tokens = token_logprobs or empty_logprobs
+    words = len(WORD.findall(source.text)) + len(source.hidden)
+    return {
+        "bias": 1.0,
+        "mean_token": fmean(tokens),
+        "mean_token_probability": fmean(math.exp(min(0.0, logprob)) for logprob in tokens),
+        "worst_token": min(tokens),
+        "mean_empty": fmean(empty_logprobs),
+        "worst_empty": min(empty_logprobs),
+        "length_mismatch": abs(math.log(len(empty_logprobs) / (source_tokens + 1))),
+        "pieces_per_word": math.log((source_tokens + 1) / (words + 1)),
+        "rare_words": min(1.0, len(source.rare_words) / max(1, words)),
+    }
+
+
+def confidence(features: Features, weights: Mapping[str, float] | None) -> float:
+    logit = sum(weight * features[name] for name, weight in (weights or _UNFITTED).items())
+    return 0.5 + 0.5 * math.tanh(logit / 2)

@@ -1,0 +1,160 @@
+"""The words that a translation must hold: glossary terms and `partial` words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, islice, permutations
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+
+from twinserve_models.kermit.network.canvas import Token
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.vocabulary import SPACE, UNKNOWN, Vocabulary
+from twinserve_models.kermit.text.protection import ProtectedSentence
+from twinserve_models.kermit.text.spelling import PLACEHOLDERS, lower, plain_spelling
+from twinserve_models.kermit.text.verbatim import whole_words
+
+_MAX_REORDERED = 3
+_WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))
+
+
+class Phrase(NamedTuple):
+    text: str  # what the output shows, as it was given
+    tokens: list[Token]  # what the network sees
+    term: str | None = None  # the glossary's source term
+
+
+def make_phrase(
+    vocabulary: Vocabulary, text: str, link: int = 0, term: str | None = None
+) -> Phrase:
+    tokens = vocabulary.encode(plain_spelling(text.translate(_WITHOUT_PLACEHOLDERS)))
+    return Phrase(text, [token._replace(link=link) for token in tokens or [Token(UNKNOWN)]], term)
+
+
+class Glossary:
+    """One target language's terms, narrowed to those that a text holds."""
+
+    def __init__(self, entries: Mapping[str, str], text: str) -> None:
+        searched = _key(text)
+        self._entries = {_key(t): (t, given) for t, given in entries.items() if _key(t) in searched}
+        spellings = {
+            unicodedata.normalize(form, key).replace("'", apostrophe).replace(" ", space)
+            for key in self._entries
+            for form in ("NFC", "NFD")
+            for apostrophe in "'’"
+            for space in " \u00a0"
+        }
+        self._pattern = whole_words(spellings) if spellings else None
+
+    def find(self, text: str) -> list[range]:
+        matches = self._pattern.finditer(lower(text)) if self._pattern else ()
+        return [range(*match.span()) for match in matches]
+
+    def entry(self, matched: str) -> tuple[str, str]:
+        """The term as the glossary spells it, and its translation."""
+        return self._entries[_key(matched)]
+
+
+def with_terms(source: Sequence[Token], terms: Iterable[Sequence[Token]]) -> list[Token]:
+    """`source` with each run of linked tokens replaced by the next term's translation."""
+    translations = iter(terms)
+    runs = groupby(source, key=lambda token: token.link)
+    return [token for link, run in runs for token in (next(translations, []) if link else run)]
+
+
+def partial_phrases(
+    vocabulary: Vocabulary, words: Sequence[str], source: ProtectedSentence
+) -> list[Phrase]:
+    """What is carried over anyway is placed as its placeholder, or it would come twice."""
+    masked = source.mask_exactly(" ".join(words))
+    strings = {mark: hidden.text for mark, hidden in source.hidden.items()}
+    unplaced = {mark: text.split() for mark, text in strings.items() if mark not in masked}
+    phrases = []
+    for word in masked.split():
+        whole = next((mark for mark, parts in unplaced.items() if word in parts), word)
+        unplaced.pop(whole, None)
+        tokens = vocabulary.encode(plain_spelling(whole)) or [Token(UNKNOWN)]
+        phrases.append(Phrase(whole.translate(str.maketrans(strings)), tokens))
+    return phrases
+
+
+def orders(
+    model: Kermit, source: str, terms: Mapping[range, Phrase], partial: Sequence[Phrase]
+) -> list[list[Phrase]]:
+    """The orders worth trying, the source's first. `partial` always keeps its own.
+
+    `terms` are by their offsets in `source`.
+    """
+    fixed, free = _merge_terms(partial, terms)
+    cuts = [0, *(end for offsets in free for end in (offsets.start, offsets.stop)), len(source)]
+    stretches = [source[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    *shares, last = share_out(model, [phrase.text for phrase in fixed], stretches)
+    numbers = iter(range(len(fixed)))
+    first: list[int] = []
+    for number, share in enumerate(shares, len(fixed)):
+        first += [*islice(numbers, len(share)), number]
+    first += islice(numbers, len(last))
+    phrases = [*fixed, *free.values()]
+    return [
+        [phrases[number] for number in order]
+        for order in (permutations(first) if len(first) <= _MAX_REORDERED else [first])
+        if [number for number in order if number < len(fixed)] == list(range(len(fixed)))
+    ]
+
+
+def _merge_terms(
+    partial: Sequence[Phrase], terms: Mapping[range, Phrase]
+) -> tuple[list[Phrase], dict[range, Phrase]]:
+    """`partial` with each term in the place of its words, and the terms that it does not name."""
+    fixed: list[Phrase] = []
+    free, rest_of_term = dict(terms), list[str]()
+    for phrase in partial:
+        word = _key(phrase.text)
+        if word in rest_of_term:
+            rest_of_term.remove(word)
+            continue
+        named = next((at for at, term in free.items() if word in _key(term.text).split()), None)
+        fixed.append(phrase if named is None else free.pop(named))
+        rest_of_term = [other for other in _key(fixed[-1].text).split() if other != word]
+    return fixed, free
+
+
+def doubling_pieces(vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> list[int]:
+    """The pieces that open each phrase's longer words; short ones may fairly occur again."""
+    pieces = (token.piece for phrase in phrases for token in phrase.tokens)
+    return [
+        piece for piece in pieces if re.fullmatch(rf"{SPACE}\w{{4,}}", vocabulary.pieces[piece])
+    ]
+
+
+@torch.inference_mode()
+def share_out(model: Kermit, words: Sequence[str], sentences: Sequence[str]) -> list[list[str]]:
+    """Give each word to a sentence, in order, so that words land near sources like them.
+
+    The embeddings of a word and of its translation are close, which is evidence enough.
+    """
+    if len(sentences) == 1 or not words:
+        return [list(words) if number == 0 else [] for number in range(len(sentences))]
+
+    def embed(text: str) -> torch.Tensor:
+        pieces = [token.piece for token in make_phrase(model.vocabulary, text).tokens]
+        return F.normalize(model.network.piece.weight[pieces].float())
+
+    wanted = F.normalize(torch.stack([embed(word).mean(0) for word in words]))
+    likeness = torch.stack([(wanted @ embed(text).T).amax(1) for text in sentences], 1).cpu()
+    # best[w, s]: the best total for words up to w, with word w in sentence s.
+    best = likeness.clone()
+    for word in range(1, len(words)):
+        best[word] += best[word - 1].cummax(0).values
+    shares: list[list[str]] = [[] for _ in sentences]
+    last = len(sentences) - 1
+    for word in reversed(range(len(words))):
+        last = int(best[word, : last + 1].argmax())
+        shares[last].insert(0, words[word])
+    return shares
+
+
+def _key(text: str) -> str:
+    return lower(plain_spelling(text))

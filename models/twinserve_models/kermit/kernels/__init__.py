@@ -1,1 +1,0 @@
-"""KERMIT's compiled CPU kernels."""

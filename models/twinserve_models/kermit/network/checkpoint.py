@@ -1,0 +1,75 @@
+"""A trained KERMIT with all that belongs to it, and its checkpoint."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from twinserve_models.errors import LoadError
+from twinserve_models.kermit.network.network import Network, NetworkShape
+from twinserve_models.kermit.network.vocabulary import Vocabulary
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.runtime.checkpoint import (
+    BUNDLED,
+    FORMAT_VERSION,
+    load_checkpoint,
+    save_checkpoint,
+)
+
+BUNDLED_TRANSLATOR = BUNDLED / "translator"
+KIND = "translator"
+
+
+@dataclass
+class Kermit:
+    network: Network
+    vocabulary: Vocabulary
+    languages: list[str]
+    lexicon: Lexicon
+    # By language: a slot stays empty when its logit for that is above this.
+    empty_thresholds: dict[str, float] = field(default_factory=dict)
+    # Weights of the confidence features, for "translation" and for "score".
+    confidence_weights: dict[str, dict[str, float]] = field(default_factory=dict)
+    # Name, data terms and how long it was trained.
+    about: dict[str, Any] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+    fingerprint: str = "unsaved"
+
+    def save(self, folder: Path) -> None:
+        """Weights are stored in float16, which halves the file."""
+        config = {
+            "about": self.about,
+            "languages": self.languages,
+            "shape": asdict(self.network.shape),
+            "empty_thresholds": self.empty_thresholds,
+            "confidence_weights": self.confidence_weights,
+            "vocabulary": dict(self.vocabulary.scored_pieces),
+            "lexicon": self.lexicon.to_json(),
+        }
+        weights = {name: value.half() for name, value in self.network.state_dict().items()}
+        save_checkpoint(folder, KIND, config, weights)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Kermit":
+        checkpoint = load_checkpoint(folder, KIND)
+        config = checkpoint.config
+        try:
+            vocabulary = Vocabulary(list(config["vocabulary"].items()))
+            shape = NetworkShape(**config["shape"])
+            network = Network(shape, len(vocabulary), len(config["languages"]))
+            network.load_state_dict(checkpoint.tensors)
+            return cls(
+                network=network.eval(),
+                vocabulary=vocabulary,
+                languages=config["languages"],
+                lexicon=Lexicon.from_json(config["lexicon"]),
+                empty_thresholds=config["empty_thresholds"],
+                confidence_weights=config["confidence_weights"],
+                about=config["about"],
+                format_version=checkpoint.format_version,
+                fingerprint=checkpoint.fingerprint,
+            )
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise LoadError(
+                f"The weights in {folder} do not match its manifest ({error}). "
+                "Copy the checkpoint again, or retrain it."
+            ) from error

@@ -1,0 +1,1 @@
+"""The measures that training and evaluation share."""

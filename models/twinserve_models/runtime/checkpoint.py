@@ -1,0 +1,107 @@
+"""The checkpoint format of both families: a folder of safetensors weights and JSON.
+
+`checkpoint.json` names the weights file, which is itself named after its SHA-256. Replacing the
+JSON is therefore the one step that switches a folder from its old contents to the new ones.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from twinserve_models.errors import LoadError
+
+FORMAT_VERSION = 1
+MANIFEST = "checkpoint.json"
+BUNDLED = Path(__file__).parents[1] / "checkpoints"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    format_version: int
+    config: dict[str, Any]
+    tensors: dict[str, Tensor]
+    fingerprint: str  # changes with the weights or the config
+
+
+def save_checkpoint(
+    folder: Path, kind: str, config: Mapping[str, Any], tensors: Mapping[str, Tensor]
+) -> None:
+    """Write a checkpoint. If interrupted, the folder still holds the previous one, whole."""
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = safetensors.torch.save(
+        {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    )
+    digest = hashlib.sha256(weights).hexdigest()
+    weights_file = folder / _weights_name(digest)
+    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "sha256": digest, "config": config}
+    write_atomically(weights_file, weights)
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode() + b"\n")
+    for old_file in folder.glob(_weights_name("?" * 12)):
+        if old_file != weights_file:
+            old_file.unlink()
+
+
+def load_checkpoint(folder: Path, kind: str) -> Checkpoint:
+    """Read and verify a checkpoint of the given kind; the tensors are on the CPU."""
+    manifest = _read_manifest(folder)
+    if manifest["kind"] != kind:
+        raise LoadError(f"{folder} holds a {manifest['kind']} checkpoint, not a {kind} checkpoint.")
+    weights_file = folder / _weights_name(manifest["sha256"])
+    try:
+        weights = weights_file.read_bytes()
+    except OSError as error:
+        raise LoadError(f"{weights_file}: {error.strerror}. Copy the whole folder.") from error
+    if hashlib.sha256(weights).hexdigest() != manifest["sha256"]:
+        raise LoadError(f"{weights_file} is truncated or damaged. Copy the checkpoint again.")
+    return Checkpoint(
+        folder=folder,
+        format_version=manifest["format_version"],
+        config=manifest["config"],
+        tensors=safetensors.torch.load(weights),
+        fingerprint=hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:12],
+    )
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file so that a reader, or a crash, sees the old content or the new."""
+    temporary = path.with_name(f".{path.name}.tmp")
+    with temporary.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    temporary.replace(path)
+
+
+def _weights_name(digest: str) -> str:
+    return f"weights-{digest[:12]}.safetensors"
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+    except OSError as error:
+        raise LoadError(
+            f"{folder} is not a checkpoint ({MANIFEST}: {error.strerror}). "
+            "Give a folder that `twinserve train` wrote."
+        ) from error
+    except ValueError as error:
+        raise LoadError(f"{path} is truncated or damaged. Copy the checkpoint again.") from error
+    version = manifest.get("format_version") if isinstance(manifest, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise LoadError(
+            f"{folder} has checkpoint format {version}, and this twinserve reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade twinserve."
+        )
+    fields = {"format_version": int, "kind": str, "sha256": str, "config": dict}
+    if version is None or not all(isinstance(manifest.get(k), t) for k, t in fields.items()):
+        raise LoadError(f"{path} is not a twinserve manifest: it needs {', '.join(fields)}.")
+    return dict(manifest)

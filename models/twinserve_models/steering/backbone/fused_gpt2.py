@@ -1,0 +1,81 @@
+"""GPT-2 in one call of a kernel, where transformers would make some hundred calls of torch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from twinserve_models.kernels.int8 import join_aligned
+from twinserve_models.kernels.products import Matrices
+from twinserve_models.kernels.vectors import LANES
+from twinserve_models.steering.backbone import gpt2_kernel as gpt2
+from twinserve_models.steering.backbone.attention import KVCache, Span
+
+__all__ = ["FusedGPT2"]
+
+
+class FusedGPT2:
+    def __init__(self, layers: Any) -> None:
+        """`layers` is a GPT2Model whose linear layers are Int8Linear."""
+
+        def stack(name: str) -> Matrices:
+            each = [block.get_submodule(name).matrices for block in layers.h]
+            return Matrices(*map(join_aligned, zip(*each, strict=True)))
+
+        norms = [norm for block in layers.h for norm in (block.ln_1, block.ln_2)] + [layers.ln_f]
+        self._weights = gpt2.Weights(
+            layers.wte.weight.numpy(),
+            layers.wpe.weight.numpy(),
+            np.array([[norm.weight.numpy(), norm.bias.numpy()] for norm in norms]),
+            layers.ln_f.eps,
+            *map(stack, ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")),
+        )
+
+    @staticmethod
+    def fits(config: Any) -> bool:
+        """True for all four sizes of GPT-2, for distilgpt2, and for their fine-tunings."""
+        return bool(
+            config.model_type == "gpt2"
+            and config.n_embd == config.n_head * LANES
+            and (config.n_inner or 0) % LANES == 0
+            and config.activation_function in ("gelu_new", "gelu_pytorch_tanh")
+            and config.scale_attn_weights
+            and not config.scale_attn_by_inverse_layer_idx
+        )
+
+    def new_cache(self, slots: int) -> KVCache:
+        """In float16, with each head's slots together in memory."""
+        heads = self._weights.token_embeddings.shape[1] // LANES
+        shape = (2, len(self._weights.mlp_in.gain), heads, slots, LANES)
+        keys, values = torch.empty(shape, dtype=torch.float16).transpose(2, 3)
+        return KVCache(keys, values)
+
+    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
+        tokens: list[int] = []
+        positions: list[int] = []
+        starts: list[int] = []
+        start = 0
+        for span in spans:
+            tokens += span.tokens
+            positions += range(span.start, len(span.slots))
+            starts += [start] * len(span.tokens)
+            start += len(span.slots)
+        # The kernel checks no bounds.
+        if not 0 <= min(tokens) <= max(tokens) < len(self._weights.token_embeddings):
+            raise IndexError("A token lies outside the vocabulary.")
+        if max(positions) >= len(self._weights.position_embeddings):
+            raise IndexError("A sequence is longer than the model's context.")
+        keys, values = (t.transpose(1, 2).view(torch.int16) for t in (cache.keys, cache.values))
+        batch = gpt2.Batch(
+            tokens=np.array(tokens),
+            positions=np.array(positions),
+            starts=np.array(starts),
+            slots=np.concatenate([span.slots for span in spans]),
+            keys=keys.numpy(),
+            values=values.numpy(),
+        )
+        work = gpt2.Workspace.empty(self._weights, len(tokens))
+        gpt2.forward(torch.get_num_threads(), self._weights, batch, work)
+        return torch.from_numpy(work.states)

@@ -1,0 +1,1 @@
+"""The decoder, and the state of the jobs in it."""

@@ -1,0 +1,1 @@
+"""The discriminator heads, their checkpoints and the attributes that they give."""

@@ -1,1 +1,0 @@
-"""The CPU's hot loops in steered generation."""

@@ -1,0 +1,131 @@
+import csv
+import gzip
+import io
+import json
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from twinserve_models.errors import DataError
+from twinserve_models.files.tables import parse_table, read_table
+from twinserve_models.files.text import decode_text, read_lines
+
+FRENCH = "Un garçon très âgé mange une crêpe à l’école.\nŒuvre déjà vue."
+CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nMuž čte knihu."
+GERMAN = "Zwei Männer grüßen über die Straße."
+
+
+def contents(table):
+    return [list(table.header.cells), *(list(row.cells) for row in table.rows)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(
+            (CZECH, e)
+            for e in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1250", "iso8859-2")
+        ),
+        *((FRENCH, e) for e in ("utf-8", "utf-16-le", "cp1252", "mac-roman")),
+        *((GERMAN, e) for e in ("cp1252", "mac-roman", "cp850")),
+        ("Это очень хороший фильм, и мы смотрели его всей семьёй два раза.", "cp1251"),
+    ],
+)
+def test_text_is_read_in_any_usual_encoding(text, encoding):
+    assert decode_text(text.replace("\n", "\r\n").encode(encoding), "file") == text
+
+
+def test_damaged_utf8_is_reported_by_line_and_not_garbled():
+    with pytest.raises(DataError, match="file, line 3: this is not valid utf-8"):
+        decode_text(CZECH.encode() + b"\ncaf\xe9", "file")
+
+
+def test_lines_of_a_compressed_file_split_only_at_line_ends(tmp_path):
+    path = tmp_path / "corpus.en"
+    path.write_bytes(gzip.compress("a\u2028b\r\rc\n".encode()))
+    assert read_lines(path) == ["a\u2028b", "", "c"]
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(DataError, match="truncated"):
+        read_lines(path)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    rows=st.lists(
+        st.tuples(*[st.text('ab ,;"\né', max_size=8).map("x{}y".format)] * 2), min_size=1
+    ),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_a_spreadsheet_writes_comes_back(rows, separator, quoting):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, quoting=quoting).writerows([("text", "label"), *rows])
+    table = parse_table(file.getvalue().encode(), "data.csv", expected=["text"])
+    assert contents(table) == [["text", "label"], *map(list, rows)]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.binary(max_size=60) | st.text('{}[]",:;\t\n a1\\', max_size=60).map(str.encode))
+def test_any_bytes_give_an_even_table_or_a_data_error(content):
+    try:
+        table = parse_table(content, "data")
+    except DataError as error:
+        assert str(error).startswith("data")
+    else:
+        assert all(len(row.cells) == len(table.header.cells) for row in table.rows)
+
+
+def test_titles_blank_rows_and_padding_are_left_out_and_lines_kept():
+    text = 'Survey 2024;;\n\ntext;label;\n"two\nlines";a;\n;;\ntext;label;\nlast, one;b;\n'
+    table = parse_table(text.encode(), "data.csv")
+    assert contents(table) == [["text", "label"], ["two\nlines", "a"], ["last, one", "b"]]
+    assert [row.line for row in table.rows] == [4, 8]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [['"Hi," he said.', '"Hallo", sagte er.'], ['"Stop', "Halt"]],
+        [['"Go."', '"Geh."']],
+        [['"One', "Eins"], ['Two"', "Zwei"]],
+    ],
+)
+def test_quotes_in_a_corpus_are_ordinary_characters(rows):
+    rows = [["en", "de"], *rows]
+    assert contents(parse_table("\n".join(map("\t".join, rows)).encode(), "pairs.tsv")) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("data.csv", 'text,label\na,1\n"open,2\nb,3\n'),
+        ("data.csv", "text,label\na,1\none, two,2\nb,3\n"),
+        ("data.jsonl", '{"text": "a", "label": 1}\n\n{"text": \n{"text": "b", "label": 3}\n'),
+    ],
+)
+def test_a_bad_row_is_named_and_loses_no_other(name, text):
+    with pytest.raises(DataError, match=f"{name}, line 3"):
+        parse_table(text.encode(), name)
+    lines = []
+    table = parse_table(text.encode(), name, on_bad_row=lambda line, _: lines.append(line))
+    assert (lines, contents(table)[1:]) == ([3], [["a", "1"], ["b", "3"]])
+
+
+def test_a_json_array_is_a_table():
+    records = [{"text": "a", "label": True}, {"text": "b"}]
+    table = parse_table(json.dumps(records, indent=2).encode(), "data.json")
+    assert contents(table) == [["text", "label"], ["a", "true"], ["b", ""]]
+
+
+def test_a_workbook_is_read_from_its_fullest_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (["Reviews"], [], [None, "Text", "Stars"], [None, "Fine", 4], [None, "Poor", 1]):
+        sheet.append(row)
+    book.save(tmp_path / "data.xlsx")
+    table = read_table(tmp_path / "data.xlsx")
+    assert contents(table) == [["Text", "Stars"], ["Fine", "4"], ["Poor", "1"]]
+    assert (table.rows[0].line, table.find(" stars")) == (4, 1)

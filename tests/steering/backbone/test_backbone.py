@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+from twinserve_models.errors import LoadError
+from twinserve_models.kernels import int8
+from twinserve_models.steering.backbone.attention import Span
+from twinserve_models.steering.backbone.backbone import Backbone, resolve_precision
+from twinserve_models.steering.backbone.pretrained import load_pretrained
+from twinserve_models.steering.requests import ScoreRequest
+
+CPU = torch.device("cpu")
+TEXTS = [
+    "Rain delayed the start of the final, but the visitors still won by six wickets.",
+    "My grandmother kept bees, and every autumn the whole kitchen smelled of wax.",
+    "The bank cut its forecast for next year after a sharp fall in exports to Asia.",
+]
+needs_int8 = pytest.mark.skipif(not int8.is_available(), reason="this CPU has no int8 kernels")
+
+
+def cached_logits(backbone, texts):
+    """Read texts in one batch, through scattered slots, in a different mix of sizes each pass."""
+    cache = backbone.new_cache(256)
+    cache.keys.fill_(torch.nan)
+    cache.values.fill_(torch.nan)
+    slots = np.random.default_rng(0).permutation(256).reshape(4, 64)
+    states = [[backbone.open(text[0], int(slots[n][0]), cache)] for n, text in enumerate(texts)]
+    read = [1] * len(texts)
+    for sizes in ((1, 5, 3), (1, 1, 4), (1, 1, 1), (6, 1, 2)):
+        spans = [
+            Span(texts[n][read[n] : read[n] + size], slots[n][: read[n] + size])
+            for n, size in enumerate(sizes)
+        ]
+        for n, part in enumerate(backbone.read(spans, cache).split(sizes)):
+            states[n].append(part)
+            read[n] += len(part)
+    return [backbone.logits(torch.cat(parts)) for parts in states]
+
+
+def assert_like_transformers(backbone, tolerance):
+    stock = AutoModelForCausalLM.from_pretrained(backbone.name, dtype=torch.float32)
+    texts = [backbone.vocabulary.encode(text) for text in TEXTS]
+    texts[1] = texts[1][1:]  # opens with an ordinary token
+    for text, logits in zip(texts, cached_logits(backbone, texts), strict=True):
+        with torch.no_grad():
+            expected = stock(torch.tensor([text[: len(logits)]])).logits[0]
+        torch.testing.assert_close(logits, expected, atol=tolerance, rtol=0)
+
+
+def test_cached_batched_logits_equal_transformers_for_gpt2(exact_model):
+    assert_like_transformers(exact_model.backbone, 1e-3)
+
+
+@pytest.mark.parametrize("architecture", ["tiny_llama", "tiny_gpt2"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("float16", 0.05)])
+def test_both_attention_paths_equal_transformers(request, architecture, precision, tolerance):
+    # float16 takes the padded path that a GPU takes.
+    pretrained = load_pretrained(request.getfixturevalue(architecture))
+    assert_like_transformers(Backbone(pretrained, CPU, precision), tolerance)
+
+
+@needs_int8
+def test_int8_is_the_default_and_keeps_the_perplexity(exact_model, default_model):
+    request = ScoreRequest(text=" ".join(TEXTS))
+    [exact], [fast] = exact_model.score([request]), default_model.score([request])
+    assert default_model.precision == "int8"
+    assert default_model.fingerprint != exact_model.fingerprint
+    assert fast.perplexity == pytest.approx(exact.perplexity, rel=0.02)
+    assert fast.attributes == pytest.approx(exact.attributes, abs=0.02)
+
+
+def test_precision_follows_the_device_and_is_never_swapped():
+    cuda = torch.device("cuda")
+    assert resolve_precision("auto", cuda, "gpt2") == "float16"
+    assert resolve_precision("auto", cuda, "llama") == "bfloat16"
+    with pytest.raises(LoadError, match="int8 needs --device cpu"):
+        resolve_precision("int8", cuda, "gpt2")
+    with pytest.raises(LoadError, match="Unknown precision 'int4'"):
+        resolve_precision("int4", CPU, "gpt2")

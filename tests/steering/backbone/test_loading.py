@@ -1,0 +1,117 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.pretrained import default_model as default_name
+from twinserve_models.steering.backbone.pretrained import load_pretrained
+from twinserve_models.steering.heads.choice import choose_heads
+from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.store import (
+    BUNDLED_HEADS,
+    BUNDLED_LARGE_HEADS,
+    load_heads,
+    save_heads,
+)
+from twinserve_models.steering.model import SteeredModel, download
+from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
+from twinserve_models.training.heads.adaptation import adapt_heads
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def guided(tiny_gpt2):
+    return SteeredModel.load(tiny_gpt2, device=CPU, precision="float32")
+
+
+def test_the_default_backbone_follows_the_device():
+    assert default_name(CPU) == "openai-community/gpt2"
+    assert default_name(torch.device("cuda")) == "openai-community/gpt2-large"
+
+
+def test_gpt2_large_has_bundled_heads_that_given_ones_replace(tmp_path):
+    small, large = map(load_heads, (BUNDLED_HEADS, BUNDLED_LARGE_HEADS))
+    adapted = replace(large, folder=tmp_path)
+
+    def chosen(*own):
+        return [heads.folder for heads in choose_heads(large.backbone, own)]
+
+    assert (large.backbone.name, large.labels) == (default_name(torch.device("cuda")), small.labels)
+    assert chosen() == [BUNDLED_LARGE_HEADS]
+    assert chosen(small) == [BUNDLED_HEADS]
+    assert chosen(adapted) == [tmp_path]
+
+
+def test_a_guide_scores_attributes_and_the_backbone_scores_tokens(guided, exact_model, tiny_gpt2):
+    request = ScoreRequest(text="The match was a delight.")
+    unguided, score = guided.score([ScoreRequest(text=request.text, attributes=[]), request])
+    [native] = exact_model.score([request])
+    assert score.attributes == pytest.approx(native.attributes, abs=1e-4)
+    assert score.logprob == pytest.approx(unguided.logprob, abs=1e-3)
+    assert score.logprob < native.logprob - 10
+    assert download(tiny_gpt2) == [tiny_gpt2, guided.describe()["guide"]]
+
+
+def test_a_guide_steers_beside_plain_requests(guided):
+    requests = [
+        GenerationRequest(attributes=attributes, max_tokens=8, seed=0)
+        for attributes in ({}, {"positive": 1}, {"positive": -1})
+    ]
+    _, towards, away = (result.choices[0].attributes for result in guided.generate(requests))
+    assert towards["positive"] > away["positive"] + 0.2
+
+
+def test_adapted_heads_replace_the_guide(guided, tiny_gpt2, tmp_path):
+    adapted = adapt_heads(guided, texts=10, seed=0, report=lambda *_: None)
+    save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms)
+    native = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32", heads=[tmp_path])
+    assert (native.guide, native.attributes) == (None, guided.attributes)
+    assert native.describe()["checkpoints"][0]["terms"] == guided.head_sets[0].terms
+    with pytest.raises(LoadError, match="nothing to adapt"):
+        adapt_heads(native, texts=10, seed=0, report=lambda *_: None)
+
+
+def test_adaptation_recovers_a_head_for_a_backbone_that_holds_the_same_information(
+    tiny_llama, tmp_path
+):
+    guide = Backbone(load_pretrained(tiny_llama), CPU, "float32")
+    rescaled = load_pretrained(tiny_llama)
+    rescaled.network.model.norm.weight.mul_(torch.linspace(-3, 3, guide.width))
+    backbone = Backbone(replace(rescaled, identity="rescaled"), CPU, "float32")
+    teacher = GeminiHead(["a", "b"], guide.width, 16)
+    save_heads(tmp_path, [teacher], guide, "")
+    model = SteeredModel(backbone, [load_heads(tmp_path)], guide)
+    adapted = adapt_heads(model, texts=20, seed=0, report=lambda *_: None)
+    assert min(adapted.agreement.values()) > 0.95
+    gates = [head.encode_token(guide.embeddings) for head in (*adapted.heads, teacher)]
+    torch.testing.assert_close(*gates, atol=0.02, rtol=0)
+
+
+def test_heads_of_another_backbone_or_with_a_taken_name_are_refused(tiny_llama, tmp_path):
+    copy = shutil.copytree(BUNDLED_HEADS, tmp_path / "copy")
+    with pytest.raises(LoadError, match="trained on openai-community/gpt2, whose weights are not"):
+        SteeredModel.load(tiny_llama, device=CPU, heads=[copy])
+    whole = load_heads(copy)
+    with pytest.raises(LoadError, match=r"is in both .*copy and the bundled heads"):
+        choose_heads(whole.backbone, [replace(whole, heads=whole.heads[:1])])
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("config.json", '{"model_type": "bert"}', "bert architecture.*gpt2, llama"),
+        ("model.safetensors", "cut short", "could not be loaded.*twinserve download"),
+        ("tokenizer.json", None, "tokenizer"),
+    ],
+)
+def test_a_broken_backbone_says_what_to_do(tiny_gpt2, tmp_path, file, content, message):
+    folder = shutil.copytree(tiny_gpt2, tmp_path / "model")
+    (folder / file).unlink()
+    if content:
+        (folder / file).write_text(content)
+    with pytest.raises(LoadError, match=message):
+        SteeredModel.load(str(folder), device=CPU)

@@ -1,0 +1,140 @@
+"""Real training runs, on a toy language that a tiny network learns in seconds."""
+
+import os
+import signal
+from dataclasses import replace
+from itertools import product
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from twinserve.cli import app
+from twinserve_models.data.corpus import Corpus, merge_rows
+from twinserve_models.errors import DataError
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.network import NetworkShape
+from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.kermit.translator import Translator
+from twinserve_models.training.translator.examples import Batches
+from twinserve_models.training.translator.recipe import CorpusFiles, Recipe, read_recipe
+from twinserve_models.training.translator.run import load_corpus, open_run
+from twinserve_models.training.translator.start import grown_model, new_model
+
+CPU = torch.device("cpu")
+LANGUAGES = ("en", "de", "es")
+NOUNS = [("dog", "Hund", "perro"), ("man", "Mann", "hombre"), ("bird", "Vogel", "pájaro")]
+VERBS = [("runs", "rennt", "corre"), ("eats", "isst", "come"), ("sings", "singt", "canta")]
+TIMES = [("today", "heute", "hoy"), ("often", "oft", "mucho"), ("here", "hier", "aquí")]
+RECORDS = [
+    {language: " ".join(word[n] for word in words) + "." for n, language in enumerate(LANGUAGES)}
+    for words in product(NOUNS, VERBS, TIMES)
+]
+RECIPE = Recipe(
+    network=NetworkShape(layers=2, width=32, heads=2, hidden=64),
+    pieces=200,
+    warm_start="",
+    steps=12,
+    warmup_steps=3,
+    batch_tokens=256,
+    embedding_rate=0.01,
+)
+
+
+def corpora(*languages):
+    records = [{key: record[key] for key in languages} for record in RECORDS]
+    return [Corpus("toy", 1.0, merge_rows([records]), [])]
+
+
+def test_the_command_trains_a_translator_that_can_be_evaluated(tmp_path):
+    corpus, recipe, out = tmp_path / "toy.tsv", tmp_path / "recipe.toml", tmp_path / "out"
+    corpus.write_text("\n".join("\t".join(row) for row in [LANGUAGES, *map(dict.values, RECORDS)]))
+    recipe.write_text(
+        'pieces = 200\nwarm_start = ""\nsteps = 300\nbatch_tokens = 512\nembedding_rate = 0.01\n'
+        "[network]\nlayers = 2\nwidth = 64\nheads = 2\nhidden = 64\n"
+    )
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, [*map(str, arguments), "--device", "cpu"])
+        assert result.exit_code == 0, result.exception
+        return result.output
+
+    output = run("train", "translator", corpus, "--recipe", recipe, "--out", out)
+    assert "validation BLEU" in output
+    request = TranslationRequest(text="Bird eats often.", source="en")
+    [result] = Translator.load(out, device=CPU).translate([request])
+    assert result.translations["es"].text.lower() == "pájaro come mucho."
+
+    reports = ["quality", "one-target", "controls", "ranking", "diversity"]
+    options = [f"--report={name}" for name in reports] + ["--plot", tmp_path / "plot.png"]
+    output = run("eval", "translation", corpus, "--translator", out, "--source", "en", *options)
+    assert all(part in output for part in ["en-es", "tok:13a", "Self-BLEU", "obeyed", "swapped"])
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path):
+    def run(name, report=lambda _: None):
+        return open_run(corpora("en", "de"), RECIPE, tmp_path / name, None, CPU).run(report)
+
+    assert run("unbroken")
+    assert not run("broken", lambda r: r.step == 5 and os.kill(os.getpid(), signal.SIGINT))
+    assert Kermit.load(tmp_path / "broken").about["steps"] == 5
+    assert run("broken")
+    unbroken, resumed = (Kermit.load(tmp_path / name).network for name in ("unbroken", "broken"))
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
+
+
+def test_a_run_never_overwrites_another_translator(tmp_path):
+    open_run(corpora("en", "de"), RECIPE, tmp_path, None, CPU)
+    with pytest.raises(DataError, match="Choose another --out"):
+        open_run(corpora("en", "es"), RECIPE, tmp_path, None, CPU)
+
+
+def test_validation_is_narrowed_to_the_trained_languages(tmp_path):
+    (tmp_path / "train.csv").write_text("en,de\nA dog,Ein Hund")
+    (tmp_path / "val.csv").write_text("en,de,fr\nA man,Ein Mann,Un homme")
+    corpus = load_corpus(CorpusFiles("toy", ["train.csv"], validation=["val.csv"]), tmp_path)
+    assert corpus.validation == [{"en": ["A man"], "de": ["Ein Mann"]}]
+
+
+def test_adding_a_language_keeps_what_the_checkpoint_knows(translator, translate):
+    grown = grown_model(translator.model, corpora("en", "es"), RECIPE)
+    assert grown.languages == [*translator.languages, "es"]
+    assert "á" in grown.vocabulary.characters
+    text = "A woman is reading a book."
+    [result] = Translator(grown).translate([TranslationRequest(text=text, targets=["de"])])
+    assert result.translations["de"].text == translate(text, targets=["de"])["de"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "languages", "open_segments"),
+    [
+        ("bilingual", LANGUAGES, [False, True]),
+        ("multi_target", LANGUAGES, [False, True, True]),
+        ("multi_source", LANGUAGES, [False, False, True]),
+        ("multi_target", ["es"], [True]),
+        ("joint", LANGUAGES, [True, True, True]),
+    ],
+)
+def test_each_objective_opens_its_own_segments(objective, languages, open_segments):
+    recipe, data = replace(RECIPE, objectives={objective: 1.0}), corpora(*languages)
+    examples = Batches(data, new_model(data, recipe), recipe)[0]
+    assert max([s.is_open for s in example.canvas] for example in examples) == open_segments
+
+
+def test_training_hides_markup_and_format_strings_as_serving_does():
+    record = {"en": "Hi <b>%(user)s</b>, see {link}", "de": "Siehe {link}, <b>%(user)s</b>"}
+    data = [Corpus("strings", 1.0, merge_rows([[record]]), [])]
+    recipe = replace(RECIPE, objectives={"bilingual": 1.0})
+    model = new_model(data, recipe)
+    for example in Batches(data, model, recipe)[0]:
+        assert not set("<%{") & set(model.vocabulary.decode(example.canvas[0].tokens))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("stepz = 3", "stepz"), ("steps = 0", "steps"), ("steps =", "line 1|end")]
+)
+def test_a_bad_recipe_names_its_cause(tmp_path, text, cause):
+    (tmp_path / "recipe.toml").write_text(text)
+    with pytest.raises(DataError, match=cause):
+        read_recipe(tmp_path / "recipe.toml")
