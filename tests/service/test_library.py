@@ -14,7 +14,7 @@ from twinserve import GenerateOptions, InputError, ScoreOptions, TranslateOption
 from twinserve.api.routes.generate import GenerateBody
 from twinserve.api.routes.score import ScoreBody
 from twinserve.api.routes.translate import TranslateBody
-from twinserve.engine.in_order import run_in_order
+from twinserve_models.runtime.decoding import run_in_order
 
 DOG = "A dog runs on the beach."
 

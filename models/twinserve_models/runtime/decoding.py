@@ -1,8 +1,17 @@
-"""All that the engine knows about a model: the Decoder protocol and its events."""
+"""All that the engine knows about a model: the Decoder protocol and its events.
 
-from collections.abc import Sequence
+A caller that has all the work to itself needs no engine, and steps a decoder with `run_in_order`.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
+
+from twinserve_models.errors import TwinserveError
+
+# Bounds the results that wait behind one slow job.
+_LOOK_AHEAD = 1024
 
 
 class Job(Protocol):
@@ -71,20 +80,41 @@ class Decoder(Protocol[JobT]):
         """Forget a job and free its room; a job that is not held is ignored."""
 
 
-def run_to_end(decoder: Decoder[JobT], jobs: Sequence[JobT]) -> list[object]:
-    """Batch `jobs` on an idle decoder with no engine, and return their results in order."""
-    waiting = list(reversed(jobs))
+def run_in_order(decoder: Decoder[Any], jobs: Iterable[Job | TwinserveError]) -> Iterator[Any]:
+    """Each job's result or error, as soon as those before it are out. `jobs` may be endless."""
+    source = iter(jobs)
+    upcoming = next(source, None)
+    line: deque[Job | TwinserveError] = deque()
     results: dict[Job, object] = {}
-    try:
-        while len(results) < len(jobs):
-            while waiting and decoder.has_room(waiting[-1]):
-                decoder.add(waiting.pop())
+    while line or upcoming is not None:
+        while upcoming is not None and len(line) < _LOOK_AHEAD:
+            if not isinstance(upcoming, TwinserveError):
+                if not decoder.has_room(upcoming):
+                    break
+                decoder.add(upcoming)
+            line.append(upcoming)
+            upcoming = next(source, None)
+        if isinstance(line[0], TwinserveError):
+            yield line.popleft()
+        elif line[0] in results:
+            yield results.pop(line[0])
+            line.popleft()
+        else:
             for event in decoder.step():
-                if isinstance(event, Failed):
-                    raise event.error
                 if isinstance(event, Finished):
                     results[event.job] = event.value
-    finally:
-        for job in jobs:
-            decoder.drop(job)
-    return [results[job] for job in jobs]
+                elif isinstance(event, Failed):
+                    kind = type(event.error).__name__
+                    results[event.job] = error = TwinserveError(
+                        f"The model failed on this text ({kind})."
+                    )
+                    error.__cause__ = event.error
+
+
+def run_to_end(decoder: Decoder[JobT], jobs: Sequence[JobT]) -> list[Any]:
+    """All the results of `run_in_order`. Raises what the first job that failed raised."""
+    results = list(run_in_order(decoder, jobs))
+    for result in results:
+        if isinstance(result, TwinserveError):
+            raise result.__cause__ or result
+    return results

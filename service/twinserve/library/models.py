@@ -5,9 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from twinserve.engine.in_order import run_in_order
 from twinserve_models.errors import TwinserveError
-from twinserve_models.runtime.decoding import Decoder, Job
+from twinserve_models.runtime.decoding import Decoder, Job, run_in_order
 
 if TYPE_CHECKING:
     from twinserve_models.kermit.translator import Translator
