@@ -11,8 +11,9 @@ from typing import Any
 
 import torch
 
-from twinserve.engine.engine import Engine, Limits
+from twinserve.engine.engine import Engine, EngineLimits
 from twinserve.engine.errors import UnavailableError
+from twinserve.loading import load_steering, load_translator
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
 from twinserve_models.kermit.translator import Translator
@@ -42,14 +43,8 @@ class Models:
 def load_models(settings: Settings) -> Models:
     device = resolve_device(settings.device)
     # The translator loads first: a bad folder should not be found only after a long download.
-    translator = Translator.load(settings.translator, device=device, precision=settings.precision)
-    steering = SteeredModel.load(
-        settings.model,
-        revision=settings.revision,
-        device=device,
-        precision=settings.precision,
-        heads=settings.heads,
-    )
+    translator = load_translator(settings)
+    steering = load_steering(settings)
     decoders: dict[str, Decoder[Any]] = {
         STEERING: steering.decoder(settings.cache_tokens),
         TRANSLATION: translator.decoder(),
@@ -94,7 +89,7 @@ class Service:
         logger.info("Loading the models; the first start downloads the backbone")
         models = await self._load_in_background()
         kind = models.device.type
-        limits = Limits(
+        limits = EngineLimits(
             max_queued_requests=settings.max_queued_requests or _QUEUED_REQUESTS[kind],
             max_queued_tokens=settings.max_queued_tokens or _QUEUED_TOKENS[kind],
             request_timeout=settings.request_timeout,

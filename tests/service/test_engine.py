@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from service.fake_decoder import Count, FakeDecoder
-from twinserve.engine.engine import Engine, Limits
+from twinserve.engine.engine import Engine, EngineLimits
 from twinserve.engine.errors import DeadlineError, JobError, OverloadedError, UnavailableError
 from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.engine.worker import Worker
@@ -38,7 +38,7 @@ async def start(decoder):
             "request_timeout": 60,
             "step_timeout": 60,
         }
-        engines.append(Engine({"fake": decoder}, Limits(**defaults | limits), Metrics()))
+        engines.append(Engine({"fake": decoder}, EngineLimits(**defaults | limits), Metrics()))
         return engines[-1]
 
     yield start

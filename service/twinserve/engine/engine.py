@@ -26,7 +26,7 @@ _STOP_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
-class Limits:
+class EngineLimits:
     """The queue limits hold for each endpoint apart, so that a flood of one spares the others."""
 
     max_queued_requests: int
@@ -39,7 +39,7 @@ class Engine:
     """Runs requests' jobs on a worker thread. Create it and call it on one event loop."""
 
     def __init__(
-        self, decoders: Mapping[str, Decoder[Any]], limits: Limits, metrics: Metrics
+        self, decoders: Mapping[str, Decoder[Any]], limits: EngineLimits, metrics: Metrics
     ) -> None:
         self.draining = False
         self._limits = limits
