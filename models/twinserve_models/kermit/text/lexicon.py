@@ -1,20 +1,37 @@
 """How often the translator saw each word of each language in training."""
 
-from collections import Counter, defaultdict
+import base64
+import lzma
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 
+from twinserve_models.kermit.text.locales import translated_places
 from twinserve_models.kermit.text.spelling import WORD, lower
+
+RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
+LEARNT_COUNT = 20  # from here on, the network can be trusted to translate a name
+_FAMILIAR_SHARE = 1e-4  # of all words: from here on, it copies a name, and inflects it as well
+# The least ratio of two languages' counts of a name that they spell alike. A name that is also a
+# word needs more, since translators leave some titles as they are: the Royal Society.
+_ALIKE, _ALIKE_THOUGH_A_WORD = 0.3, 0.6
 
 
 class Lexicon:
-    """Counts are by exact spelling, since capitals tell names from other words."""
+    """Counts are by exact spelling, since capitals tell names from other words.
+
+    Add every sentence before asking anything: what follows from the counts is worked out once.
+    """
 
     def __init__(self, counts: Mapping[str, Mapping[str, int]]) -> None:
         self.counts = {language: Counter(words) for language, words in counts.items()}
-        self._capitalises_nouns: dict[str, bool] = {}
 
     def add(self, language: str, sentence: str) -> None:
         self.counts.setdefault(language, Counter()).update(WORD.findall(sentence))
+
+    @cached_property
+    def totals(self) -> dict[str, int]:
+        return {language: max(1, counts.total()) for language, counts in self.counts.items()}
 
     def count(self, language: str, word: str) -> int:
         """How often `word` was seen, in lower case or with a capital."""
@@ -27,6 +44,32 @@ class Lexicon:
         in_lower_case = sum(counts[lower(word)] for counts in self.counts.values())
         return word[0].isupper() and in_lower_case <= as_written / 10
 
+    def is_carried_over(self, language: str, word: str, capital_tells: bool = False) -> bool:
+        """Whether a placeholder carries `word`: true of Sarkozy, and not of Germany or Monday.
+
+        Unless its `capital_tells`, as it does inside a sentence, Brown may be just a colour.
+        """
+        counts = self.counts[language]
+        seen, in_lower_case = counts.get(word, 0), counts.get(lower(word), 0)
+        if len(word) < 2 or word.islower() or (in_lower_case > seen / 2 and not capital_tells):
+            return False
+        if self.is_spelt_alike(language, word):
+            return seen < max(LEARNT_COUNT, _FAMILIAR_SHARE * self.totals[language])
+        return seen + in_lower_case < LEARNT_COUNT and not self.capitalises_nouns(language)
+
+    def is_spelt_alike(self, language: str, word: str) -> bool:
+        """The corpus is parallel, so each language has such a name about as often."""
+        everywhere = [self.counts[other] for other in self._well_covered]
+        seen = [counts.get(word, 0) for counts in everywhere]
+        own = self.counts[language]
+        most = max(*seen, own.get(word, 0))
+        is_a_word = own.get(lower(word), 0) > most / 2
+        return (
+            min(seen) >= most * (_ALIKE_THOUGH_A_WORD if is_a_word else _ALIKE) > 0
+            and any(counts.get(lower(word), 0) * 20 <= counts[word] for counts in everywhere)
+            and not (most >= LEARNT_COUNT and word in self._translated_places)
+        )
+
     def usual_case(self, language: str, word: str) -> str:
         """How `word` is mostly written inside a sentence."""
         counts = self.counts[language]
@@ -38,27 +81,37 @@ class Lexicon:
 
     def capitalises_nouns(self, language: str) -> bool:
         """True of German, where a capital is no sign of a name."""
-        if language not in self._capitalises_nouns:
-            words = self.counts[language]
-            capitalised = sum(word[0].isupper() and lower(word) not in words for word in words)
-            self._capitalises_nouns[language] = capitalised > 0.35 * len(words)
-        return self._capitalises_nouns[language]
+        return language.replace("_", "-").partition("-")[0].lower() in ("de", "deu", "gsw", "lb")
 
-    def to_json(self) -> dict[str, dict[str, str]]:
-        """Words grouped by count, which is a third of the size of one entry a word."""
+    @cached_property
+    def _well_covered(self) -> list[str]:
+        """A language that most rows lack says nothing by lacking a name."""
+        largest = max(self.totals.values())
+        return [language for language, total in self.totals.items() if total > largest / 2]
+
+    @cached_property
+    def _translated_places(self) -> set[str]:
+        return translated_places(self.counts)
+
+    def to_json(self) -> dict[str, str]:
+        """By language: a line of sorted words and a line of their counts, in xz and base64."""
         result = {}
         for language, counts in self.counts.items():
-            by_count = defaultdict(list)
-            for word, count in sorted(counts.items()):
-                by_count[count].append(word)
-            result[language] = {str(n): " ".join(by_count[n]) for n in sorted(by_count)}
+            words = sorted(counts)
+            lines = f"{' '.join(words)}\n{' '.join(str(counts[word]) for word in words)}"
+            result[language] = base64.b64encode(lzma.compress(lines.encode())).decode()
         return result
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Mapping[str, str]]) -> "Lexicon":
-        return cls(
-            {
-                language: {word: int(n) for n, words in groups.items() for word in words.split()}
-                for language, groups in saved.items()
-            }
-        )
+    def from_json(cls, saved: Mapping[str, str | Mapping[str, str]]) -> "Lexicon":
+        """Format 1 has, for each language, a string of words for each count."""
+        lexicon = cls({})
+        for language, entry in saved.items():
+            counts = lexicon.counts[language] = Counter()
+            if isinstance(entry, str):
+                words, numbers = lzma.decompress(base64.b64decode(entry)).decode().split("\n")
+                dict.update(counts, zip(words.split(), map(int, numbers.split()), strict=True))
+            else:
+                for number, words in entry.items():
+                    dict.update(counts, dict.fromkeys(words.split(), int(number)))
+        return lexicon

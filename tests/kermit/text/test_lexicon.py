@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from twinserve_models.kermit.text.lexicon import Lexicon
+
+FILLER = {"filler": 5_000_000}
+LEXICON = Lexicon(
+    {
+        "en": FILLER
+        | {"Sarkozy": 31, "Germany": 400, "Monday": 300, "Berlin": 320, "Tom": 9000}
+        | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9},
+        "de": FILLER
+        | {"Sarkozy": 28, "Deutschland": 400, "Montag": 300, "Berlin": 210, "Tom": 9000}
+        | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2},
+        "cs": {"výplň": 900_000, "Berlín": 40},
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("language", "word", "is_carried"),
+    [
+        ("en", "Sarkozy", True),
+        ("de", "Sarkozy", True),
+        ("en", "Okonkwo", True),  # never seen
+        ("en", "Germany", False),
+        ("en", "Monday", False),
+        ("en", "Berlin", False),  # Czech spells it otherwise
+        ("en", "Tom", False),  # the network knows it, with its Czech endings
+        ("en", "Hey", False),
+        ("de", "Dachrinne", False),
+    ],
+)
+def test_names_that_the_languages_spell_alike_are_carried_over(language, word, is_carried):
+    assert LEXICON.is_carried_over(language, word) == is_carried
+
+
+def test_a_name_that_is_also_a_word_needs_a_capital_that_tells():
+    assert not LEXICON.is_carried_over("en", "Brown")
+    assert LEXICON.is_carried_over("en", "Brown", capital_tells=True)
+
+
+def test_counts_survive_json_in_both_formats():
+    assert Lexicon.from_json(json.loads(json.dumps(LEXICON.to_json()))).counts == LEXICON.counts
+    format_1 = {"en": {"1": "cat Dog", "12": "the"}, "cs": {}}
+    assert Lexicon.from_json(format_1).counts == {"en": {"cat": 1, "Dog": 1, "the": 12}, "cs": {}}
+    assert Lexicon.from_json(Lexicon({"cs": {}}).to_json()).counts == {"cs": {}}
