@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from twinserve_models.runtime.checkpoint import write_atomically
+from twinserve_models.runtime.devices import profile
 from twinserve_models.steering.backbone.backbone import Backbone
 
 __all__ = ["Features", "Report", "cached_features", "read_states"]
@@ -19,7 +20,6 @@ __all__ = ["Features", "Report", "cached_features", "read_states"]
 Report = Callable[[str, int, int], None]
 
 _SHARD_TEXTS = 100
-_BATCH_TOKENS = {"cpu": 768, "cuda": 8192}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,6 @@ def read_states(backbone: Backbone, texts: Sequence[Sequence[int]]) -> Iterator[
     batch: list[Sequence[int]] = []
     for number, text in enumerate(texts, 1):
         batch.append(text)
-        if sum(map(len, batch)) >= _BATCH_TOKENS[backbone.device.type] or number == len(texts):
+        if sum(map(len, batch)) >= profile(backbone.device).feature_tokens or number == len(texts):
             yield from backbone.read_texts(batch)
             batch = []

@@ -1,12 +1,66 @@
 """Choosing the device that the models run on, and what it can compute in."""
 
 import re
+from dataclasses import dataclass
 
 import torch
 
 from twinserve_models.errors import LoadError
 
 _PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """All that twinserve decides by the kind of device."""
+
+    default_model: str
+    has_graphs: bool  # whether steps are captured, and run while the host goes on
+    max_sequences: int  # written at once
+    # Short steps keep streams moving, so these bound the work beside them.
+    chunk_tokens: int  # of prompts and scored texts in a step
+    idle_chunk_tokens: int  # the same, with no stream to keep waiting
+    canvas_tokens: int  # in a round of the translator
+    cache_bytes: int  # of a KV cache that is not sized from free memory
+    # A few batches: a longer queue adds only waiting.
+    queued_requests: int
+    queued_tokens: int
+    feature_tokens: int  # read at once for training heads
+    adaptation_texts: int
+
+
+_PROFILES = {
+    "cpu": Profile(
+        default_model="openai-community/gpt2",
+        has_graphs=False,
+        max_sequences=64,
+        chunk_tokens=64,
+        idle_chunk_tokens=256,
+        canvas_tokens=768,
+        cache_bytes=768 * 2**20,
+        queued_requests=256,
+        queued_tokens=32_768,
+        feature_tokens=768,
+        adaptation_texts=400,
+    ),
+    "cuda": Profile(
+        default_model="openai-community/gpt2-large",
+        has_graphs=True,
+        max_sequences=256,
+        chunk_tokens=1024,
+        idle_chunk_tokens=1792,
+        canvas_tokens=32_768,
+        cache_bytes=4 * 2**30,
+        queued_requests=1024,
+        queued_tokens=131_072,
+        feature_tokens=8192,
+        adaptation_texts=4000,
+    ),
+}
+
+
+def profile(device: torch.device) -> Profile:
+    return _PROFILES[device.type]
 
 
 def resolve_device(name: str = "auto") -> torch.device:
@@ -23,7 +77,10 @@ def resolve_device(name: str = "auto") -> torch.device:
         remedy = (
             f"torch {torch.__version__} was built without CUDA. Install a CUDA build"
             if torch.version.cuda is None
-            else "no GPU is visible. Check the NVIDIA driver and CUDA_VISIBLE_DEVICES"
+            else f"no GPU is visible. Check CUDA_VISIBLE_DEVICES, and that the driver runs CUDA "
+            f"{torch.version.cuda}, as this build of torch needs (`nvidia-smi` says). If it is "
+            "older, update it, or set TORCH_INDEX_URL to an index of torch's builds for your CUDA "
+            "version and install again (see docs/configuration.md)"
         )
         raise LoadError(f"Device {name} was asked for, but {remedy}, or use --device cpu.")
     index, count = int(match[1] or 0), torch.cuda.device_count()

@@ -10,7 +10,7 @@ import torch
 
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime.decoding import run_to_end
-from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.runtime.devices import profile, resolve_device
 from twinserve_models.runtime.graphs import Capture, CudaCapture
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
@@ -26,12 +26,6 @@ from twinserve_models.steering.sampling.gpu import StaticSampler
 from twinserve_models.steering.sampling.interface import Sampler
 
 __all__ = ["SteeredModel", "download"]
-
-# By device type: the default size of the KV cache, the most continuations in a batch, and the
-# prompt tokens that a step may read beside running streams.
-_CACHE_BYTES = {"cpu": 768 * 2**20, "cuda": 4 * 2**30}
-_MAX_SEQUENCES = {"cpu": 64, "cuda": 256}
-_CHUNK_TOKENS = {"cpu": 64, "cuda": 1024}
 
 
 class SteeredModel:
@@ -129,10 +123,10 @@ class SteeredModel:
         self, cache_tokens: int | None = None, capture: Capture | None = None
     ) -> SteeringDecoder:
         """Capturing takes seconds, which a decoder for a single batch would not win back."""
-        kind = self.backbone.device.type
+        limits = profile(self.backbone.device)
         if cache_tokens is None:
             token_bytes = sum(each.cache_bytes_per_token for each in self._backbones)
-            cache_tokens = max(_CACHE_BYTES[kind] // token_bytes, self.context_length)
+            cache_tokens = max(limits.cache_bytes // token_bytes, self.context_length)
         if cache_tokens < self.context_length:
             raise LoadError(
                 f"A cache of {cache_tokens} tokens cannot hold one full context. "
@@ -149,8 +143,8 @@ class SteeredModel:
             self._sampler(capture),
             self._attributes,
             self.backbone.vocabulary,
-            max_sequences=_MAX_SEQUENCES[kind],
-            chunk_tokens=_CHUNK_TOKENS[kind],
+            max_sequences=limits.max_sequences,
+            chunk_tokens=limits.chunk_tokens,
         )
 
     def _sampler(self, capture: Capture | None) -> Sampler:

@@ -10,8 +10,6 @@ from twinserve.cli import training_options as options
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import read_settings
 
-_DEFAULT_TEXTS = {"cpu": 400, "cuda": 4000}
-
 
 def command(
     out: options.Out,
@@ -31,13 +29,14 @@ def command(
     """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
     settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
+    from twinserve_models.runtime.devices import profile
     from twinserve_models.steering.heads.store import BUNDLED_HEADS, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
     from twinserve_models.training.heads.workflow import prepare_out
 
     prepare_out(out)
     steered = options.load_model(settings, [BUNDLED_HEADS, *(heads or [])])
-    count = texts or _DEFAULT_TEXTS[steered.backbone.device.type]
+    count = texts or profile(steered.backbone.device).adaptation_texts
     with stage_progress() as report:
         adapted = adapt_heads(steered, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms)

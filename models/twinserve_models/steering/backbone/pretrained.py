@@ -9,6 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from twinserve_models.errors import LoadError
+from twinserve_models.runtime.devices import profile
 from twinserve_models.steering.backbone.attention import ATTENTION_NAME
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 
@@ -26,7 +27,7 @@ class Pretrained:
 
 
 def default_model(device: torch.device) -> str:
-    return "openai-community/gpt2-large" if device.type == "cuda" else "openai-community/gpt2"
+    return profile(device).default_model
 
 
 def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
