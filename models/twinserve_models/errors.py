@@ -19,3 +19,7 @@ class LoadError(TwinserveError):
 
 class DataError(TwinserveError):
     """A data file cannot be read; the message gives the file and, where there is one, the line."""
+
+
+class DeviceLostError(RuntimeError):
+    """A CUDA error has stuck: nothing more can run on the device until the process restarts."""

@@ -6,44 +6,87 @@ Only `CudaCapture` needs a GPU. Tests put a tracer in its place, and run the res
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
 
-__all__ = ["BATCH_SIZES", "Capture", "CudaCapture", "Graphs"]
+from twinserve_models.runtime.devices import profile
+
+__all__ = ["Capture", "Captured", "CudaCapture", "capture_for", "fall_back", "steps_up_to"]
 
 logger = logging.getLogger(__name__)
 
 BATCH_SIZES = (1, 8, 32, 64, 128, 256)
 
 Shape = tuple[int, ...]
-# Records a call. Replaying it reads the same input tensors again, with their new values.
-Capture = Callable[[Callable[[], Tensor]], Callable[[], Tensor]]
+ShapeT = TypeVar("ShapeT")
+# Records a call. Replaying it runs the same kernels on the same memory, and no Python.
+Capture = Callable[[Callable[[], object]], Callable[[], object]]
 
 
 class CudaCapture:
-    """Its graphs share their memory, so a result has to be copied before the next replay."""
+    """Its graphs share their working memory, so they must not run at the same time."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
         self._stream = torch.cuda.Stream(device)
         self._pool = torch.cuda.graph_pool_handle()
 
-    def __call__(self, function: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    def __call__(self, function: Callable[[], object]) -> Callable[[], object]:
         graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize(self._device)
         # A capture that fails leaves its stream current; this block puts the usual one back.
         with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
             for _ in range(2):  # libraries set themselves up in their first calls
                 function()
-            with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
+            with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
                 result = function()
 
-        def replay() -> Tensor:
+        def replay() -> object:
             graph.replay()
             return result
 
         return replay
+
+
+def capture_for(device: torch.device) -> Capture | None:
+    return CudaCapture(device) if profile(device).has_graphs else None
+
+
+class Captured(Generic[ShapeT]):
+    """`function(shape)`, replayed from a graph. With no `capture`, it is simply called.
+
+    It must read and write only tensors that outlive it, never wait for the device, and do no harm
+    when it is called here, a few times for each shape. `shapes` go from the cheapest up.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[ShapeT], None],
+        shapes: Sequence[ShapeT],
+        capture: Capture | None,
+    ) -> None:
+        record: Capture = capture or (lambda call: call)
+        # The largest first: the others then fit into its memory.
+        self._calls = {shape: record(partial(function, shape)) for shape in reversed(shapes)}
+
+    def __call__(self, shape: ShapeT) -> None:
+        self._calls[shape]()
+
+
+def steps_up_to(largest: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12… up to `largest`. Padding to the next wastes under a third."""
+    steps = {factor << power for factor in (1, 3) for power in range(largest.bit_length())}
+    return [*sorted(step for step in steps if step < largest), largest]
+
+
+def fall_back(name: str, error: Exception) -> str:
+    """Log that a fast path could not be set up or failed its check, and return the cause."""
+    first_line = str(error).strip().partition("\n")[0]
+    cause = f"{type(error).__name__}: {first_line}"
+    logger.warning("%s runs on the reference path, which is far slower. %s", name, cause)
+    return cause
 
 
 class Graphs:
@@ -60,7 +103,7 @@ class Graphs:
     ) -> None:
         """`shapes` go from the cheapest up, and `example` makes random inputs for one."""
         self._shapes = shapes
-        self._graphs: dict[Shape, tuple[Sequence[Tensor], Callable[[], Tensor]]] = {}
+        self._graphs: dict[Shape, tuple[Sequence[Tensor], Callable[[], Any]]] = {}
         if capture is None:
             return
         generator = torch.Generator().manual_seed(0)
@@ -88,4 +131,5 @@ class Graphs:
         own_inputs, replay = self._graphs[shape]
         for own, given in zip(own_inputs, inputs, strict=True):
             own[: len(given)].copy_(given)
-        return replay().clone()
+        result: Tensor = replay().clone()
+        return result
