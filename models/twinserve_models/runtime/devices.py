@@ -108,6 +108,6 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 def has_int8(device: torch.device) -> bool:
     if device.type != "cpu":
         return False
-    from twinserve_models import int8  # late, because a GPU needs neither it nor numba
+    from twinserve_models.kernels import int8  # late: a GPU needs neither it nor numba
 
     return int8.is_available()
