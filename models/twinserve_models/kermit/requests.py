@@ -10,8 +10,8 @@ __all__ = [
     "Decoding",
     "JointRequest",
     "JointResult",
-    "Limits",
     "Translation",
+    "TranslationLimits",
     "TranslationRequest",
     "TranslationResult",
     "TranslationScore",
@@ -23,7 +23,7 @@ UNDETERMINED = "und"  # the detected language of a text with no words
 
 
 @dataclass(frozen=True)
-class Limits:
+class TranslationLimits:
     characters: int = 50_000  # of a text, or of a known or candidate translation
     sentences: int = 2_000  # of a text, times n
     n: int = 16
@@ -38,7 +38,7 @@ class Limits:
     scored_tokens: int = 192  # of one sentence of /score/translations
 
 
-LIMITS = Limits()
+LIMITS = TranslationLimits()
 
 
 @dataclass(frozen=True, kw_only=True)

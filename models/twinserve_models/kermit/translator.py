@@ -146,7 +146,7 @@ class Translator:
     def _document(self, text: str, language: str, keep: Sequence[str]) -> Document:
         if language == UNDETERMINED:
             return Document(text, language, keep, fits=lambda _: False)
-        protector = Protector(self.model, language)
+        protector = Protector(self.model.lexicon, self.model.vocabulary.characters, language)
 
         def fits(sentence: Sentence) -> bool:
             protected = protector.protect(sentence)

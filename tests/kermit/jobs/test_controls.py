@@ -80,15 +80,21 @@ def test_keep_carries_a_common_word_over(translate):
         assert text.count("Red House") == 1
 
 
-def test_a_known_translation_is_returned_and_informs_the_others(translator):
-    def french(**options):
-        [result] = translator.translate([TranslationRequest(text=DOG, **options)])
-        return result.translations
+def test_a_known_translation_is_returned_and_read_as_a_further_source(translator):
+    def french(english, german):
+        request = TranslationRequest(text=english, source="en", known={"de": german})
+        [result] = translator.translate([request])
+        assert result.translations["de"].text == german
+        return result.translations["fr"]
 
-    german = "Ein Hund rennt am Strand."
-    informed = french(known={"de": german})
-    assert informed["de"].text == german
-    assert informed["fr"].confidence != french()["fr"].confidence
+    pairs = [
+        (DOG, "Ein Hund rennt am Strand."),
+        ("A woman reads a book.", "Eine Frau liest ein Buch."),
+        ("The children are hungry.", "Die Kinder haben Hunger."),
+    ]
+    # A further source that says the same leaves the network surer than one that disagrees.
+    for (english, german), (_, unrelated) in zip(pairs, [*pairs[1:], pairs[0]], strict=True):
+        assert french(english, german).confidence > french(english, unrelated).confidence + 0.02
 
 
 def test_a_target_equal_to_the_source_is_unchanged(translate):

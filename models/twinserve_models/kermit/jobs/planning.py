@@ -51,7 +51,7 @@ class Candidate:
         return describe(self.source, source_tokens, target.token_logprobs, target.empty_logprobs)
 
 
-class Plan:
+class DraftPlan:
     def __init__(
         self,
         model: Kermit,
@@ -96,7 +96,9 @@ class Plan:
     def _plan_sentence(self, number: int, sentence: Sentence) -> None:
         """Targets share a canvas, except those with a glossary term in the sentence."""
         searched = blank_out(sentence.text, sentence.verbatim, "\0")
-        protect = cache(partial(Protector(self._model, self._request.source).protect, sentence))
+        lexicon, characters = self._model.lexicon, self._model.vocabulary.characters
+        protector = Protector(lexicon, characters, self._request.source)
+        protect = cache(partial(protector.protect, sentence))
         groups: dict[tuple[tuple[range, ...], str], list[str]] = defaultdict(list)
         for language, glossary in self._glossaries.items():
             exempt = tuple(glossary.find(searched))

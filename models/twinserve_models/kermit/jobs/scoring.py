@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -110,10 +111,11 @@ class ScoreJob:
 
     def _pair(self, sentence: Sentence, candidate: Sentence, language: str) -> ScoredPair:
         model = self._model
-        source = Protector(model, self._source).protect(sentence)
+        protector = partial(Protector, model.lexicon, model.vocabulary.characters)
+        source = protector(self._source).protect(sentence)
         text = source.mask(candidate.text)
         if source.is_shouted:
-            text = Protector(model, language).ordinary_case(plain_spelling(text), recase=True)
+            text = protector(language).ordinary_case(plain_spelling(text), recase=True)
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
         if (longest := max(len(source_tokens), len(tokens))) > LIMITS.scored_tokens:
             raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.jobs.confidence import confidence
-from twinserve_models.kermit.jobs.planning import Candidate, Plan
+from twinserve_models.kermit.jobs.planning import Candidate, DraftPlan
 from twinserve_models.kermit.jobs.rendering import render
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
@@ -29,7 +29,7 @@ class TranslationJob:
         self._model = model
         self._request = request
         self._document = document
-        self._plan = Plan(model, request, document, known)
+        self._plan = DraftPlan(model, request, document, known)
         width = request.beams if request.decoding == "parallel" else 1
         self.tasks = [Beam(draft, width) for draft in self._plan.drafts]
         self.candidates = self._plan.candidates

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.text.lexicon import RARE_COUNT, Lexicon
 from twinserve_models.kermit.text.sentences import Sentence
 from twinserve_models.kermit.text.spelling import (
     PLACEHOLDERS,
@@ -17,9 +17,8 @@ from twinserve_models.kermit.text.spelling import (
     placeholder,
     plain_spelling,
 )
-from twinserve_models.kermit.text.verbatim import Span, blank_out, whole_words
+from twinserve_models.kermit.text.verbatim import Verbatim, blank_out, whole_words
 
-RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
 _CURRENCY = "[$€£¥¢₹₩₽]"
 _SPACE = r"[ \u00a0\u202f]"
 # A word, a mark, or a figure with all that belongs to it: -$1,500.25, 10:30am, 20 %.
@@ -112,11 +111,11 @@ class ProtectedSentence:
 
 
 class Protector:
-    def __init__(self, model: Kermit, language: str) -> None:
-        self._characters = model.vocabulary.characters
-        self._lexicon = model.lexicon
+    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
+        self._characters = characters
+        self._lexicon = lexicon
         self._language = language
-        self._counts = model.lexicon.counts[language]
+        self._counts = lexicon.counts[language]
 
     def protect(self, sentence: Sentence, exempt: Sequence[range] = ()) -> ProtectedSentence:
         """`exempt` are offsets, such as glossary terms, whose words are never hidden."""
@@ -130,11 +129,11 @@ class Protector:
             word = plain_spelling(chunk[0])
             is_rare = word.isalpha() and self._lexicon.count(self._language, word) < RARE_COUNT
             if number := _NUMBER_WITH_ENDING.match(chunk[0]):
-                spans.append(Span(chunk.start(), chunk.start() + number.end(), Kind.NUMBER))
+                spans.append(Verbatim(chunk.start(), chunk.start() + number.end(), Kind.NUMBER))
             elif is_rare and word.istitle() and _follows_title(text, chunk.start()):
-                spans.append(Span(*chunk.span(), Kind.NAME))
+                spans.append(Verbatim(*chunk.span(), Kind.NAME))
             elif (kind := self._kind_to_hide(word, is_shouted)) is not None:
-                spans.append(Span(*chunk.span(), kind))
+                spans.append(Verbatim(*chunk.span(), kind))
             if is_rare:
                 rare_words.append(chunk[0])
         protected = _hide(text, _join_neighbours(text, sorted(spans)))
@@ -203,9 +202,9 @@ def _follows_title(text: str, position: int) -> bool:
     return title is not None and title[1] is None
 
 
-def _join_neighbours(text: str, spans: Sequence[Span]) -> list[Span]:
+def _join_neighbours(text: str, spans: Sequence[Verbatim]) -> list[Verbatim]:
     """A first and a last name, or a run of tags, need only one placeholder."""
-    joined: list[Span] = []
+    joined: list[Verbatim] = []
     for span in spans:
         last = joined[-1] if joined else None
         between = text[last.end : span.start] if last else None
@@ -223,7 +222,7 @@ _JOINS: Mapping[Kind, tuple[str, ...]] = {
 }
 
 
-def _hide(text: str, spans: Sequence[Span]) -> ProtectedSentence:
+def _hide(text: str, spans: Sequence[Verbatim]) -> ProtectedSentence:
     used: Counter[Kind] = Counter()
     hidden, parts, position = {}, [], 0
     for start, end, kind in spans:

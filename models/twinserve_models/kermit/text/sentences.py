@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sentencex
 
 from twinserve_models.kermit.text.spelling import WORD
-from twinserve_models.kermit.text.verbatim import Span, blank_out, find_verbatim
+from twinserve_models.kermit.text.verbatim import Verbatim, blank_out, find_verbatim
 
 _CELL = re.compile(r"[^\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029|]+")  # a line, or a table's cell
 _LEAD = re.compile(r"[\s\ufeff]*(?:(?:[-–—*+•·>#]+|\d{1,3}[.)]|[a-z]\)|\[[ xX]\])\s+)*")
@@ -27,7 +27,7 @@ class Sentence:
     start: int
     end: int
     text: str
-    verbatim: list[Span]  # relative to `text`
+    verbatim: list[Verbatim]  # relative to `text`
     continues: bool  # it is a later piece of a sentence that was too long
 
 
@@ -71,7 +71,7 @@ class Document:
         if not WORD.search(self._words_only, start, end):
             return
         spans = self._spans[bisect_left(self._spans, (start,)) : bisect_left(self._spans, (end,))]
-        verbatim = [Span(span.start - start, span.end - start, span.kind) for span in spans]
+        verbatim = [Verbatim(span.start - start, span.end - start, span.kind) for span in spans]
         sentence = Sentence(start, end, self._text[start:end], verbatim, continues)
         letters = end - start - sum(span.end - span.start for span in spans)
         if letters <= _MAX_SENTENCE_CHARACTERS and self._fits(sentence):

@@ -9,7 +9,7 @@ import regex
 from twinserve_models.kermit.text.spelling import Kind
 
 
-class Span(NamedTuple):
+class Verbatim(NamedTuple):
     start: int
     end: int
     kind: Kind
@@ -46,11 +46,11 @@ _VERBATIM = regex.compile(
 )
 
 
-def find_verbatim(text: str, keep: Sequence[str] = ()) -> list[Span]:
+def find_verbatim(text: str, keep: Sequence[str] = ()) -> list[Verbatim]:
     """The spans to carry over untouched, in order and apart."""
-    spans = [Span(m.start(), m.end(), Kind[str(m.lastgroup)]) for m in _VERBATIM.finditer(text)]
+    spans = [Verbatim(m.start(), m.end(), Kind[str(m.lastgroup)]) for m in _VERBATIM.finditer(text)]
     if keep:
-        spans += [Span(*match.span(), Kind.NAME) for match in whole_words(keep).finditer(text)]
+        spans += [Verbatim(*match.span(), Kind.NAME) for match in whole_words(keep).finditer(text)]
     return _merge_overlaps(spans)
 
 
@@ -65,7 +65,7 @@ def whole_words(terms: Iterable[str], flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(patterns), flags)
 
 
-def blank_out(text: str, spans: Iterable[Span], filler: str = " ") -> str:
+def blank_out(text: str, spans: Iterable[Verbatim], filler: str = " ") -> str:
     """`text` at the same length, with markup as spaces and the other spans as `filler`."""
     characters = list(text)
     for start, end, kind in spans:
@@ -73,8 +73,8 @@ def blank_out(text: str, spans: Iterable[Span], filler: str = " ") -> str:
     return "".join(characters)
 
 
-def _merge_overlaps(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
+def _merge_overlaps(spans: Iterable[Verbatim]) -> list[Verbatim]:
+    merged: list[Verbatim] = []
     for span in sorted(spans):
         if merged and span.start < merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
