@@ -24,26 +24,35 @@ def contents(table):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *(
-            (CZECH, e)
-            for e in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1250", "iso8859-2")
-        ),
-        *((FRENCH, e) for e in ("utf-8", "utf-16-le", "cp1252", "mac-roman")),
-        *((GERMAN, e) for e in ("cp1252", "mac-roman", "cp850")),
-        ("Это очень хороший фильм, и мы смотрели его всей семьёй два раза.", "cp1251"),
+        *((CZECH, encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1250")),
+        *((text, "cp1252") for text in (FRENCH, GERMAN)),
+        ("Use File→Export for €5.", "utf-8"),
     ],
 )
-def test_text_is_read_in_any_usual_encoding(text, encoding):
+def test_text_is_read_in_any_usual_encoding(text, encoding, caplog):
     assert decode_text(text.replace("\n", "\r\n").encode(encoding), "file") == text
+    assert ("--encoding" in caplog.text) == encoding.startswith("cp")
 
 
-def test_damaged_utf8_is_reported_by_line_and_not_garbled():
-    with pytest.raises(DataError, match="file, line 3: this is not valid utf-8"):
-        decode_text(CZECH.encode() + b"\ncaf\xe9", "file")
+@pytest.mark.parametrize("encoding", ["utf-16-be", "iso8859-2", "cp852", "mac-latin2"])
+def test_any_other_encoding_gets_a_message_that_names_the_flag(encoding, caplog):
+    content = CZECH.encode(encoding)
+    try:
+        decode_text(content, "file")
+        message = caplog.text
+    except DataError as error:
+        message = str(error)
+    assert "--encoding" in message
+    assert decode_text(content, "file", encoding) == CZECH
+
+
+def test_a_guess_names_the_first_line_that_is_not_utf8(caplog):
+    decode_text(f"one\ntwo\n{GERMAN}\n".encode("cp1252"), "file")
+    assert "file, line 3: this is not UTF-8" in caplog.text
 
 
 def test_lines_of_a_compressed_file_split_only_at_line_ends(tmp_path):
-    path = tmp_path / "corpus.en"
+    path = tmp_path / "corpus.en.gz"
     path.write_bytes(gzip.compress("a\u2028b\r\rc\n".encode()))
     assert read_lines(path) == ["a\u2028b", "", "c"]
     path.write_bytes(path.read_bytes()[:-9])
@@ -108,9 +117,9 @@ def test_quotes_in_a_corpus_are_ordinary_characters(rows):
 def test_a_bad_row_is_named_and_loses_no_other(name, text):
     with pytest.raises(DataError, match=f"{name}, line 3"):
         parse_table(text.encode(), name)
-    lines = []
-    table = parse_table(text.encode(), name, on_bad_row=lambda line, _: lines.append(line))
-    assert (lines, contents(table)[1:]) == ([3], [["a", "1"], ["b", "3"]])
+    errors = []
+    table = parse_table(text.encode(), name, on_bad_row=errors.append)
+    assert (len(errors), contents(table)[1:]) == (1, [["a", "1"], ["b", "3"]])
 
 
 def test_a_json_array_is_a_table():
@@ -129,3 +138,17 @@ def test_a_workbook_is_read_from_its_fullest_sheet(tmp_path):
     table = read_table(tmp_path / "data.xlsx")
     assert contents(table) == [["Text", "Stars"], ["Fine", "4"], ["Poor", "1"]]
     assert (table.rows[0].line, table.find(" stars")) == (4, 1)
+
+
+@pytest.mark.parametrize("rows", [["a; b", "c; d", "e; f"], ["One, two", "Three, four"]])
+def test_one_column_is_not_cut_at_the_marks_in_its_texts(rows):
+    table = parse_table("\n".join(["text", *rows]).encode(), "data.csv", expected=["text"])
+    assert contents(table) == [["text"], *([row] for row in rows)]
+
+
+def test_a_line_break_that_excel_escaped_is_a_line_break(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["text"], ["One_x000D_\ntwo"]):
+        book.active.append(row)
+    book.save(tmp_path / "data.xlsx")
+    assert contents(read_table(tmp_path / "data.xlsx")) == [["text"], ["One\ntwo"]]

@@ -1,6 +1,5 @@
 """Texts from an argument, standard input or a file, each with the rest of its row."""
 
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from twinserve.cli.batch.writing import SUFFIXES, Format
 from twinserve_models.errors import DataError
-from twinserve_models.files.tables import Row, Table, parse_table
+from twinserve_models.files.tables import JSON_START, Row, Table, parse_table
 from twinserve_models.files.text import MAX_FILE_BYTES, decode_text, format_of, read_bytes
 
 _STANDARD_INPUT = "standard input"
@@ -52,25 +51,17 @@ def read_texts(
     format = _READ_AS.get(format_of(Path(source)), Format.TEXT)
     if format is Format.TEXT and not content.startswith(b"PK\x03\x04"):
         text = decode_text(content, source, encoding)
-        lines = text.removesuffix("\n").split("\n") if text else []
-        if re.match(r'\s*(\[\s*)?\{\s*"', text):
-            format = Format.JSONL
-        elif column is None:
+        if column is None and not JSON_START.match(text):
+            lines = text.removesuffix("\n").split("\n") if text else []
             return Texts(_lines(lines, source, usual_columns[0]), path=file)
-        elif "\t" in text.partition("\n")[0]:
-            format = Format.TSV
-
+        content, encoding = text.encode(), None
+        format = Format.TSV if "\t" in text.partition("\n")[0] else Format.TEXT
     names = usual_columns if column is None else [column]
-    unreadable: list[DataError] = []
-    table = parse_table(
-        content,
-        source,
-        encoding=encoding,
-        expected=names,
-        on_bad_row=lambda _, error: unreadable.append(error),
-    )
-    format = Format.CSV if format is Format.TEXT else format
-    return Texts(table, _find_column(table, names), format, file, unreadable)
+    bad: list[DataError] = []
+    table = parse_table(content, source, encoding=encoding, expected=names, on_bad_row=bad.append)
+    if format is Format.TEXT:
+        format = Format.CSV if table.header.line else Format.JSONL  # whose header is on no line
+    return Texts(table, _find_column(table, names), format, file, bad)
 
 
 def _names_a_file(given: str) -> bool:
