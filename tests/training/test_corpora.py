@@ -40,7 +40,7 @@ def read(folder, files, encoding="utf-8", languages=()):
     for name, text in files.items():
         content = text.encode(encoding)
         (folder / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
-    return read_tables([folder / name for name in files], languages)
+    return [list(table) for table in read_tables([folder / name for name in files], languages)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -115,3 +115,21 @@ def test_held_out_rows_do_not_depend_on_the_order():
     training, validation = hold_out(rows, 0.1)
     assert validation == hold_out(rows[::-1], 0.1)[1]
     assert 0 < len(validation) == 200 - len(training)
+
+
+def test_a_column_of_keys_is_not_indonesian(tmp_path):
+    files = {"a.csv": "id,en,de\nmenu.save,Save,Speichern\nmenu.open,Open,Öffnen"}
+    assert read(tmp_path, files)[0][0] == {"en": "Save", "de": "Speichern"}
+
+
+def test_a_placeholder_of_tmx_parts_two_words(tmp_path):
+    files = {"a.tmx": tmx([{"en": "A<ph>br</ph>dog", "de": "Ein H<bpt>b</bpt>und"}])}
+    assert read(tmp_path, files) == [[{"en": "A dog", "de": "Ein Hund"}]]
+
+
+def test_cells_come_as_they_are_even_from_a_column_that_starts_empty(tmp_path):
+    rows = [f'"Row {n}," he said.\t' for n in range(300)] + ['"Go\tJdi\x1fBěž']
+    (tmp_path / "a.tsv").write_text("\n".join(["en\tcs", *rows]))
+    [table] = read_tables([tmp_path / "a.tsv"])
+    expected = [dict(zip(("en", "cs"), row.split("\t"), strict=True)) for row in rows]
+    assert list(table) == list(table) == expected

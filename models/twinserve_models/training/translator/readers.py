@@ -1,45 +1,61 @@
 """Reading parallel text: line-aligned files, tables with language columns, and TMX."""
 
 import io
-import json
 import logging
 import re
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from xml.etree import ElementTree
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.tables import read_table
-from twinserve_models.files.text import format_of, read_bytes, read_lines
+from twinserve_models.files.tables import Row, stream_table
+from twinserve_models.files.text import format_of, read_bytes, read_text
 from twinserve_models.kermit.text.languages import standard_code
-from twinserve_models.kermit.text.spelling import WORD
 from twinserve_models.training.translator.drift import check_alignment
 
-Records = list[dict[str, str]]  # each maps languages to one sentence
+Record = dict[str, str]  # by language, a cell as the file has it
 
 _log = logging.getLogger(__name__)
 _TABLE_FORMATS = (".tsv", ".csv", ".jsonl", ".ndjson", ".json", ".xlsx")
+_SAMPLE_ROWS = 200
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _TMX_CODES = ("bpt", "ept", "it", "ph", "ut")  # these hold the original file's markup, not text
 
 
-def read_tables(files: Sequence[Path], languages: Sequence[str] = ()) -> list[Records]:
-    """One list of records for each table, and for each set of line-aligned files.
+@dataclass(frozen=True)
+class _Streamed:
+    """Records that are read from their file each time that they are gone through."""
+
+    read: Callable[[], Iterator[Record]]
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.read()
+
+
+def read_tables(
+    files: Sequence[Path], languages: Sequence[str] = (), encoding: str | None = None
+) -> list[Iterable[Record]]:
+    """The records of each table, and of each set of line-aligned files. Reading may raise.
 
     Languages with a two-letter code are recognised by any usual name; `languages` adds other tags.
     """
-    tables = []
+    tables: list[Iterable[Record]] = []
     aligned: dict[tuple[Path, str], dict[Path, str]] = defaultdict(dict)
     for path in files:
         if format_of(path) == ".tmx":
             tables.append(_read_tmx(path, languages))
         elif format_of(path) in _TABLE_FORMATS:
-            tables.append(_read_columns(path, languages))
+            tables.append(_Streamed(partial(_read_columns, path, languages, encoding)))
         else:
             stem, name = _split_file_name(path, languages)
             aligned[path.parent, stem][path] = name
-    return tables + [_read_aligned(group, languages) for group in aligned.values()]
+    groups = aligned.values()
+    return tables + [_Streamed(partial(_read_aligned, g, languages, encoding)) for g in groups]
 
 
 def _tag(name: str, languages: Sequence[str]) -> str | None:
@@ -75,63 +91,69 @@ def _split_file_name(path: Path, languages: Sequence[str]) -> tuple[str, str]:
     )
 
 
-def _read_aligned(names: dict[Path, str], languages: Sequence[str]) -> Records:
+def _read_aligned(
+    names: dict[Path, str], languages: Sequence[str], encoding: str | None
+) -> Iterator[Record]:
     tags = _tags(list(names.values()), languages, next(iter(names)))
-    lines = {path: read_lines(path) for path in names}
-    for content in lines.values():
-        while content and not content[-1].strip():
-            content.pop()
-    (first, first_lines), *others = lines.items()
-    for path, other_lines in others:
-        check_alignment(str(first), first_lines, str(path), other_lines)
-    keys = [tags[name] for name in names.values()]
-    return [dict(zip(keys, row, strict=True)) for row in zip(*lines.values(), strict=True)]
+    lines = {path: read_text(path, encoding).rstrip().split("\n") for path in names}
+    check_alignment({str(path): list(map(len, side)) for path, side in lines.items()})
+    for row in zip(*lines.values(), strict=True):
+        yield dict(zip(tags.values(), row, strict=True))
 
 
-def _read_columns(path: Path, languages: Sequence[str]) -> Records:
-    table = read_table(path, expected=[*languages, "en", "english", "de", "fr", "translation"])
-    names, rows = list(table.header.cells), [row.cells for row in table.rows]
-    if not rows:
+def _read_columns(path: Path, languages: Sequence[str], encoding: str | None) -> Iterator[Record]:
+    expected = [*languages, "en", "english", "de", "fr", "translation"]
+    rows = stream_table(read_bytes(path), str(path), encoding, expected)
+    header, *top = islice(rows, _SAMPLE_ROWS)
+    if not top:
         raise DataError(f"{path} has a header and no rows.")
-    if (nested := table.find("translation")) is not None and rows[0][nested][:1] == "{":
-        records = [_nested_record(row.cells[nested], path, row.line) for row in table.rows]
-        names = list(dict.fromkeys(name for record in records for name in record))
-        rows = [[record.get(name, "") for name in names] for record in records]
-    # A column called `id` or `no` is Indonesian or Norwegian only if it holds sentences.
-    columns = [(name, [row[i] for row in rows]) for i, name in enumerate(names)]
-    columns = [(name, cells) for name, cells in columns if _holds_text(cells)]
-    tags = _tags([name for name, _ in columns], languages, path)
-    if not tags:
+    if top[0].record and isinstance(top[0].record.get("translation"), dict):
+        header, *top = _nested_rows([*top, *rows], path)
+    names = [
+        name if _may_be_language(name, [row.cells[column] for row in top]) else ""
+        for column, name in enumerate(header.cells)
+    ]
+    if not (tags := _tags(names, languages, path)):
+        found = ", ".join(repr(name[:30]) for name in header.cells[:8])
         raise DataError(
-            f"{path}, line {max(1, table.header.line)}: no column with text is named after a "
-            f"language (found {', '.join(repr(name[:30]) for name in names[:8])}). Use headers "
-            "like en and de, and list any language without a two-letter code in --languages."
+            f"{path}, line {max(1, header.line)}: no column with text is named after a "
+            f"language (found {found}). Use headers like en and de, and list any language "
+            "without a two-letter code in --languages."
         )
-    if ignored := [name for name in names if name not in tags]:
+    if ignored := [name for name in header.cells if name.strip() and name not in tags]:
         _log.warning("%s: these columns are not read as languages: %s", path, ", ".join(ignored))
-    texts = {tags[name]: cells for name, cells in columns if name in tags}
-    (first, first_cells), *others = texts.items()
-    for tag, cells in others:
-        numbers = [row.line for row in table.rows]
-        check_alignment(f"column {first}", first_cells, f"{path}, column {tag}", cells, numbers)
-    return [dict(zip(texts, row, strict=True)) for row in zip(*texts.values(), strict=True)]
+    columns = {tag: names.index(name) for name, tag in tags.items()}
+    numbers, lengths = array("I"), array("I")
+    for line, cells, _ in chain(top, rows):
+        numbers.append(line)
+        record = {tag: cells[column] for tag, column in columns.items()}
+        lengths.extend(map(len, record.values()))
+        yield record
+    sides = {f"{path}, column {tag}": lengths[n :: len(columns)] for n, tag in enumerate(columns)}
+    check_alignment(sides, numbers)
 
 
-def _nested_record(cell: str, path: Path, line: int) -> dict[str, str]:
-    """The `{"translation": {"en": …}}` rows of Hugging Face data sets."""
-    try:
-        return {name: str(text or "") for name, text in json.loads(cell).items()}
-    except (ValueError, AttributeError):
-        raise DataError(f"{path}, line {line}: `translation` is not an object.") from None
+def _nested_rows(rows: Sequence[Row], path: Path) -> Iterator[Row]:
+    """The header and rows of a Hugging Face data set, from its `{"translation": {"en": …}}`."""
+    records = {}
+    for row in rows:
+        if not isinstance(record := (row.record or {}).get("translation"), dict):
+            raise DataError(f"{path}, line {row.line}: `translation` is not an object.")
+        records[row.line] = record
+    names = list(dict.fromkeys(chain.from_iterable(records.values())))
+    yield Row(0, names)
+    for line, record in records.items():
+        yield Row(line, [str(record.get(name) or "") for name in names])
 
 
-def _holds_text(cells: Sequence[str]) -> bool:
-    filled = [cell.strip() for cell in cells if cell.strip()][:200]
-    wordy = sum(bool(WORD.search(c)) and (" " in c or not re.search(r"[\d_]", c)) for c in filled)
-    return wordy > len(filled) / 2
+def _may_be_language(name: str, cells: Sequence[str]) -> bool:
+    """A column called `id` or `no` is Indonesian or Norwegian only if it holds sentences."""
+    text = r"[^\W\d_]\W* \W*[^\W\d_]" if name.strip().lower() in ("id", "no") else r"[^\W\d_]{2}"
+    filled = [cell for cell in cells if cell.strip()]
+    return sum(bool(re.search(text, cell)) for cell in filled) >= len(filled) / 2
 
 
-def _read_tmx(path: Path, languages: Sequence[str]) -> Records:
+def _read_tmx(path: Path, languages: Sequence[str]) -> list[Record]:
     units = []
     try:
         for _, element in ElementTree.iterparse(io.BytesIO(read_bytes(path).lstrip())):
@@ -159,5 +181,12 @@ def _variants(unit: ElementTree.Element) -> Iterator[tuple[str, str]]:
 
 
 def _text_of(element: ElementTree.Element) -> str:
-    inner = (("" if e.tag in _TMX_CODES else _text_of(e)) + (e.tail or "") for e in element)
-    return (element.text or "") + "".join(inner)
+    text = element.text or ""
+    for child in element:
+        tail = child.tail or ""
+        if child.tag not in _TMX_CODES:
+            text += _text_of(child)
+        elif child.tag == "ph" and text[-1:].strip() and tail[:1].isalnum():
+            text += " "  # it stood for a line break or a picture
+        text += tail
+    return text
