@@ -73,9 +73,20 @@ def test_calls_reuse_one_decoder_and_may_overlap(library, loaded_models, monkeyp
     assert next(unfinished).translations["de"].text == f"{expected} {expected}"
 
 
-def test_importing_the_package_and_its_command_loads_no_torch():
-    code = "import sys, twinserve.cli; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import twinserve.cli as c; c.app(['--help'], standalone_mode=False)", "torch"),
+        ("import twinserve.cli, twinserve.server, twinserve.loading", "sacrebleu"),
+    ],
+)
+def test_the_help_and_the_server_import_no_training_code(code, unwanted):
+    code += "; import sys; print(*sys.modules)"
+    output = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True).stdout
+    modules = set(output.decode().split())
+    assert "twinserve.cli" in modules
+    parts = ("training", "evaluation", "data", "metrics")
+    assert not modules & {unwanted, *(f"twinserve_models.{part}" for part in parts)}
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.sampled_from(["fine", "fails", "refused"]))))

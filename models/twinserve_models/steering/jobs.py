@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twinserve_models.errors import InputError
+from twinserve_models.options import check_number, check_options
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import (
@@ -13,25 +14,13 @@ from twinserve_models.steering.requests import (
     MAX_STOP_CHARACTERS,
     MAX_STOPS,
     MAX_STRENGTH,
-    RANGES,
     GenerationRequest,
     ScoreRequest,
 )
 
 __all__ = ["GenerationJob", "JobFactory", "ScoreJob"]
 
-_WHOLE_NUMBERS = frozenset(
-    {
-        "max_tokens",
-        "min_tokens",
-        "max_sentences",
-        "n",
-        "seed",
-        "top_k",
-        "no_repeat_ngram",
-        "logprobs",
-    }
-)
+_SEPARATOR = "<|endoftext|>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +61,17 @@ class JobFactory:
     attributes: Sequence[str]
 
     def generation(self, request: GenerationRequest) -> GenerationJob:
-        for name, (low, high) in RANGES.items():
-            if (value := getattr(request, name)) is not None:
-                _check_number(value, low, high, name, whole=name in _WHOLE_NUMBERS)
+        check_options(request)
         if request.min_tokens > request.max_tokens:
             raise InputError(
                 f"min_tokens ({request.min_tokens}) is above max_tokens ({request.max_tokens}).",
                 "min_tokens",
             )
-        if request.preset not in (None, "paper"):
-            raise InputError(f"Unknown preset {request.preset!r}: use 'paper' or none.", "preset")
         self._check_logit_bias(request.logit_bias)
+        prompt = request.prompt
+        if request.separators and isinstance(prompt, str) and prompt.startswith(_SEPARATOR):
+            # It brings its own start-of-text token, so it is read exactly as given.
+            request = replace(request, prompt=self._encode(prompt, "prompt", separators=True)[1:])
         strengths = self._strengths(request.attributes)
         return GenerationJob(
             request=request,
@@ -109,7 +98,7 @@ class JobFactory:
 
     def _prompt_tokens(self, request: GenerationRequest) -> list[int]:
         if isinstance(request.prompt, str):
-            tokens, added = self._encode(request.prompt, "prompt"), 1
+            tokens, added = self._encode(request.prompt, "prompt", request.separators), 1
         else:
             tokens, added = list(request.prompt), 0
             if not tokens:
@@ -126,9 +115,11 @@ class JobFactory:
             self._check_token(token, "prompt")
         return tokens
 
-    def _encode(self, text: str, param: str) -> list[int]:
+    def _encode(self, text: str, param: str, separators: bool = False) -> list[int]:
         _check_text(text, MAX_CHARACTERS, param)
-        return self.vocabulary.encode(text)
+        # Each document is encoded with a start-of-text token, which is also what separates two.
+        documents = text.split(_SEPARATOR) if separators else [text]
+        return [token for document in documents for token in self.vocabulary.encode(document)]
 
     def _strengths(self, attributes: Sequence[str] | Mapping[str, float]) -> dict[str, float]:
         if not isinstance(attributes, Mapping):
@@ -143,7 +134,7 @@ class JobFactory:
                 raise InputError(
                     f"Unknown attribute {given[:64]!r}. This model has: {known}.", "attributes"
                 )
-            _check_number(strength, -MAX_STRENGTH, MAX_STRENGTH, "attributes", f"{name}'s strength")
+            check_number(strength, -MAX_STRENGTH, MAX_STRENGTH, "attributes", f"{name}'s strength")
             if strengths.setdefault(name, float(strength)) != strength:
                 raise InputError(f"{name} is given twice, with different strengths.", "attributes")
         return strengths
@@ -156,10 +147,10 @@ class JobFactory:
             )
         for token, bias in biases.items():
             self._check_token(token, "logit_bias")
-            _check_number(bias, -100, 100, "logit_bias", "A bias")
+            check_number(bias, -100, 100, "logit_bias", "A bias")
 
     def _check_token(self, token: int, param: str) -> None:
-        _check_number(token, 0, self.vocabulary_size - 1, param, "A token id", whole=True)
+        check_number(token, 0, self.vocabulary_size - 1, param, "A token id", whole=True)
 
 
 def _stops(stop: str | Sequence[str]) -> list[str]:
@@ -183,15 +174,3 @@ def _check_text(text: str, limit: int, param: str) -> None:
             f"{param} has half of a surrogate pair at character {error.start}. Send valid Unicode.",
             param,
         ) from None
-
-
-def _check_number(
-    value: object, low: float, high: float, param: str, subject: str = "", *, whole: bool = False
-) -> None:
-    is_number = isinstance(value, int) or (isinstance(value, float) and not whole)
-    # NaN fails both comparisons.
-    if not (is_number and low <= value <= high):  # type: ignore[operator]
-        kind = "a whole number" if whole else "a number"
-        raise InputError(
-            f"{subject or param} must be {kind} from {low} to {high}, not {value!r:.40}.", param
-        )

@@ -1,11 +1,14 @@
 """What callers ask of a steered model, and what they get back. Nothing here imports torch.
 
-`SteeredModel.prepare_generation` and `prepare_score` check a request against the limits below.
+A field declared with `option` is also a field of the routes, a keyword of the Python API and a
+flag. `SteeredModel.prepare_generation` and `prepare_score` check it against its bounds.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
+
+from twinserve_models.options import option
 
 __all__ = [
     "MAX_CHARACTERS",
@@ -13,7 +16,6 @@ __all__ = [
     "MAX_STOPS",
     "MAX_STOP_CHARACTERS",
     "MAX_STRENGTH",
-    "RANGES",
     "Choice",
     "FinishReason",
     "Generation",
@@ -28,60 +30,61 @@ MAX_STRENGTH = 4.0  # in either direction
 MAX_STOPS = 16
 MAX_STOP_CHARACTERS = 256
 MAX_LOGIT_BIASES = 1024
-# Both ends are allowed.
-RANGES: Mapping[str, tuple[float, float]] = {
-    "max_tokens": (0, 1_000_000),
-    "min_tokens": (0, 1_000_000),
-    "max_sentences": (1, 1000),
-    "n": (1, 128),
-    "seed": (-(2**63), 2**64 - 1),
-    "temperature": (0, 100),
-    "top_p": (0, 1),
-    "top_k": (0, 1_000_000),
-    "repetition_penalty": (0.1, 10),
-    "presence_penalty": (-2, 2),
-    "frequency_penalty": (-2, 2),
-    "no_repeat_ngram": (0, 16),
-    "attribute_weight": (0, 100),
-    "attribute_top_p": (0, 1),
-    "logprobs": (0, 20),
-}
 
 FinishReason = Literal["stop", "length"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class GenerationRequest:
-    """`n` continuations of one prompt. A sampling field left at None takes its default."""
+    """`n` continuations of one prompt. A sampling field left at None takes its preset's value."""
 
     # A string is read after the start-of-text token; token ids are read exactly as given.
     prompt: str | Sequence[int] = ""
-    # Names, or name to strength: 1 is the tuned default, 0 only scores, negative steers away.
-    attributes: Sequence[str] | Mapping[str, float] = ()
-    max_tokens: int = 50
-    min_tokens: int = 0
-    max_sentences: int | None = None
-    stop: str | Sequence[str] = ()
-    n: int = 1
+    _: KW_ONLY
+
+    attributes: Sequence[str] | Mapping[str, float] = option(
+        (), "Names, or name to strength: 1 is the default, 0 only scores, negative steers away."
+    )
+    max_tokens: int = option(50, "The most tokens in a choice.", (0, 1_000_000))
+    min_tokens: int = option(0, "The fewest tokens in a choice.", (0, 1_000_000))
+    max_sentences: int | None = option(None, "Stop after this many sentences.", (1, 1000))
+    stop: str | Sequence[str] = option((), "Stop before the first of these strings.")
+    ignore_eos: bool = option(False, "Write on after an end-of-text token.")
+    n: int = option(1, "Choices for each prompt.", (1, 128))
+    seed: int | None = option(None, "Repeats a result.", (-(2**63), 2**64 - 1))
+
+    preset: Literal["paper"] | None = option(None, "The published decoding.")
+    temperature: float | None = option(None, "0 is greedy.", (0, 100))
+    top_p: float | None = option(None, "The nucleus of the plain model (ρ1).", (0, 1))
+    top_k: int | None = option(None, "The most candidates in a step; 0 is no cap.", (0, 1_000_000))
+    attribute_weight: float | None = option(None, "The heads' weight (λ).", (0, 100))
+    attribute_top_p: float | None = option(None, "The heads' nucleus (ρ2).", (0, 1))
+    repetition_penalty: float | None = option(
+        None, "Scales down the logits of tokens in the prompt or the text; 1 is off.", (0.1, 10)
+    )
+    presence_penalty: float | None = option(
+        None, "Taken from the logits of tokens already written; 0 is off.", (-2, 2)
+    )
+    frequency_penalty: float | None = option(
+        None, "Taken from a token's logit each time that it is written; 0 is off.", (-2, 2)
+    )
+    no_repeat_ngram: int | None = option(
+        None, "No run of this many tokens comes twice; 0 is off.", (0, 16)
+    )
+    logit_bias: Mapping[int, float] = option(
+        {}, "Token id to a number from -100 to 100, which is added to its logit."
+    )
+    logprobs: int | None = option(
+        None, "Give each token's log-probability, with this many alternatives.", (0, 20)
+    )
+
     # The index of the first choice. Draws depend on the seed and the index, so the prompts of a
     # list can share a seed.
     first_index: int = 0
-    seed: int | None = None
-
-    preset: Literal["paper"] | None = None
-    temperature: float | None = None
-    top_p: float | None = None
-    top_k: int | None = None  # 0 is no cap
-    attribute_weight: float | None = None
-    attribute_top_p: float | None = None
-    repetition_penalty: float | None = None
-    presence_penalty: float | None = None
-    frequency_penalty: float | None = None
-    no_repeat_ngram: int | None = None  # 0 is off
-    logit_bias: Mapping[int, float] = field(default_factory=dict)  # from -100 to 100
-
     echo: bool = False  # each choice's text and tokens begin with the prompt's
-    logprobs: int | None = None  # fill `Choice.tokens`, with this many alternatives for each
+    separators: bool = False  # "<|endoftext|>" in the prompt is the token, and not plain text
+    streamed: bool = True  # if not, nobody reads the text of Progress events
+    caller: str = ""  # callers share no cached prefixes
 
 
 @dataclass(frozen=True)
@@ -118,13 +121,18 @@ class Generation:
     seed: int
     prompt_tokens: int
     completion_tokens: int
+    cached_tokens: int = 0  # those of the prompt that came from the prefix cache
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ScoreRequest:
     text: str
-    attributes: Sequence[str] | None = None  # None is all of them
-    tokens: bool = False
+    _: KW_ONLY
+
+    attributes: Sequence[str] | None = option(None, "The names to score; by default all.")
+    tokens: bool = option(False, "Also score each token.")
+
+    caller: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,20 @@ from typing import Annotated
 
 import typer
 
-from twinserve import GenerateOptions, Generation, InputError, Twinserve, TwinserveError
+from twinserve import Choice, GenerateOptions, Generation, InputError, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
 from twinserve.cli.batch.dataset import Plan, write_dataset
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import Format, choose_format
+from twinserve.cli.options import with_flags
 from twinserve_models.errors import DataError
 from twinserve_models.steering.requests import GenerationRequest
 
 
+@with_flags(GenerationRequest, without=["attributes"])
 def command(
+    options: GenerateOptions,
     given: flags.Given = None,
     attribute: Annotated[
         list[str] | None,
@@ -31,14 +34,6 @@ def command(
         int | None,
         typer.Option(min=1, max=5_000_000, help="Write a labelled data set of this many rows."),
     ] = None,
-    n: Annotated[int, typer.Option("-n", help="Continuations of each prompt.")] = 1,
-    max_tokens: int = GenerationRequest.max_tokens,
-    min_tokens: int = GenerationRequest.min_tokens,
-    max_sentences: Annotated[int | None, typer.Option(help="Stop after this many.")] = None,
-    stop: Annotated[list[str] | None, typer.Option(help="Stop before this. Repeatable.")] = None,
-    temperature: Annotated[float | None, typer.Option(help="0 is greedy.")] = None,
-    top_p: float | None = None,
-    seed: Annotated[int | None, typer.Option(help="Repeats a result.")] = None,
     file: flags.File = None,
     column: flags.Column = None,
     encoding: flags.Encoding = None,
@@ -58,18 +53,13 @@ def command(
     texts = read_texts(
         given, file, column=column, usual_columns=["prompt", "text"], encoding=encoding
     )
-    format = choose_format(format, out, texts.format if count is None else Format.CSV)
+    usual_format = texts.format if count is None else Format.CSV
+    if "logprobs" in options and usual_format is Format.TEXT:
+        usual_format = Format.JSONL
+    format = choose_format(format, out, usual_format)
+    if "logprobs" in options and (format is Format.TEXT or count is not None):
+        raise InputError("--logprobs adds columns, so it goes with neither plain text nor --count.")
     labels = dict(map(_parse_label, flags.split_commas(attribute)))
-    options = GenerateOptions(
-        n=n,
-        max_tokens=max_tokens,
-        min_tokens=min_tokens,
-        max_sentences=max_sentences,
-        stop=stop or (),
-        temperature=temperature,
-        top_p=top_p,
-        seed=seed,
-    )
     models = flags.load(
         model=model, revision=revision, heads=heads, device=device, precision=precision
     )
@@ -77,7 +67,7 @@ def command(
         strengths = {name: value for label in labels.values() for name, value in label.items()}
         run_task(_Continue(models, options, strengths), texts, out, format, bom=bom)
         return
-    if n != 1:
+    if "n" in options:
         raise InputError("-n does not go with --count, which is the number of rows.")
     if texts.unreadable:
         raise texts.unreadable[0]
@@ -108,19 +98,29 @@ class _Continue(Task):
         self, models: Twinserve, options: GenerateOptions, strengths: dict[str, float]
     ) -> None:
         self.columns = ["continuation", *strengths]
+        self._with_logprobs = "logprobs" in options
+        if self._with_logprobs:
+            self.columns = [*self.columns, "logprob", "tokens"]
         self._models = models
-        self._options = options | {"attributes": strengths}
+        self._options = GenerateOptions(options, attributes=strengths)
         self._names = list(strengths)
 
     def run(self, texts: Iterable[str]) -> Iterator[Generation | TwinserveError]:
         return self._models.generate_many(texts, **self._options)
 
     def rows(self, text: str, result: Generation) -> list[list[object]]:
-        return [
-            [choice.text, *(round(choice.attributes[name], 4) for name in self._names)]
-            for choice in result.choices
-        ]
+        return list(map(self._row, result.choices))
 
     def lines(self, text: str, result: Generation) -> list[str]:
         whole = [text + choice.text for choice in result.choices]
         return whole if len(whole) == 1 else [" ".join(each.split()) for each in whole]
+
+    def _row(self, choice: Choice) -> list[object]:
+        row: list[object] = [choice.text, *(round(choice.attributes[n], 4) for n in self._names)]
+        if self._with_logprobs:
+            tokens = [
+                {"text": token.text, "logprob": token.logprob, "top": dict(token.alternatives)}
+                for token in choice.tokens
+            ]
+            row += [round(sum(token.logprob or 0 for token in choice.tokens), 3), tokens]
+        return row

@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from twinserve.loading import load_steering, load_translator
+from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
 from twinserve_models.runtime.decoding import Decoder, Job, run_in_order
 
@@ -26,12 +28,16 @@ class Models:
     ) -> None:
         from twinserve_models.runtime.devices import resolve_device
 
-        self._model = None if model is None else str(model)
-        self._revision = revision
-        self._device = resolve_device(device)
-        self._precision = precision
-        self._heads = [Path(heads)] if isinstance(heads, str | Path) else list(map(Path, heads))
-        self._translator_folder = translator
+        resolve_device(device)  # so that a bad one is refused now
+        # Unlike Settings(), this reads no variables.
+        self._settings = Settings.model_construct(
+            model=None if model is None else str(model),
+            revision=revision,
+            device=str(device),
+            precision=precision,
+            heads=list(map(Path, [heads] if isinstance(heads, str | Path) else heads)),
+            translator=None if translator is None else Path(translator),
+        )
         self._idle_decoders: dict[object, Decoder[Any]] = {}
 
     def _run(
@@ -44,20 +50,8 @@ class Models:
 
     @cached_property
     def _steering(self) -> "SteeredModel":
-        from twinserve_models.steering.model import SteeredModel
-
-        return SteeredModel.load(
-            self._model,
-            revision=self._revision,
-            device=self._device,
-            precision=self._precision,
-            heads=self._heads,
-        )
+        return load_steering(self._settings)
 
     @cached_property
     def _translator(self) -> "Translator":
-        from twinserve_models.kermit.translator import Translator
-
-        return Translator.load(
-            self._translator_folder, device=self._device, precision=self._precision
-        )
+        return load_translator(self._settings)

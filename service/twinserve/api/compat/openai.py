@@ -1,23 +1,22 @@
-"""OpenAI's completions protocol, with `attributes` as an extra field."""
+"""OpenAI's completions protocol, with the options of /generate as extra fields."""
 
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
-from itertools import accumulate
 from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse
 
 from twinserve.api.call import AdmittedCall, ModelRoute, TheService
 from twinserve.api.errors import ApiError, ErrorType
-from twinserve.api.generation import GenerationRun, ranged
+from twinserve.api.generation import GeneratedChoice, GenerationCall, Logprobs
+from twinserve.api.options import given_options, with_options
 from twinserve.api.streaming import STREAM_RESPONSE, event_stream
 from twinserve.api.validation import Body
 from twinserve_models.errors import InputError
-from twinserve_models.steering.requests import Choice, FinishReason, GenerationRequest
+from twinserve_models.steering.requests import GenerationRequest
 
 PREFIX = "/v1"
 _DEFAULT_MAX_TOKENS = 16
@@ -25,7 +24,6 @@ _STARTED_AT = int(time.time())
 
 _Texts = Annotated[list[str], Field(min_length=1, fail_fast=True)]
 _TokenIds = Annotated[list[int], Field(min_length=1, fail_fast=True)]
-_TokenIdKey = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}$")]
 
 
 class OpenAIProblem(BaseModel):
@@ -49,8 +47,10 @@ def error_response(error: ApiError) -> JSONResponse:
 
 class StreamOptions(Body):
     include_usage: bool | None = None
+    include_obfuscation: bool | None = Field(None, description="Ignored: no event is padded.")
 
 
+@with_options(GenerationRequest, nullable=True)
 class CompletionBody(Body):
     """A field that is null takes its default."""
 
@@ -62,17 +62,8 @@ class CompletionBody(Body):
 
     model: str | None = Field(None, description="Ignored: the server has one model.")
     prompt: str | _Texts | _TokenIds | Annotated[list[_TokenIds], Field(min_length=1)] | None = None
-    attributes: list[str] | dict[str, float] | None = Field(None, description="As in /generate.")
-    max_tokens: int | None = ranged("max_tokens", None, f"{_DEFAULT_MAX_TOKENS} by default.")
-    n: int | None = ranged("n", None, "Choices for each prompt.")
-    stop: str | list[str] | None = None
-    seed: int | None = ranged("seed", None, "Repeats a result.")
-    temperature: float | None = ranged("temperature", None, "0 is greedy.")
-    top_p: float | None = ranged("top_p", None, "Without attributes, 1 by default.")
-    presence_penalty: float | None = ranged("presence_penalty", None, "0 is off.")
-    frequency_penalty: float | None = ranged("frequency_penalty", None, "0 is off.")
-    logit_bias: dict[_TokenIdKey, float] | None = None
-    logprobs: int | None = ranged("logprobs", None, "Alternatives to give for each token.")
+    max_tokens: int | None = Field(None, ge=0, description=f"{_DEFAULT_MAX_TOKENS} by default.")
+    top_k: int | None = Field(None, ge=-1, description="As in /generate, and -1 is no cap too.")
     echo: bool | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
@@ -81,19 +72,8 @@ class CompletionBody(Body):
     suffix: str | None = Field(None, description="Not supported.")
 
 
-class Logprobs(BaseModel):
-    tokens: list[str]
-    token_logprobs: list[float | None]
-    top_logprobs: list[dict[str, float] | None]
-    text_offset: list[int] = Field(description="Where each token starts in the choice's text.")
-
-
-class CompletionChoice(BaseModel):
-    index: int
-    text: str
-    finish_reason: FinishReason | None
-    logprobs: Logprobs | None
-    attributes: dict[str, float]
+class CompletionChoice(GeneratedChoice):
+    logprobs: Logprobs | None = None
 
 
 class CompletionUsage(BaseModel):
@@ -143,9 +123,9 @@ async def complete(
     body: CompletionBody, call: AdmittedCall, request: Request
 ) -> Completion | Response:
     """Continue a prompt, for clients of OpenAI's completions API."""
-    run = GenerationRun(call, _native_request(body))
+    run = GenerationCall(call, _native_request(body))
     await run.start(_prompts(body))
-    model, with_logprobs = call.models.steering, body.logprobs is not None
+    model = call.models.steering
     completion = partial(
         Completion,
         id=f"cmpl-{call.id}",
@@ -156,39 +136,32 @@ async def complete(
     )
 
     async def chunks() -> AsyncIterator[Completion]:
-        sent: Counter[int] = Counter()
         async for part in run.parts():
-            yield completion(choices=[_choice(part, with_logprobs, sent[part.index])], usage=None)
-            sent[part.index] += len(part.text)
+            yield completion(choices=[CompletionChoice(**run.show(part))], usage=None)
         if body.stream_options and body.stream_options.include_usage:
             yield completion(choices=[], usage=_usage(run))
 
     if body.stream:
         return event_stream(request.scope, chunks(), error_response)
-    choices = [_choice(choice, with_logprobs, 0) for choice in await run.choices()]
+    choices = [CompletionChoice(**run.show(choice)) for choice in await run.choices()]
     return completion(choices=choices, usage=_usage(run))
 
 
 def _native_request(body: CompletionBody) -> GenerationRequest:
     if body.suffix:
         raise InputError("suffix is not supported: this model only continues a text.", "suffix")
-    if body.best_of not in (None, 1, body.n):
+    options = given_options(body, GenerationRequest)
+    if body.best_of not in (None, 1, options.get("n")):
         raise InputError("best_of is not supported. Ask for n choices with logprobs.", "best_of")
-    attributes = body.attributes or []
-    steered = any(attributes.values()) if isinstance(attributes, dict) else bool(attributes)
+    options.setdefault("max_tokens", _DEFAULT_MAX_TOKENS)
+    attributes = options.get("attributes", ())
+    is_steered = any(attributes.values()) if isinstance(attributes, dict) else bool(attributes)
+    if not is_steered and "preset" not in options:
+        options.setdefault("top_p", 1.0)
+    if body.top_k == -1:
+        options["top_k"] = 0
     return GenerationRequest(
-        attributes=attributes,
-        max_tokens=_DEFAULT_MAX_TOKENS if body.max_tokens is None else body.max_tokens,
-        n=body.n or 1,
-        stop=body.stop or (),
-        seed=body.seed,
-        temperature=body.temperature,
-        top_p=1.0 if body.top_p is None and not steered else body.top_p,
-        presence_penalty=body.presence_penalty,
-        frequency_penalty=body.frequency_penalty,
-        logit_bias={int(token): bias for token, bias in (body.logit_bias or {}).items()},
-        logprobs=body.logprobs,
-        echo=bool(body.echo),
+        **options, echo=bool(body.echo), separators=True, streamed=bool(body.stream)
     )
 
 
@@ -198,33 +171,7 @@ def _prompts(body: CompletionBody) -> Sequence[str | Sequence[int]]:
     return cast(Sequence[str | Sequence[int]], [prompt] if is_single else prompt)
 
 
-def _choice(choice: Choice, with_logprobs: bool, offset: int) -> CompletionChoice:
-    return CompletionChoice(
-        index=choice.index,
-        text=choice.text,
-        finish_reason=choice.finish_reason,
-        logprobs=_logprobs(choice, offset) if with_logprobs else None,
-        attributes=dict(choice.attributes),
-    )
-
-
-def _logprobs(choice: Choice, offset: int) -> Logprobs:
-    tokens = choice.tokens
-    return Logprobs(
-        tokens=[token.text for token in tokens],
-        token_logprobs=[token.logprob for token in tokens],
-        # The token itself is always among them. Of two with the same text, the likelier stays.
-        top_logprobs=[
-            None
-            if token.logprob is None
-            else {token.text: token.logprob} | dict(reversed(token.alternatives))
-            for token in tokens
-        ],
-        text_offset=list(accumulate((len(token.text) for token in tokens), initial=offset))[:-1],
-    )
-
-
-def _usage(run: GenerationRun) -> CompletionUsage:
+def _usage(run: GenerationCall) -> CompletionUsage:
     return CompletionUsage(
         prompt_tokens=run.prompt_tokens,
         completion_tokens=run.completion_tokens,

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from twinserve.api.call import AdmittedCall, ModelRoute
+from twinserve.api.options import given_options, with_options
 from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import STEERING
@@ -14,6 +15,7 @@ from twinserve_models.steering.requests import Score, ScoreRequest
 router = APIRouter(route_class=ModelRoute, tags=["steering"])
 
 
+@with_options(ScoreRequest)
 class ScoreBody(Body):
     model_config = ConfigDict(
         json_schema_extra={
@@ -24,8 +26,6 @@ class ScoreBody(Body):
     text: str | Annotated[list[str], Field(min_length=1)] = Field(
         description="A text, or a list of them."
     )
-    attributes: list[str] | None = Field(None, description="The names to score; by default all.")
-    tokens: bool = Field(False, description="Also score each token.")
 
 
 class TokenScore(BaseModel):
@@ -54,17 +54,17 @@ async def score(body: ScoreBody, call: AdmittedCall) -> ScoreReply:
     texts = [body.text] if isinstance(body.text, str) else body.text
     call.check_texts(texts, "text")
     model = call.models.steering
-    requests = [ScoreRequest(text=t, attributes=body.attributes, tokens=body.tokens) for t in texts]
+    requests = [ScoreRequest(text, **given_options(body, ScoreRequest)) for text in texts]
     jobs = await call.prepare_list(model.prepare_score, requests, "text")
     scores = await call.run(STEERING, jobs)
-    return ScoreReply(**sign(call.id, model), results=[_present(s, body.tokens) for s in scores])
+    return ScoreReply(**sign(call.id, model), results=list(map(_present, scores)))
 
 
-def _present(score: Score, with_tokens: bool) -> TextScore:
+def _present(score: Score) -> TextScore:
     return TextScore(
         attributes=dict(score.attributes),
         logprob=score.logprob,
         perplexity=score.perplexity,
         token_count=score.token_count,
-        tokens=[TokenScore.model_validate(t) for t in score.tokens] if with_tokens else None,
+        tokens=[TokenScore.model_validate(t) for t in score.tokens] or None,
     )
