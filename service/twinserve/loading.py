@@ -1,5 +1,6 @@
 """From settings to models, for the server, the commands and the library. torch is imported late."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from twinserve.settings import Settings
@@ -18,7 +19,18 @@ def load_steering(settings: Settings) -> "SteeredModel":
         revision=settings.revision,
         device=resolve_device(settings.device),
         precision=settings.precision,
-        heads=settings.heads,
+        heads=_head_folders(settings),
+    )
+
+
+def reload_heads(model: "SteeredModel", settings: Settings) -> "SteeredModel":
+    """The same backbone with the heads that are on disk now."""
+    from twinserve_models.steering.heads.choice import choose_heads
+    from twinserve_models.steering.heads.store import BackboneMark, load_heads
+
+    own = [load_heads(folder) for folder in dict.fromkeys(_head_folders(settings))]
+    return type(model)(
+        model.backbone, choose_heads(BackboneMark.of(model.backbone), own), model.guide
     )
 
 
@@ -28,3 +40,14 @@ def load_translator(settings: Settings) -> "Translator":
 
     device = resolve_device(settings.device)
     return Translator.load(settings.translator, device=device, precision=settings.precision)
+
+
+def _head_folders(settings: Settings) -> list[Path]:
+    """A folder that holds checkpoints stands for them all, so that a reload can find new ones."""
+    from twinserve_models.runtime.checkpoint import MANIFEST
+
+    folders: list[Path] = []
+    for given in settings.heads:
+        inner = sorted(manifest.parent for manifest in given.glob(f"[!.]*/{MANIFEST}"))
+        folders += inner if inner and not (given / MANIFEST).exists() else [given]
+    return folders

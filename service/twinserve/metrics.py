@@ -1,5 +1,7 @@
 """The Prometheus metrics. Their names are public, and no label takes a value from a request."""
 
+from bisect import bisect_left
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,9 +16,16 @@ from prometheus_client import (
 
 _NAMESPACE = "twinserve"
 _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
-_STEP_SECONDS = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
+_STEP_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
 _BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _ROUNDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64)
+
+
+class BulkHistogram(Histogram):
+    def observe_many(self, amount: float, count: int) -> None:
+        """As `count` calls of `observe`, which for every token would hold up a GPU."""
+        self._sum.inc(amount * count)
+        self._buckets[bisect_left(self._upper_bounds, amount)].inc(count)
 
 
 @dataclass(frozen=True)
@@ -39,11 +48,16 @@ class Metrics:
         ProcessCollector(namespace=_NAMESPACE, registry=self.registry)
         counter = partial(Counter, namespace=_NAMESPACE, registry=self.registry)
         gauge = partial(Gauge, namespace=_NAMESPACE, registry=self.registry)
-        histogram = partial(Histogram, namespace=_NAMESPACE, registry=self.registry)
+        histogram = partial(BulkHistogram, namespace=_NAMESPACE, registry=self.registry)
 
         self.healthy = gauge("healthy", "1 while /health is green.")
         self.ready = gauge("ready", "1 while /ready is green.")
         self.requests = counter("requests", "Requests that have ended.", ["endpoint", "outcome"])
+        self._key_requests = counter("key_requests", "Requests of each API key.", ["key"])
+        self._key_names: Set[str] = frozenset()
+        self.reloads = counter("reloads", "Reloads that have ended.", ["outcome"])
+        for outcome in ("ok", "failed"):
+            self.reloads.labels(outcome)
         self.request_latency = histogram(
             "e2e_request_latency_seconds",
             "From a successful request's arrival to the last byte of its reply.",
@@ -67,6 +81,9 @@ class Metrics:
             buckets=_STEP_SECONDS,
         )
         self.prompt_tokens = counter("prompt_tokens", "Prompt tokens of finished generations.")
+        self.cached_prompt_tokens = counter(
+            "cached_prompt_tokens", "Those of them that came from the prefix cache."
+        )
         self.generation_tokens = counter("generation_tokens", "Tokens of finished generations.")
         self.insertion_rounds = histogram(
             "insertion_rounds", "Forward passes of a text's slowest sentence.", buckets=_ROUNDS
@@ -86,6 +103,18 @@ class Metrics:
         self.cache_usage = gauge(
             "cache_usage_ratio", "Share of a decoder's token budget that is taken.", ["decoder"]
         )
+
+    def track_keys(self, names: Set[str]) -> None:
+        """Keep a series for just these keys, so that an idle one shows and a retired one goes."""
+        for name in self._key_names - names:
+            self._key_requests.remove(name)
+        for name in names:
+            self._key_requests.labels(name)
+        self._key_names = names
+
+    def count_request_of(self, key: str) -> None:
+        if key in self._key_names:
+            self._key_requests.labels(key).inc()
 
     def of_decoder(self, name: str) -> DecoderMetrics:
         return DecoderMetrics(

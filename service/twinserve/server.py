@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import os
 import signal
 import socket
 from types import FrameType
@@ -10,6 +11,7 @@ from types import FrameType
 import uvicorn
 
 from twinserve.api.app import create_app
+from twinserve.connections import StallWatch
 from twinserve.service import Service
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
@@ -17,14 +19,14 @@ from twinserve_models.errors import TwinserveError
 logger = logging.getLogger(__name__)
 
 _LAST_BYTES_SECONDS = 5
-# Longer than load balancers keep an idle connection, or they would reuse one that we have closed.
-_KEEP_ALIVE_SECONDS = 75
+_UNSENT_BYTES = 128 << 10
 
 
 class Server(uvicorn.Server):
     """The constructor binds the port. `run` returns after a signal, and raises if loading fails."""
 
     def __init__(self, service: Service) -> None:
+        settings = service.settings
         super().__init__(
             uvicorn.Config(
                 create_app(service),
@@ -33,27 +35,37 @@ class Server(uvicorn.Server):
                 log_config=None,
                 access_log=False,
                 server_header=False,
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_keep_alive=settings.keep_alive,
                 timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
             )
         )
         self._service = service
-        self._listener = _listen(service.settings)
+        self._stalls = StallWatch(
+            settings.client_timeout, idle_timeout=max(settings.keep_alive, settings.client_timeout)
+        )
+        self._listener = _listen(settings)
         host, port = self._listener.getsockname()[:2]
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        logger.info("Listening", extra={"fields": {"url": self.url}})
-        if not service.settings.api_key and not ipaddress.ip_address(host).is_loopback:
+        logger.info("Listening", extra={"fields": {"url": self.url, "pid": os.getpid()}})
+        if not settings.requires_key and not ipaddress.ip_address(host).is_loopback:
             logger.warning("Whoever can reach this address can use the models; see --api-key")
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         self._loading = asyncio.create_task(self._service.start())
         await super().serve([self._listener])
-        if not self._loading.cancelled():
+        if self._loading.done() and not self._loading.cancelled():
             self._loading.result()
 
     async def on_tick(self, counter: int) -> bool:
-        failed = self._loading.done() and self._loading.exception() is not None
-        return failed or await super().on_tick(counter)
+        if counter % 5 == 0:
+            self._stalls.close_stalled(self.server_state.connections)
+        if self._loading.done():
+            if self._loading.exception() is not None:
+                return True
+            if self._service.wants_reload:
+                self._service.wants_reload = False
+                self._loading = asyncio.create_task(self._service.reload())
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._loading.cancel()
@@ -79,4 +91,7 @@ def _listen(settings: Settings) -> socket.socket:
         ) from error
     # Connections inherit this. Without it, small writes such as streamed tokens wait for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # The kernel would take megabytes of a reply, and hide whether its client is reading.
+    if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
     return listener

@@ -4,36 +4,42 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import Any
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import torch
 
 from twinserve.engine.engine import Engine, EngineLimits
-from twinserve.engine.errors import UnavailableError
-from twinserve.loading import load_steering, load_translator
+from twinserve.engine.errors import SHUTTING_DOWN, UnavailableError
+from twinserve.keys import Keyring
+from twinserve.loading import load_steering, load_translator, reload_heads
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
+from twinserve_models.errors import TwinserveError
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.runtime.decoding import Decoder
-from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.runtime.devices import profile, resolve_device
 from twinserve_models.steering.model import SteeredModel
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # The decoders' names, which are also the values of the metrics' `decoder` label.
 STEERING = "steering"
 TRANSLATION = "translation"
 
-# A few batches: a longer queue adds only waiting.
-_QUEUED_REQUESTS = {"cpu": 256, "cuda": 1024}
-_QUEUED_TOKENS = {"cpu": 32768, "cuda": 131072}
+_LAST_UPLOAD_SECONDS = 1  # so that a whole request, such as a probe, is still read at shutdown
 
 
 @dataclass(frozen=True)
 class Models:
+    """What a request runs on. A reload makes a new one, and leaves the old as it is."""
+
     device: torch.device
     steering: SteeredModel
     translator: Translator
@@ -65,7 +71,13 @@ class Service:
         self.metrics = Metrics()
         self.metrics.healthy.set_function(lambda: self.healthy)
         self.metrics.ready.set_function(lambda: self.ready)
+        self.wants_reload = False  # a plain flag, which a signal handler can safely set
+        self.keys = Keyring(settings)
+        self.metrics.track_keys(self.keys.names)
         self._load = load
+        self._loader = threading.Thread()
+        self._closing = False
+        self._uploads: set[asyncio.Timeout] = set()
         self._started: tuple[Models, Engine] | None = None
 
     @property
@@ -84,14 +96,21 @@ class Service:
     def ready(self) -> bool:
         return self._started is not None and self.engine.healthy and not self.engine.draining
 
+    @property
+    def is_computing(self) -> bool:
+        """Whether a thread is still inside a model, as a loader or a stuck worker is at exit."""
+        return self._loader.is_alive() or (
+            self._started is not None and not self.engine.has_stopped
+        )
+
     async def start(self) -> None:
         settings = self.settings
         logger.info("Loading the models; the first start downloads the backbone")
-        models = await self._load_in_background()
-        kind = models.device.type
+        models = await self._in_background(partial(self._load, settings))
+        sizes = profile(models.device)
         limits = EngineLimits(
-            max_queued_requests=settings.max_queued_requests or _QUEUED_REQUESTS[kind],
-            max_queued_tokens=settings.max_queued_tokens or _QUEUED_TOKENS[kind],
+            max_queued_requests=settings.max_queued_requests or sizes.queued_requests,
+            max_queued_tokens=settings.max_queued_tokens or sizes.queued_tokens,
             request_timeout=settings.request_timeout,
             step_timeout=settings.step_timeout,
         )
@@ -104,26 +123,89 @@ class Service:
         }
         logger.info("Ready", extra={"fields": fields})
 
+    async def reload(self) -> None:
+        """Read the operator's files again. What a bad one would have replaced goes on serving."""
+        failed = False
+        # Each apart, so that a bad folder of heads cannot keep a withdrawn key alive.
+        for part, reload in (("keys", self._reload_keys), ("heads", self._reload_heads)):
+            try:
+                await reload()
+            except Exception as error:
+                failed, is_explained = True, isinstance(error, TwinserveError)
+                logger.error(
+                    "Reloading failed; the old state goes on serving",
+                    extra={
+                        "fields": {"part": part, "reason": str(error) if is_explained else None}
+                    },
+                    exc_info=None if is_explained else error,
+                )
+        outcome = "failed" if failed else "ok"
+        self.metrics.reloads.labels(outcome).inc()
+        fields = {
+            "outcome": outcome,
+            "keys": len(self.keys.names),
+            "attributes": list(self.models.steering.attributes),
+            "fingerprint": self.models.steering.fingerprint,
+        }
+        logger.info("Reloaded", extra={"fields": fields})
+
     async def close(self) -> None:
+        self._closing = True
+        for upload in self._uploads:
+            if not upload.expired():
+                upload.reschedule(0)
         if self._started is not None:
             logger.info("Finishing the accepted requests")
             await self.engine.close(self.settings.shutdown_grace)
+
+    @asynccontextmanager
+    async def upload(self) -> AsyncIterator[None]:
+        """The time for a body to arrive. It ends with TimeoutError, or early at shutdown."""
+        try:
+            seconds = _LAST_UPLOAD_SECONDS if self._closing else self.settings.client_timeout
+            async with asyncio.timeout(seconds) as timeout:
+                self._uploads.add(timeout)
+                try:
+                    yield
+                finally:
+                    self._uploads.remove(timeout)
+        except TimeoutError:
+            if self._closing:
+                raise UnavailableError(SHUTTING_DOWN) from None
+            raise
+
+    async def _reload_keys(self) -> None:
+        self.keys = await self._in_background(partial(Keyring, self.settings))
+        self.metrics.track_keys(self.keys.names)
+
+    async def _reload_heads(self) -> None:
+        if not self.settings.heads:
+            return
+        models, engine = self._require_started()
+        steering = await self._in_background(partial(reload_heads, models.steering, self.settings))
+        if steering.fingerprint != models.steering.fingerprint:
+            decoder = await engine.renew(
+                STEERING, partial(steering.decoder, self.settings.cache_tokens)
+            )
+            decoders = models.decoders | {STEERING: decoder}
+            self._started = replace(models, steering=steering, decoders=decoders), engine
 
     def _require_started(self) -> tuple[Models, Engine]:
         if self._started is None:
             raise UnavailableError("The models are loading. Try again shortly.")
         return self._started
 
-    async def _load_in_background(self) -> Models:
-        loaded: Future[Models] = Future()
-        loaded.set_running_or_notify_cancel()
+    async def _in_background(self, read: Callable[[], T]) -> T:
+        done: Future[T] = Future()
+        done.set_running_or_notify_cancel()
 
-        def load() -> None:
+        def run() -> None:
             try:
-                loaded.set_result(self._load(self.settings))
+                done.set_result(read())
             except Exception as error:
-                loaded.set_exception(error)
+                done.set_exception(error)
 
         # Not asyncio.to_thread: Python waits for that at exit, and a download can take an hour.
-        threading.Thread(target=load, name="twinserve-loader", daemon=True).start()
-        return await asyncio.wrap_future(loaded)
+        self._loader = threading.Thread(target=run, name="twinserve-loader", daemon=True)
+        self._loader.start()
+        return await asyncio.wrap_future(done)

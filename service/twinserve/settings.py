@@ -38,7 +38,7 @@ class Settings(BaseSettings):
         "auto", description="Number format of the model."
     )
     heads: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
-        [], description="Folder of attribute heads, beside the bundled ones. Repeatable."
+        [], description="Folder of attribute heads, or a folder of such folders. Repeatable."
     )
     translator: Path | None = Field(
         None, description="Folder of a translator, in place of the bundled one."
@@ -49,6 +49,9 @@ class Settings(BaseSettings):
 
     api_key: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = Field(
         [], description="Bearer token to require on routes that run a model. Repeatable."
+    )
+    api_key_file: Path | None = Field(
+        None, description="File of lines `name key`, which SIGHUP reads again."
     )
     cors_origin: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
         [], description="Origin whose pages may call the server, or *. Repeatable."
@@ -64,6 +67,11 @@ class Settings(BaseSettings):
     )
     max_request_tokens: int = Field(32768, ge=1, description="Work in one request, in tokens.")
     max_body_bytes: int = Field(1 << 20, ge=1, description="Size of a request's body.")
+    max_file_bytes: int = Field(5 << 20, ge=1, description="Size of a body that uploads a file.")
+    max_file_tokens: int = Field(1_000_000, ge=1, description="Work in one file, in tokens.")
+    max_download_bytes: int = Field(
+        64 << 20, ge=1, description="Size of all translated files that wait to be downloaded."
+    )
     max_json_depth: int = Field(8, ge=1, le=100, description="Nesting of a request's body.")
     max_json_values: int = Field(40000, ge=1, description="Values in a request's body.")
     max_text_chars: int = Field(20000, ge=1, description="Characters in one text.")
@@ -73,6 +81,11 @@ class Settings(BaseSettings):
     request_timeout: float = Field(300, gt=0, description="Seconds until a request gets 504.")
     client_timeout: float = Field(
         30, gt=0, description="Seconds for a client to send its body, or to go on reading."
+    )
+    # Longer than most load balancers' own, or they would reuse a connection that we have closed.
+    keep_alive: int = Field(75, ge=1, description="Seconds that an idle connection stays open.")
+    download_seconds: float = Field(
+        600, gt=0, description="Seconds that a translated file waits to be downloaded."
     )
     step_timeout: float = Field(
         60, gt=0, description="Seconds in one step after which the worker counts as stuck."
@@ -87,6 +100,10 @@ class Settings(BaseSettings):
     log_format: Literal["auto", "json", "text"] = Field(
         "auto", description="auto is text on a terminal and JSON lines elsewhere."
     )
+
+    @property
+    def requires_key(self) -> bool:
+        return bool(self.api_key or self.api_key_file)
 
     @field_validator("port", mode="before")
     @classmethod

@@ -81,8 +81,8 @@ class Command:
 
 
 @contextmanager
-def serve_command(folder, *flags):
-    """`twinserve serve` as a user starts it, once it is ready."""
+def serve_command(folder, *flags, until="Ready"):
+    """`twinserve serve` as a user starts it, once it has logged `until`."""
     log_file = folder / "serve.log"
     with log_file.open("w") as log:
         process = subprocess.Popen(
@@ -91,7 +91,7 @@ def serve_command(folder, *flags):
     try:
         command = Command(process, log_file)
         command.url = command.wait_for("Listening")["url"]
-        command.wait_for("Ready")
+        command.wait_for(until)
         yield command
     finally:
         process.kill()
@@ -122,15 +122,25 @@ class Saboteur:
 @contextmanager
 def serve_in_thread(load, **settings):
     """A server in this process, for tests that change its settings or reach into its models."""
-    server = Server(Service(Settings(port=0, shutdown_grace=0, **settings), load))
+    service = Service(Settings(port=0, shutdown_grace=0, **settings), load)
+    server = Server(service)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
         with connect(server.url) as client:
+            client.service, client.server = service, server
             yield client
     finally:
         server.should_exit = True
         thread.join()
+
+
+def reload(client):
+    """Reloads a server of `serve_in_thread` as SIGHUP would, and returns the outcome."""
+    before = {name: metric(client, "reloads_total", outcome=name) for name in ("ok", "failed")}
+    client.service.wants_reload = True
+    wait_until(lambda: metric(client, "reloads_total") > sum(before.values()))
+    return next(o for o in before if metric(client, "reloads_total", outcome=o) > before[o])
 
 
 def sabotaged(models):

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -26,9 +27,18 @@ from twinserve_models.errors import LoadError, TwinserveError
 from twinserve_models.steering.heads.store import BUNDLED_HEADS
 
 
-def test_sigterm_finishes_accepted_requests_and_exits_with_0(tmp_path):
+def test_sighup_reloads_and_sigterm_finishes_accepted_requests(tmp_path):
     body = {"min_tokens": 100, "max_tokens": 100, "stream": True}
-    with serve_command(tmp_path, "--device", "cpu") as server, connect(server.url) as client:
+    (keys := tmp_path / "keys").write_text("old first")
+    flags = "--device", "cpu", "--api-key-file", keys
+    with (
+        serve_command(tmp_path, *flags, until="Listening") as server,
+        connect(server.url) as client,
+    ):
+        keys.write_text("new second")
+        server.process.send_signal(signal.SIGHUP)  # while it loads
+        server.wait_for("Reloaded")
+        client.headers["Authorization"] = "Bearer second"
         with client.stream("POST", "/generate", json=body) as response:
             server.process.send_signal(signal.SIGTERM)
             wait_until(lambda: client.get("/ready").status_code == 503)
@@ -36,6 +46,13 @@ def test_sigterm_finishes_accepted_requests_and_exits_with_0(tmp_path):
             assert client.get("/health").is_success
             *_, last_chunk, done = stream_events(response)
         assert (last_chunk["usage"]["completion_tokens"], done) == (100, "[DONE]")
+        assert server.process.wait() == 0
+
+
+def test_sigterm_while_loading_exits_with_0(tmp_path):
+    with serve_command(tmp_path, "--device", "cpu", until="Listening") as server:
+        time.sleep(2)  # by when the loader is inside torch
+        server.process.send_signal(signal.SIGTERM)
         assert server.process.wait() == 0
 
 
@@ -77,6 +94,7 @@ def test_a_taken_port_is_explained():
 def test_flags_win_over_variables(monkeypatch):
     seen = []
     monkeypatch.setattr("twinserve.cli.serve.configure_logging", lambda *_: None)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(Server, "run", lambda server: seen.append(server._service.settings))
     variables = {
         "TWINSERVE_MAX_ITEMS": "3",

@@ -7,7 +7,7 @@ import pytest
 from service.fake_decoder import Count, FakeDecoder
 from twinserve.engine.engine import Engine, EngineLimits
 from twinserve.engine.errors import DeadlineError, JobError, OverloadedError, UnavailableError
-from twinserve.engine.scheduler import Order, Scheduler
+from twinserve.engine.scheduler import Order
 from twinserve.engine.worker import Worker
 from twinserve.metrics import Metrics
 from twinserve_models.runtime.decoding import Finished
@@ -47,14 +47,14 @@ async def start(decoder):
         await engine.close(grace=0)
 
 
-async def run(engine, *jobs, endpoint="/a"):
-    with engine.admit(endpoint) as ticket:
+async def run(engine, *jobs, endpoint="/a", key="k"):
+    with engine.admit(endpoint, key) as ticket:
         engine.submit(ticket, "fake", jobs)
         return await ticket.results()
 
 
-def hold(stack, engine, *jobs, endpoint="/a"):
-    ticket = stack.enter_context(engine.admit(endpoint))
+def hold(stack, engine, *jobs, endpoint="/a", key="k"):
+    ticket = stack.enter_context(engine.admit(endpoint, key))
     engine.submit(ticket, "fake", jobs)
     return ticket
 
@@ -76,7 +76,41 @@ async def test_a_request_with_no_jobs_has_no_results(start):
 async def test_progress_comes_before_the_result(start):
     with ExitStack() as stack:
         ticket = hold(stack, start(), Count("done", 3))
-        assert [event.value async for _, event in ticket.events()] == [1, 2, "done"]
+        values = [event.value async for events in ticket.batches() for event in events]
+        assert values == [1, 2, "done"]
+
+
+async def test_an_accepted_request_may_submit_again_into_a_full_queue(start, decoder):
+    engine = start(max_queued_tokens=10)
+    with ExitStack() as stack:
+        ticket = hold(stack, engine, Count("first"))
+        assert await ticket.results() == ["first"]
+        decoder.may_step.clear()
+        hold(stack, engine, Count("held", 5))
+        hold(stack, engine, Count("held", 5))
+        engine.submit(ticket, "fake", [Count("retry")])
+        decoder.may_step.set()
+        assert await ticket.results() == ["retry"]
+
+
+async def test_a_queue_that_one_key_has_filled_gives_another_its_share(start, decoder):
+    engine = start()
+    decoder.may_step.clear()
+    with ExitStack() as stack:
+        for key, taken in (("flood", 8), ("other", 4)):
+            for _ in range(taken):
+                hold(stack, engine, Count(key), key=key)
+            with pytest.raises(OverloadedError):
+                hold(stack, engine, Count(key), key=key)
+
+
+async def test_a_request_keeps_the_decoder_of_its_admission(start, decoder):
+    engine, successor = start(), FakeDecoder()
+    with engine.admit("/a", "k") as early:
+        await engine.renew("fake", lambda: successor)
+        engine.submit(early, "fake", [Count("early")])
+        assert await asyncio.gather(early.results(), run(engine, Count("late")))
+    assert (decoder.joined, successor.joined) == (["early"], ["late"])
 
 
 async def test_admission_counts_tokens_for_each_endpoint(start, decoder):
@@ -94,14 +128,14 @@ async def test_admission_counts_tokens_for_each_endpoint(start, decoder):
 
 async def test_admission_counts_requests(start):
     engine = start(max_queued_requests=1)
-    with engine.admit("/a"), pytest.raises(OverloadedError):
+    with engine.admit("/a", "k"), pytest.raises(OverloadedError):
         await run(engine, Count("refused"))
 
 
 async def test_requests_admitted_together_cannot_overfill_the_queue(start, decoder):
     engine = start()
     decoder.may_step.clear()
-    with engine.admit("/a") as late, ExitStack() as stack:
+    with engine.admit("/a", "k") as late, ExitStack() as stack:
         hold(stack, engine, Count("held", 50))
         hold(stack, engine, Count("held", 50))
         with pytest.raises(OverloadedError):
@@ -118,7 +152,7 @@ async def test_one_large_request_leaves_room_for_others(start):
 async def test_leaving_early_frees_the_room(start, decoder):
     engine = start()
     with ExitStack() as stack:
-        await anext(hold(stack, engine, Count("gone", ENDLESS)).events())
+        await anext(hold(stack, engine, Count("gone", ENDLESS)).batches())
     assert await run(engine, Count("next")) == ["next"]
 
 
@@ -190,14 +224,15 @@ async def test_closing_ends_what_outlasts_the_grace(start):
 def test_decoders_share_time_and_not_steps():
     slow, quick, reports = FakeDecoder(), FakeDecoder(), queue.SimpleQueue()
     worker = Worker(
-        {"slow": Scheduler(slow, share=50), "quick": Scheduler(quick, share=50)},
+        {"slow": slow, "quick": quick},
         Metrics(),
+        share=50,
         on_report=reports.put,
         on_death=reports.put,
         clock=lambda: 10 * len(slow.batches) + len(quick.batches),
     )
-    worker.add("slow", Order([Count("slow", 50)]))
-    worker.add("quick", Order([Count("quick", 50)]))
+    worker.add("slow", Order([Count("slow", 50)], slow))
+    worker.add("quick", Order([Count("quick", 50)], quick))
     worker.start()
     steps = []
     while not (steps and isinstance(steps[-1], Finished)):

@@ -16,6 +16,7 @@ from service.harness import (
     succeed,
     wait_until,
 )
+from twinserve_models.errors import DeviceLostError
 
 SHORT = {"prompt": "The lake", "max_tokens": 3, "min_tokens": 3}
 FILLS_THE_CACHE = {"prompt": "The lake", "max_tokens": 1021, "min_tokens": 1021}
@@ -34,6 +35,12 @@ def open_request(client, path, body=b"", headers=None, receive_buffer=None):
     )
     connection.sendall(f"{head}\r\n\r\n".encode() + content)
     return connection
+
+
+def is_open(client, connection):
+    """Whether the server still holds its end."""
+    held = list(client.server.server_state.connections)
+    return any(each.client == connection.getsockname() for each in held)
 
 
 def wait_for_requests(client, running, waiting=0):
@@ -93,6 +100,33 @@ def test_a_client_that_stops_reading_is_dropped(serve, models):
         assert succeed(client, "/generate", **SHORT)["choices"]
 
 
+def test_a_client_that_never_reads_a_whole_reply_is_dropped(serve):
+    client = serve(client_timeout=0.2)
+    client.server.config.app.get("/large")(lambda: "a" * 4_000_000)
+    with socket.create_connection((client.base_url.host, client.base_url.port)) as connection:
+        connection.sendall(b"GET /large HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        wait_until(lambda: metric(client, "requests_total", endpoint="other") == 1)
+        wait_until(lambda: not is_open(client, connection))
+        assert 0 < len(connection.makefile("rb").read()) < 4_000_000
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /health HTTP/1.1\r\nHo"])
+def test_a_connection_with_no_whole_request_is_closed(serve, sent):
+    client = serve(client_timeout=0.2, keep_alive=1)
+    with socket.create_connection((client.base_url.host, client.base_url.port), 30) as connection:
+        connection.sendall(sent)
+        assert connection.recv(100) == b""
+
+
+def test_a_half_sent_body_gets_503_at_shutdown(serve):
+    client = serve()
+    with open_request(client, "/generate", b"{", "Content-Length: 50") as connection:
+        wait_until(lambda: client.service._uploads)
+        client.server.should_exit = True
+        head, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (head.split()[1], json.loads(body)["error"]["type"]) == (b"503", "unavailable")
+
+
 @pytest.mark.parametrize(
     ("headers", "start_of_body", "status"),
     [
@@ -133,9 +167,10 @@ def test_a_job_that_raises_in_a_batch_fails_alone(serve, models, monkeypatch, er
     assert client.get("/health").is_success
 
 
-def test_a_dead_worker_fails_its_request_and_both_probes(serve, models):
+@pytest.mark.parametrize("error", [SystemExit, DeviceLostError])
+def test_a_dead_worker_fails_its_request_and_both_probes(serve, models, error):
     client = serve()
-    models.decoders["steering"].step_error = SystemExit()
+    models.decoders["steering"].step_error = error()
     assert error_of(client.post("/generate", json=SHORT), 500)["type"] == "internal_error"
     for response in (
         client.get("/health"),

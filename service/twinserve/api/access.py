@@ -1,10 +1,9 @@
 """Who may run a model: API keys, and the origins of browser pages."""
 
-import hashlib
-import hmac
 import re
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.settings import Settings
@@ -31,18 +30,12 @@ def bearer_token(headers: Headers) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-def require_key(offered: str, settings: Settings) -> None:
-    # Comparing digests, and all of them, keeps a key's length and place out of the timing.
-    matches = [
-        hmac.compare_digest(_digest(offered), _digest(key.get_secret_value()))
-        for key in settings.api_key
-    ]
-    if matches and not any(matches):
+def authorise(request: Request, offered: str = "") -> None:
+    """Check the key, which by default is the Bearer token, and note its name in the state."""
+    keys = request.app.state.service.keys
+    request.state.key = keys.name_of(offered or bearer_token(request.headers))
+    if request.state.key is None:
         raise ApiError(
             ErrorType.UNAUTHORIZED,
             "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.",
         )
-
-
-def _digest(key: str) -> bytes:
-    return hashlib.sha256(key.encode()).digest()

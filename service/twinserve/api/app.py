@@ -1,7 +1,5 @@
 """The application: routes inside middleware, around one Service."""
 
-from importlib.metadata import version
-
 from fastapi import FastAPI, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
@@ -25,6 +23,15 @@ from twinserve.api.routes import (
     translate,
 )
 from twinserve.service import Service
+from twinserve.version import VERSION
+
+_EXPOSED_HEADERS = (
+    "Content-Disposition",
+    "Retry-After",
+    "X-Needs-Review",
+    "X-Request-ID",
+    "X-Source-Language",
+)
 
 
 def create_app(service: Service) -> FastAPI:
@@ -33,7 +40,7 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPI(
         title="twinserve",
         summary="Steered text generation and parallel translation.",
-        version=version("twinserve"),
+        version=VERSION,
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers={HTTPException: pass_on, RequestValidationError: pass_on},
@@ -41,7 +48,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
 
     # This only documents the key; the routes themselves check it.
-    keyed = [Security(HTTPBearer(auto_error=False))] if settings.api_key else []
+    keyed = [Security(HTTPBearer(auto_error=False))] if settings.requires_key else []
     failures = documented(*set(ErrorType) - {ErrorType.NOT_FOUND, ErrorType.METHOD_NOT_ALLOWED})
     for routes in (generate, score, translate, generate_parallel, score_translations):
         app.include_router(routes.router, dependencies=keyed, responses=failures)
@@ -52,9 +59,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(playground.router)
 
     # From the innermost to the outermost.
-    app.add_middleware(
-        WatchClient, max_body_bytes=settings.max_body_bytes, timeout=settings.client_timeout
-    )
+    app.add_middleware(WatchClient, service=service)
     app.add_middleware(ShedLoad, service=service)
     app.add_middleware(
         AnswerFailures,
@@ -66,7 +71,7 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=settings.cors_origin,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["Retry-After", "X-Request-ID"],
+            expose_headers=_EXPOSED_HEADERS,
         )
     app.add_middleware(Observe, metrics=service.metrics, paths=set(app.openapi()["paths"]))
     return app

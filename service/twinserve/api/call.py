@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 
-from twinserve.api.access import bearer_token, require_key, require_known_origin
+from twinserve.api.access import authorise, require_known_origin
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import ParsedRequest, parse_json
 from twinserve.engine.ticket import Ticket
@@ -19,6 +19,10 @@ from twinserve_models.runtime.decoding import Job
 
 RequestT = TypeVar("RequestT")
 JobT = TypeVar("JobT", bound=Job)
+
+# A file has limits of its own, for its bytes and for its work.
+UPLOAD_PATHS = frozenset({"/translate/file", "/libretranslate/translate_file"})
+_MAX_FORM_PARTS = 16
 
 
 class ModelRoute(APIRoute):
@@ -36,8 +40,24 @@ class ModelRoute(APIRoute):
 
     async def read(self, request: Request, settings: Settings) -> object:
         """Check the key, and parse the body."""
-        require_key(bearer_token(request.headers), settings)
+        authorise(request)
         return parse_json(await request.body(), settings)
+
+
+class UploadRoute(APIRoute):
+    """The same for a multipart form, which may hold the key as `api_key`."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guard(request: Request) -> Response:
+            require_known_origin(request.headers, request.app.state.service.settings)
+            # The request keeps the parsed form, so FastAPI does not parse it again.
+            async with request.form(max_files=_MAX_FORM_PARTS, max_fields=_MAX_FORM_PARTS) as form:
+                authorise(request, str(form.get("api_key", "")))
+                return await handle(request)
+
+        return guard
 
 
 class Call:
@@ -45,30 +65,31 @@ class Call:
 
     def __init__(self, service: Service, ticket: Ticket) -> None:
         self.id = request_id.get()
+        self.key = ticket.key
         self.models = service.models
         self.metrics = service.metrics
         self.ticket = ticket
         self._engine = service.engine
-        self._settings = service.settings
+        self.settings = service.settings
         self._cost = 0
 
     def check_items(self, items: Sequence[object], param: str) -> None:
-        if len(items) > (limit := self._settings.max_items):
+        if len(items) > (limit := self.settings.max_items):
             raise InputError(f"{param} has {len(items)} items; the limit is {limit}.", param)
 
     def check_texts(self, texts: Iterable[str], param: str) -> None:
         longest = max(map(len, texts), default=0)
-        if longest > (limit := self._settings.max_text_chars):
+        if longest > (limit := self.settings.max_text_chars):
             raise InputError(
                 f"{param} holds a text of {longest} characters; the limit is {limit}.", param
             )
 
     def check_choices(self, count: int, param: str = "n") -> None:
-        if count > (limit := self._settings.max_choices):
+        if count > (limit := self.settings.max_choices):
             raise InputError(f"{param} is {count}; the limit is {limit}.", param)
 
     def check_logprobs(self, count: int) -> None:
-        if count > (limit := self._settings.max_request_tokens):
+        if count > (limit := self.settings.max_request_tokens):
             raise InputError(
                 f"The reply could hold {count} log-probabilities; the limit is {limit}. "
                 "Lower logprobs or n, or split the request.",
@@ -78,8 +99,15 @@ class Call:
     async def prepare(self, prepare: Callable[[RequestT], JobT], request: RequestT) -> JobT:
         """Tokenise one item off the event loop, and count it against the request's limit."""
         job = await asyncio.to_thread(prepare, request)
-        self._cost += job.cost
-        if self._cost > (limit := self._settings.max_request_tokens):
+        self.count([job])
+        return job
+
+    def count(self, jobs: Iterable[Job]) -> None:
+        """Raise once the request's jobs cost more than its limit."""
+        self._cost += sum(job.cost for job in jobs)
+        is_file = self.ticket.endpoint in UPLOAD_PATHS
+        limit = self.settings.max_file_tokens if is_file else self.settings.max_request_tokens
+        if self._cost > limit:
             # Not an InputError, which in a list of texts would be put down to this one item.
             raise ApiError(
                 ErrorType.INVALID_REQUEST,
@@ -87,7 +115,6 @@ class Call:
                 "or ask for less: the cost grows with n, max_tokens, targets and beams, and "
                 "with serial or sampled decoding.",
             )
-        return job
 
     async def prepare_list(
         self, prepare: Callable[[RequestT], JobT], requests: Sequence[RequestT], param: str
@@ -122,7 +149,7 @@ TheService = Annotated[Service, Depends(_service)]
 
 async def _admit(request: Request, service: TheService) -> AsyncIterator[Call]:
     # FastAPI leaves this block once the reply is sent, so the ticket outlives a stream.
-    with service.engine.admit(request.state.endpoint) as ticket:
+    with service.engine.admit(request.state.endpoint, request.state.key) as ticket:
         yield Call(service, ticket)
 
 

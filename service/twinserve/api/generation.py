@@ -79,9 +79,7 @@ class GenerationCall:
                 self._count(cast(Generation, event.value))
                 continue
             part, now = cast(Choice, event.value), time.monotonic()
-            if not last_token_at:
-                metrics.time_to_first_token.observe(now - ticket.opened_at)
-            elif part.index in last_token_at:
+            if part.index in last_token_at:
                 metrics.inter_token_latency.observe(now - last_token_at[part.index])
             last_token_at[part.index] = now
             yield part

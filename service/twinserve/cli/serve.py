@@ -1,6 +1,9 @@
 """`twinserve serve`, whose flags are the fields of Settings."""
 
 import inspect
+import os
+import signal
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,17 +20,30 @@ _METAVARS: dict[object, str] = {
     Path | None: "DIR",
     list[Path]: "DIR",
 }
+_NAMED_METAVARS = {"api_key_file": "FILE", "keep_alive": "SECONDS"}
 
 
 def command(**flags: Any) -> None:
     """Start the server. Each flag is also a variable: --max-items is TWINSERVE_MAX_ITEMS."""
     settings = read_settings(**flags)
     configure_logging(settings.log_level, settings.log_format)
+    # The imports take seconds, in which nothing has begun that a signal could spoil.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    _on_hang_up(lambda: None)
 
     from twinserve.server import Server
     from twinserve.service import Service
 
-    Server(Service(settings)).run()
+    service = Service(settings)
+    _on_hang_up(lambda: setattr(service, "wants_reload", True))
+    Server(service).run()
+    if service.is_computing:
+        os._exit(0)  # at an ordinary exit, Python would abort on the thread that is inside torch
+
+
+def _on_hang_up(act: Callable[[], None]) -> None:
+    if hasattr(signal, "SIGHUP"):  # Windows has none
+        signal.signal(signal.SIGHUP, lambda *_: act())
 
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
@@ -35,7 +51,7 @@ def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         help=field.description,
-        metavar=_METAVARS.get(field.annotation, "TEXT"),
+        metavar=_NAMED_METAVARS.get(name) or _METAVARS.get(field.annotation, "TEXT"),
         show_default=False if field.default in (None, []) else str(field.default),
     )
     kind = list[str] | None if field.default == [] else str | None

@@ -2,23 +2,25 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from twinserve.engine.admission import Admission
 from twinserve.engine.errors import (
+    SHUTTING_DOWN,
     DeadlineError,
     EngineError,
     JobError,
-    OverloadedError,
     UnavailableError,
 )
-from twinserve.engine.scheduler import Order, Scheduler
+from twinserve.engine.scheduler import Order
 from twinserve.engine.ticket import Ticket
 from twinserve.engine.worker import Report, Worker
 from twinserve.metrics import Metrics
-from twinserve_models.runtime.decoding import Decoder, Job
+from twinserve_models.runtime.decoding import Decoder, Finished, Job, Progress
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +29,6 @@ _STOP_SECONDS = 5.0
 
 @dataclass(frozen=True)
 class EngineLimits:
-    """The queue limits hold for each endpoint apart, so that a flood of one spares the others."""
-
     max_queued_requests: int
     max_queued_tokens: int
     request_timeout: float
@@ -42,7 +42,9 @@ class Engine:
         self, decoders: Mapping[str, Decoder[Any]], limits: EngineLimits, metrics: Metrics
     ) -> None:
         self.draining = False
+        self._decoders = dict(decoders)
         self._limits = limits
+        self._admission = Admission(limits.max_queued_requests, limits.max_queued_tokens)
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
         self._open: dict[Ticket, tuple[str, Order] | None] = {}
@@ -50,10 +52,10 @@ class Engine:
         self._idle = asyncio.Event()
         self._idle.set()
         self._dead = False
-        share = limits.max_queued_tokens // 8
         self._worker = Worker(
-            {name: Scheduler(decoder, share) for name, decoder in decoders.items()},
+            decoders,
             metrics,
+            share=limits.max_queued_tokens // 8,
             on_report=lambda report: self._loop.call_soon_threadsafe(self._deliver, report),
             on_death=lambda error: self._loop.call_soon_threadsafe(self._bury_worker, error),
         )
@@ -64,53 +66,61 @@ class Engine:
     def healthy(self) -> bool:
         return not self._dead and self._worker.seconds_in_step < self._limits.step_timeout
 
+    @property
+    def has_stopped(self) -> bool:
+        return not self._worker.is_alive
+
     def require_open(self) -> None:
         """Raise unless requests are being taken."""
         if self.draining:
-            raise UnavailableError("The server is shutting down. Try again, or try another.")
+            raise UnavailableError(SHUTTING_DOWN)
         if not self.healthy:
             raise UnavailableError("The server's worker is down. Try again, or try another.")
 
-    def require_room(self, endpoint: str, *, beside: Ticket | None = None) -> None:
-        """Raise if the endpoint's queue is full, not counting the request `beside`."""
-        others = [t for t in self._open if t.endpoint == endpoint and t is not beside]
-        budget = self._limits.max_queued_tokens
-        # No request counts for more than half, so that a large one cannot shut the others out.
-        costs = (min(other.unfinished_cost, budget / 2) for other in others)
-        if len(others) >= self._limits.max_queued_requests or sum(costs) >= budget:
-            raise OverloadedError(f"The queue of {endpoint} is full. Try again shortly.")
+    def require_room(self, endpoint: str, key: str) -> None:
+        """Raise if the endpoint's queue is full for this key."""
+        self._admission.require_room(endpoint, key)
 
     @contextmanager
-    def admit(self, endpoint: str) -> Iterator[Ticket]:
+    def admit(self, endpoint: str, key: str) -> Iterator[Ticket]:
         """Hold a place for one request. Leaving the block cancels what is left of its work."""
         self.require_open()
-        self.require_room(endpoint)
-        ticket = Ticket(endpoint)
-        seconds = self._limits.request_timeout
-        late = DeadlineError(f"The request was not done in {seconds:g} seconds. Ask for less.")
-        deadline = self._loop.call_later(seconds, self._abort, ticket, late)
+        self.require_room(endpoint, key)
+        ticket = Ticket(endpoint, key, self._decoders)
+        deadline = self._loop.call_later(self._limits.request_timeout, self._expire, ticket)
         self._open[ticket] = None
+        self._admission.count(ticket)
         self._idle.clear()
         try:
             yield ticket
         finally:
             deadline.cancel()
             self._withdraw(ticket)
+            self._admission.forget(ticket)
             del self._open[ticket]
             if not self._open:
                 self._idle.set()
 
     def submit(self, ticket: Ticket, decoder: str, jobs: Sequence[Job]) -> None:
-        """Queue all of a request's jobs for the named decoder."""
+        """Queue jobs for the named decoder. More may follow once these have finished."""
         if ticket.error is not None:
             raise ticket.error
-        # Requests that were tokenised at the same time have had no cost until now.
-        self.require_room(ticket.endpoint, beside=ticket)
+        if self._open[ticket] is None:
+            # Requests that were tokenised at the same time have had no cost until now.
+            self._admission.require_room(ticket.endpoint, ticket.key, beside=ticket)
+        self._withdraw(ticket)
         ticket.expect(jobs)
-        order = Order(jobs, lane=ticket.endpoint)
+        self._admission.count(ticket)
+        order = Order(jobs, ticket.decoders[decoder], lane=(ticket.key, ticket.endpoint))
         self._open[ticket] = decoder, order
         self._readers[order] = ticket
         self._worker.add(decoder, order)
+
+    async def renew(self, name: str, build: Callable[[], Decoder[Any]]) -> Decoder[Any]:
+        """Requests admitted after this returns get the new decoder. The others keep the old."""
+        decoder = await asyncio.wrap_future(self._worker.renew(name, build))
+        self._decoders = self._decoders | {name: decoder}
+        return decoder
 
     async def close(self, grace: float) -> None:
         """Refuse new requests, give the accepted ones `grace` seconds, and stop the worker."""
@@ -127,10 +137,20 @@ class Engine:
                 waited = report.started_at - ticket.opened_at
                 self._metrics.queue_time.labels(ticket.endpoint).observe(waited)
         for order, event in report.events:
-            if ticket := self._readers.get(order):
-                ticket.deliver(event)
-                if ticket.error is not None:
-                    self._withdraw(ticket)
+            if (ticket := self._readers.get(order)) is None:
+                continue
+            if isinstance(event, Progress):
+                if ticket.first_progress_at is None:
+                    ticket.first_progress_at = now = time.monotonic()
+                    self._metrics.time_to_first_token.observe(now - ticket.opened_at)
+                ticket.advance(event)
+            elif isinstance(event, Finished):
+                ticket.finish(event)
+                self._admission.count(ticket)
+            else:
+                error = JobError("A job failed inside the server.")
+                error.__cause__ = event.error
+                self._abort(ticket, error)
 
     def _withdraw(self, ticket: Ticket) -> None:
         if (submitted := self._open[ticket]) is not None:
@@ -139,8 +159,14 @@ class Engine:
             del self._readers[order]
             self._open[ticket] = None
 
+    def _expire(self, ticket: Ticket) -> None:
+        seconds = self._limits.request_timeout
+        late = DeadlineError(f"The request was not done in {seconds:g} seconds. Ask for less.")
+        self._abort(ticket, late)
+
     def _abort(self, ticket: Ticket, error: EngineError) -> None:
         ticket.fail(error)
+        self._admission.count(ticket)
         self._withdraw(ticket)
 
     def _abort_all(self, kind: type[EngineError], message: str) -> None:

@@ -1,5 +1,7 @@
 """The ways in which the engine refuses or ends a request that is not itself at fault."""
 
+SHUTTING_DOWN = "The server is shutting down. Try again, or try another."
+
 
 class EngineError(Exception):
     """Its message is safe to show to the client."""

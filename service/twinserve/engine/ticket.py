@@ -2,65 +2,76 @@
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
 
-from twinserve.engine.errors import EngineError, JobError
-from twinserve_models.runtime.decoding import Event, Failed, Finished, Job, Progress
+from twinserve.engine.errors import EngineError
+from twinserve_models.runtime.decoding import Decoder, Finished, Job, Progress
 
 
 class Ticket:
     """Used on the event loop only. It never holds more events than its jobs have tokens."""
 
-    def __init__(self, endpoint: str) -> None:
+    def __init__(self, endpoint: str, key: str, decoders: Mapping[str, Decoder[Any]]) -> None:
         self.endpoint = endpoint
+        self.key = key
+        self.decoders = decoders  # as at its admission, whatever is reloaded afterwards
         self.opened_at = time.monotonic()
+        self.first_progress_at: float | None = None
         self.unfinished_cost = 0
         self.error: EngineError | None = None
-        self._positions: dict[Job, int] = {}
-        self._unread: deque[Progress | Finished] = deque()
+        self._jobs: Sequence[Job] = ()
+        self._wants_progress = True
+        self._unread: list[Progress | Finished] = []
         self._changed = asyncio.Event()
 
     def expect(self, jobs: Sequence[Job]) -> None:
-        self._positions = {job: position for position, job in enumerate(jobs)}
+        self._jobs = jobs
         self.unfinished_cost = sum(job.cost for job in jobs)
 
-    def deliver(self, event: Event) -> None:
-        if isinstance(event, Failed):
-            self.fail(JobError("A job failed inside the server."), cause=event.error)
-        elif self.error is None:
-            if isinstance(event, Finished):
-                self.unfinished_cost -= event.job.cost
+    def advance(self, event: Progress) -> None:
+        if self._wants_progress:
             self._unread.append(event)
             self._changed.set()
 
-    def fail(self, error: EngineError, cause: BaseException | None = None) -> None:
+    def finish(self, event: Finished) -> None:
+        self.unfinished_cost -= event.job.cost
+        self._unread.append(event)
+        self._changed.set()
+
+    def fail(self, error: EngineError) -> None:
         if self.error is None:
-            error.__cause__ = cause
             self.error = error
             self.unfinished_cost = 0
             self._unread.clear()
             self._changed.set()
 
-    async def events(self) -> AsyncIterator[tuple[int, Progress | Finished]]:
-        """Each event with its job's position, until every job has finished or one has failed."""
-        unfinished = len(self._positions)
+    async def batches(self) -> AsyncIterator[list[Progress | Finished]]:
+        """All unread events at a time, until every job has finished or one has failed."""
+        unfinished = len(self._jobs)
         while unfinished:
+            await self._changed.wait()
             if self.error is not None:
                 raise self.error
-            if self._unread:
-                event = self._unread.popleft()
-                unfinished -= isinstance(event, Finished)
-                yield self._positions[event.job], event
-            else:
-                self._changed.clear()
-                await self._changed.wait()
+            self._changed.clear()
+            events, self._unread = self._unread, []
+            unfinished -= sum(isinstance(event, Finished) for event in events)
+            yield events
 
-    async def results(self) -> list[object]:
-        """The jobs' results, in the order in which the jobs were given."""
+    async def events(self) -> AsyncIterator[tuple[int, Progress | Finished]]:
+        """Each event with its job's position."""
+        positions = {job: position for position, job in enumerate(self._jobs)}
+        async for events in self.batches():
+            for event in events:
+                yield positions[event.job], event
+
+    async def results(self) -> list[Any]:
+        """The jobs' results, in the order in which the jobs were given. No token wakes it."""
+        self._wants_progress = False
         results = {
-            position: event.value
-            async for position, event in self.events()
+            event.job: event.value
+            async for events in self.batches()
+            for event in events
             if isinstance(event, Finished)
         }
-        return [results[position] for position in sorted(results)]
+        return [results[job] for job in self._jobs]

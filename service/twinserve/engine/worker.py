@@ -4,12 +4,14 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.metrics import Metrics
-from twinserve_models.runtime.decoding import Event
+from twinserve_models.runtime.decoding import Decoder, Event, Load
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,18 @@ class Worker:
 
     def __init__(
         self,
-        schedulers: Mapping[str, Scheduler],
+        decoders: Mapping[str, Decoder[Any]],
         metrics: Metrics,
         *,
+        share: int,
         on_report: Callable[[Report], object],
         on_death: Callable[[BaseException], object],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._schedulers = schedulers
-        self._seconds_used = dict.fromkeys(schedulers, 0.0)
-        self._metrics = {name: metrics.of_decoder(name) for name in schedulers}
+        self._decoders = dict(decoders)
+        self._schedulers = {name: Scheduler(share) for name in decoders}
+        self._seconds_used = dict.fromkeys(decoders, 0.0)
+        self._metrics = {name: metrics.of_decoder(name) for name in decoders}
         self._on_report = on_report
         self._on_death = on_death
         self._clock = clock
@@ -53,6 +57,10 @@ class Worker:
         started_at = self._step_started_at
         return 0.0 if started_at is None else self._clock() - started_at
 
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def start(self) -> None:
         self._thread.start()
 
@@ -65,6 +73,22 @@ class Worker:
 
     def cancel(self, decoder: str, order: Order) -> None:
         self._commands.put(partial(self._cancel, decoder, order))
+
+    def renew(self, decoder: str, build: Callable[[], Decoder[Any]]) -> Future[Decoder[Any]]:
+        """Build the successor of a decoder between two steps, since they may share a cache."""
+        built: Future[Decoder[Any]] = Future()
+        built.set_running_or_notify_cancel()
+
+        def renew() -> None:
+            try:
+                self._decoders[decoder] = build()
+            except Exception as error:
+                built.set_exception(error)
+            else:
+                built.set_result(self._decoders[decoder])
+
+        self._commands.put(renew)
+        return built
 
     def _cancel(self, decoder: str, order: Order) -> None:
         # No step may follow to say that the room is free.
@@ -97,13 +121,14 @@ class Worker:
         self._seconds_used = {other: max(used, floor) for other, used in self._seconds_used.items()}
         self._seconds_used[name] += ended_at - started_at
         self._metrics[name].step_duration.observe(ended_at - started_at)
-        self._metrics[name].batch_size.observe(scheduler.decoder.load.batch_size)
-        self._publish_load(name)
-        self._on_report(Report(started_at, begun, events))
+        self._metrics[name].batch_size.observe(self._publish_load(name).batch_size)
+        if begun or events:
+            self._on_report(Report(started_at, begun, events))
 
-    def _publish_load(self, name: str) -> None:
+    def _publish_load(self, name: str) -> Load:
         scheduler, metrics = self._schedulers[name], self._metrics[name]
-        load = scheduler.decoder.load
+        load = self._decoders[name].load
         metrics.requests_running.set(scheduler.requests_running)
         metrics.requests_waiting.set(scheduler.requests_waiting)
         metrics.cache_usage.set(load.used_tokens / load.capacity_tokens)
+        return load

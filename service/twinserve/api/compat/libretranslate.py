@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import JSONResponse
 
-from twinserve.api.access import bearer_token, require_key
+from twinserve.api.access import authorise
 from twinserve.api.call import AdmittedCall, Call, ModelRoute, TheService
 from twinserve.api.compat.markup import Markup
 from twinserve.api.errors import ApiError, ErrorType
@@ -48,7 +48,7 @@ class _AnyEncodingRoute(ModelRoute):
         else:
             fields |= _flatten(await request.form(max_files=0))
         if self.body_field is not None:
-            require_key(str(fields.get("api_key") or bearer_token(request.headers)), settings)
+            authorise(request, str(fields.get("api_key") or ""))
         return fields
 
 

@@ -4,12 +4,14 @@ import logging
 import re
 import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twinserve.api.errors import ErrorType
+from twinserve.keys import ANONYMOUS
 from twinserve.logs import request_id
 from twinserve.metrics import Metrics
 
@@ -30,6 +32,7 @@ class Observe:
         self._app = app
         self._metrics = metrics
         self._paths = paths
+        self._templates = {path.partition("{")[0]: path for path in paths if "{" in path}
         # A counter that first appears at 1 shows no increase, and an alert would miss it.
         for endpoint in set(paths) - _PROBES:
             for outcome in ("ok", "cancelled", *ErrorType):
@@ -43,7 +46,7 @@ class Observe:
         identifier = offered_id if _SAFE_ID.fullmatch(offered_id) else uuid.uuid4().hex
         path = route_path(scope)
         state = scope.setdefault("state", {})
-        state["endpoint"] = path if path in self._paths else "other"
+        state["endpoint"] = self._endpoint(path)
         status = None
 
         async def send_and_note(message: Message) -> None:
@@ -60,13 +63,21 @@ class Observe:
             await self._app(scope, receive, send_and_note)
         finally:
             if path not in _PROBES:
-                outcome = state.get("outcome", "cancelled")
-                self._record(state["endpoint"], outcome, status, time.monotonic() - started_at)
+                self._record(state, status, time.monotonic() - started_at)
             request_id.reset(token)
 
-    def _record(self, endpoint: str, outcome: str, status: int | None, seconds: float) -> None:
+    def _endpoint(self, path: str) -> str:
+        if path in self._paths:
+            return path
+        return self._templates.get(path[: path.rfind("/") + 1], "other")
+
+    def _record(self, state: Mapping[str, Any], status: int | None, seconds: float) -> None:
+        endpoint, outcome = state["endpoint"], state.get("outcome", "cancelled")
         self._metrics.requests.labels(endpoint, outcome).inc()
         if outcome == "ok":
             self._metrics.request_latency.labels(endpoint).observe(seconds)
         fields = {"endpoint": endpoint, "status": status, "outcome": outcome}
+        if (key := state.get("key")) not in (None, ANONYMOUS):
+            self._metrics.count_request_of(key)
+            fields["key"] = key
         logger.info("Request", extra={"fields": fields | {"seconds": round(seconds, 3)}})
