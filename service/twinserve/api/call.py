@@ -23,6 +23,7 @@ JobT = TypeVar("JobT", bound=Job)
 # A file has limits of its own, for its bytes and for its work.
 UPLOAD_PATHS = frozenset({"/translate/file", "/libretranslate/translate_file"})
 _MAX_FORM_PARTS = 16
+_ITEM_PARAMS = (None, "text", "max_tokens")  # besides the list itself
 
 
 class ModelRoute(APIRoute):
@@ -96,9 +97,14 @@ class Call:
                 "logprobs",
             )
 
-    async def prepare(self, prepare: Callable[[RequestT], JobT], request: RequestT) -> JobT:
-        """Tokenise one item off the event loop, and count it against the request's limit."""
-        job = await asyncio.to_thread(prepare, request)
+    async def prepare(
+        self, prepare: Callable[[RequestT], JobT], request: RequestT, *, quick: bool = False
+    ) -> JobT:
+        """Tokenise one item, and count it against the request's limit.
+
+        That is done off the event loop, unless it is `quick`er than the way to a thread and back.
+        """
+        job = prepare(request) if quick else await asyncio.to_thread(prepare, request)
         self.count([job])
         return job
 
@@ -117,18 +123,26 @@ class Call:
             )
 
     async def prepare_list(
-        self, prepare: Callable[[RequestT], JobT], requests: Sequence[RequestT], param: str
+        self,
+        prepare: Callable[[RequestT], JobT],
+        requests: Sequence[RequestT],
+        param: str,
+        *,
+        quick: bool = False,
     ) -> list[JobT]:
         """Prepare the items of the list `param`. An error says at which of them it arose."""
         self.check_items(requests, param)
         jobs: list[JobT] = []
         try:
             for request in requests:
-                jobs.append(await self.prepare(prepare, request))
+                jobs.append(await self.prepare(prepare, request, quick=quick))
         except InputError as error:
-            if len(requests) == 1:
+            # An option that all items share fails at the first, and is no fault of that one.
+            if len(requests) == 1 or not (jobs or error.param in (param, *_ITEM_PARAMS)):
                 raise
-            raise InputError(f"{param}[{len(jobs)}]: {error}", error.param) from error
+            item = f"{param}[{len(jobs)}]"
+            at_fault = item if error.param in (param, None) else error.param
+            raise InputError(f"{item}: {error}", at_fault) from error
         return jobs
 
     def submit(self, decoder: str, jobs: Sequence[Job]) -> None:
