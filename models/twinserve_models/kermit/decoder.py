@@ -11,6 +11,7 @@ from twinserve_models.kermit.jobs.translation import TranslationJob
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.runtime.decoding import Event, Failed, Finished, Load
+from twinserve_models.runtime.faults import isolate
 
 KermitJob = TranslationJob | JointJob | ScoreJob
 Task = Beam | Reading
@@ -46,7 +47,11 @@ class KermitDecoder:
     def step(self) -> list[Event]:
         batch = self._take_batch()
         self._last_batch = [task for tasks in batch.values() for task in tasks]
-        errors = self._run_isolating_faults(batch)
+
+        def run(jobs: Sequence[KermitJob]) -> None:
+            self._run([task for job in jobs for task in batch[job] if not task.is_done])
+
+        errors = isolate(run, list(batch), self._scorer.piece.weight.device)
         events: list[Event] = [Failed(job, error) for job, error in errors.items()]
         for job, tasks in batch.items():
             waiting = self._unfinished.pop(job)
@@ -74,21 +79,6 @@ class KermitDecoder:
                 tokens += tasks[-1].size
                 turns.append(job)
         return batch
-
-    def _run_isolating_faults(
-        self, batch: dict[KermitJob, list[Task]]
-    ) -> dict[KermitJob, Exception]:
-        """If the batch raises, each job runs alone, and only those that raise again fail."""
-        errors: dict[KermitJob, Exception] = {}
-        try:
-            self._run(self._last_batch)
-        except Exception:
-            for job, tasks in batch.items():
-                try:
-                    self._run([task for task in tasks if not task.is_done])
-                except Exception as error:
-                    errors[job] = error
-        return errors
 
     def _run(self, tasks: Sequence[Task]) -> None:
         if readings := [task for task in tasks if isinstance(task, Reading)]:

@@ -30,13 +30,11 @@ from twinserve_models.kermit.text.languages import Detector, resolve_language
 from twinserve_models.kermit.text.protection import Protector
 from twinserve_models.kermit.text.sentences import Document, Sentence
 from twinserve_models.runtime.decoding import run_to_end
-from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.runtime.devices import profile, resolve_device
 
 __all__ = ["Translator"]
 
 _SENTENCE_TOKENS = 48  # longer ones are cut at a clause: training shows few
-# Short steps keep streams of the other family moving; a GPU does far more in the same time.
-_STEP_TOKENS = {"cpu": 768, "cuda": 32_768}
 
 
 class Translator:
@@ -80,7 +78,7 @@ class Translator:
 
     def decoder(self) -> KermitDecoder:
         # Scores stay in float32, so that they are the same in any batch.
-        return KermitDecoder(self._writer, self.model.network, _STEP_TOKENS[self._device.type])
+        return KermitDecoder(self._writer, self.model.network, profile(self._device).canvas_tokens)
 
     def detect(self, text: str) -> tuple[str, float]:
         """The language of `text` and its probability; `und` if it has no words."""
