@@ -11,7 +11,6 @@ from twinserve_models.kermit.network.canvas import Segment, Token, pack
 from twinserve_models.kermit.network.tree import roll_out
 from twinserve_models.kermit.text.sentences import Document
 from twinserve_models.kermit.text.spelling import plain_spelling
-from twinserve_models.training.translator.canvases import sample_example
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 CPU = torch.device("cpu")
@@ -41,21 +40,6 @@ def test_text_survives_the_vocabulary(translator, text):
 def test_plain_spelling_has_single_ordinary_spaces(text):
     plain = plain_spelling(text)
     assert plain == " ".join(plain.split())
-
-
-@quick
-@given(canvases, st.integers())
-def test_a_sampled_canvas_and_its_gaps_make_up_the_sentences(segments, seed):
-    given_positions = [{0} if segment.tokens else set() for segment in segments]
-    example = sample_example(segments, given_positions, 1.0, random.Random(seed))
-    gaps = iter(example.gaps)
-    for whole, part in zip(segments, example.canvas, strict=True):
-        filled = list(next(gaps))
-        assert not filled, "the first token was given"
-        for token in part.tokens:
-            filled += [token, *next(gaps)]
-        assert filled == whole.tokens
-    assert next(gaps, None) is None
 
 
 @quick

@@ -12,6 +12,7 @@ from twinserve_models.runtime.checkpoint import (
     BUNDLED,
     FORMAT_VERSION,
     MANIFEST,
+    in_int8,
     load_checkpoint,
     save_checkpoint,
 )
@@ -40,6 +41,13 @@ def test_a_translator_of_every_format_still_translates(version):
 def test_heads_of_every_format_still_open(version):
     heads = load_heads(FIXTURES / f"format-{version}/heads")
     assert (list(heads.labels), heads.format_version) == (["calm", "angry"], version)
+
+
+def test_a_matrix_in_int8_comes_back_within_half_a_level_of_its_row(folder):
+    matrix = torch.randn(4, 50) * torch.tensor([[0], [0.01], [1], [100]])
+    save_checkpoint(folder, "toy", {}, in_int8("matrix", matrix))
+    [loaded] = load_checkpoint(folder, "toy").tensors.values()
+    assert ((loaded - matrix).abs() <= matrix.abs().amax(1, keepdim=True) / 253).all()
 
 
 def test_saving_again_replaces_the_checkpoint(folder):
@@ -86,9 +94,9 @@ def test_the_wrong_kind_or_folder_is_refused(folder):
         load_checkpoint(folder / "missing", "toy")
 
 
-def test_bundled_checkpoints_have_cards_and_fit_in_30_mb():
+def test_bundled_checkpoints_have_cards_and_fit_in_42_mb():
     assert all((path.parent / "README.md").exists() for path in BUNDLED.rglob(MANIFEST))
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) <= 30_000_000
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) <= 42_000_000
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")

@@ -104,16 +104,25 @@ def test_a_language_with_no_code_is_named_by_the_user(tmp_path):
 def test_bilingual_tables_join_on_their_common_language():
     german = [{"en": "Hi.", "de": "Hallo."}, {"en": "Hi.", "de": "Servus."}]
     french = [{"en": "Hi.", "fr": "Salut."}, {"en": "Alone.", "fr": ""}]
-    assert merge_rows([german, french]) == [
+    assert merge_rows([german, french])[:] == [
         {"en": ["Hi."], "de": ["Hallo.", "Servus."], "fr": ["Salut."]},
         {"en": ["Alone."]},
     ]
 
 
+def test_a_cell_may_hold_several_wordings_in_any_spelling():
+    record = {
+        "en": "It’s\tme.",
+        "de": "Ich bin’s.\x1f Ich bin es.\x1f-\x1fIch bin's.",
+        "fr": "?",
+    }
+    assert merge_rows([[record]])[0] == {"en": ["It's me."], "de": ["Ich bin's.", "Ich bin es."]}
+
+
 def test_held_out_rows_do_not_depend_on_the_order():
-    rows = [{"en": [f"Row {n}"], "de": [f"Zeile {n}"]} for n in range(200)]
-    training, validation = hold_out(rows, 0.1)
-    assert validation == hold_out(rows[::-1], 0.1)[1]
+    records = [{"en": f"Row {n}", "de": f"Zeile {n}"} for n in range(200)]
+    training, validation = hold_out(merge_rows([records]), 0.1)
+    assert validation == hold_out(merge_rows([records[::-1]]), 0.1)[1]
     assert 0 < len(validation) == 200 - len(training)
 
 

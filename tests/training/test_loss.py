@@ -1,33 +1,123 @@
-import math
-from concurrent.futures import ThreadPoolExecutor
+"""Batches of partial canvases, the loss on them, and the CPU's faster ways to its gradient."""
 
+import math
+from dataclasses import replace
+from itertools import groupby
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from twinserve_models.kermit.network.canvas import Segment, Token, pack
+from twinserve_models.kermit.network.canvas import PackedCanvases, Segment, Token, pack
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.tree import tree_weights
-from twinserve_models.training.translator.gradients import Backpropagator
-from twinserve_models.training.translator.loss import Example, insertion_loss
+from twinserve_models.training.translator.attention_kernel import span_attention
+from twinserve_models.training.translator.batches import Batches
+from twinserve_models.training.translator.canvases_kernel import NEAREST, Batch, write_example
+from twinserve_models.training.translator.examples import Example
+from twinserve_models.training.translator.loss import insertion_loss
+from twinserve_models.training.translator.recipe import Recipe
+from twinserve_models.training.translator.shortlists import Shortlister
 
-A, B, C, D = (Token(piece) for piece in range(2, 6))
-# The target is "A B C D" and the canvas shows D: one slot lacks A B C, the other nothing.
-EXAMPLE = Example([Segment(0, [A, A], False), Segment(1, [D], True)], [[A, B, C], []])
+SHAPE = NetworkShape(layers=2, width=128, heads=2, hidden=16, sources_read_targets=False)
+PIECES = 200
+
+
+def example(*lengths, sources=1):
+    """No piece comes twice, and each target's first token is given."""
+    pieces = iter(range(2, PIECES))
+    segments = [
+        Segment(number, [Token(next(pieces), n % 3) for n in range(length)], number >= sources)
+        for number, length in enumerate(lengths)
+    ]
+    return Example(segments, [{0} for _ in segments])
+
+
+def batch_of(drawn, tokens=100, number=0, is_fixed=False, is_single=False):
+    return Batches(lambda _: drawn, Recipe(), tokens, is_fixed=is_fixed, is_single=is_single)[
+        number
+    ]
+
+
+def tensors(batch):
+    return [*map(torch.from_numpy, batch)]
+
+
+def canvases_of(batch):
+    """Each version of each example, as decoding would lay it out."""
+    canvases, sources = [], []
+    for (_, version), tokens in groupby(batch.grid[:, 0].T.tolist(), lambda t: t[7:]):
+        segments = []
+        for piece, case, link, language, is_open, position, *_ in tokens:
+            if position == 0:
+                segments.append(Segment(language, [], bool(is_open)))
+            else:
+                segments[-1].tokens.append(Token(piece, case, link))
+        if version:
+            canvases.append(sources + segments)
+        else:
+            sources = segments
+    return canvases
+
+
+def gradient(network, batch, shortlists=()):
+    loss = insertion_loss(network, tensors(batch), shortlists)
+    return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [*network.parameters()])])
 
 
 @pytest.fixture
 def network():
     torch.manual_seed(0)
-    return Network(NetworkShape(layers=1, width=16, heads=2, hidden=16), pieces=6, languages=2)
+    network = Network(SHAPE, PIECES, languages=4)
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, std=0.08)
+    return network
 
 
-def test_the_loss_matches_a_worked_example(network):
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, 30), min_size=2, max_size=4), st.integers(0, 1), st.integers(0, 99))
+def test_every_slot_is_taught_the_middle_of_what_it_lacks(lengths, sources, number):
+    drawn = example(*lengths, sources=sources)
+    batch = batch_of(drawn, number=number)
+    gaps = []
+    for segment in (s for canvas in canvases_of(batch) for s in canvas if s.is_open):
+        whole = drawn.segments[segment.language].tokens
+        places = [whole.index(token) for token in segment.tokens]
+        assert places == sorted(places) and places[0] == 0
+        gaps += [whole[a + 1 : b] for a, b in zip([-1, *places], [*places, None], strict=True)]
+    assert batch.gap.tolist() == [len(gap) for gap in gaps]
+    assert batch.lacking[0].tolist() == [slot for slot, gap in enumerate(gaps) if gap]
+    for row, gap in enumerate(filter(None, gaps)):
+        assert Token(*batch.lacking[2:, row]) in gap
+        taught = dict(zip(batch.pieces[row], batch.weights[row], strict=True))
+        found = [taught.get(token.piece, 0) for token in gap]
+        assert found == pytest.approx(
+            tree_weights(len(gap), 1.0), abs=0.02 if gap[NEAREST:] else 1e-6
+        )
+
+
+def test_an_example_shows_many_rounds_unless_sources_read_targets():
+    drawn = example(20, 20)
+    assert batch_of(drawn, 1000).grid[8].max() >= 5
+    assert batch_of(drawn, 1000, is_single=True).grid[8].max() == 1
+
+
+def test_the_loss_matches_a_worked_example():
+    network = Network(replace(SHAPE, width=16), pieces=6, languages=2)
     with torch.no_grad():
         for parameter in network.parameters():
             parameter.zero_()
         network.piece_bias += torch.tensor([0.05, 0.05, 0.2, 0.4, 0.1, 0.2]).log()
         network.gap_output.bias += torch.tensor([math.log(0.25 / 0.75), math.log(2)])
         network.case_output.bias += torch.tensor([0.5, 0.25, 0.25]).log()
+    # The target is "2 3 4 5" and the canvas shows 5: one slot lacks three, the other nothing.
+    tokens = np.array([Token(piece) for piece in (2, 2, 3, 4, 5)])
+    shown = np.array([[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], np.bool_)
+    batch, used = Batch.empty(rows=2, width=8, lacking=4), np.zeros(3, np.int64)
+    write_example(batch, used, 8, tokens, np.array([0, 1, 5]), np.arange(2), 1, shown, 1.0)
 
     edge, middle = 0.21194, 0.57612  # softmax(-1, 0, -1)
     pieces = -edge * math.log(0.2) - middle * math.log(0.4) - edge * math.log(0.1)
@@ -35,48 +125,45 @@ def test_the_loss_matches_a_worked_example(network):
     emptiness = -math.log(0.75) - math.log(0.25)
     length = (2 - 3 + 3 * math.log(3 / 2)) + (2 - 0)  # two tokens expected; three and none found
 
-    loss = insertion_loss(network, [EXAMPLE], temperature=1.0)
+    loss = insertion_loss(network, tensors(batch))
     assert loss.item() == pytest.approx(pieces + case + emptiness + 0.1 * length, abs=1e-4)
 
 
-def test_the_gradient_of_the_piece_loss_equals_autograds(network):
-    repeated = Example(EXAMPLE.canvas, [[A, B, A], [C]])
-    [fast] = torch.autograd.grad(insertion_loss(network, [repeated], 1.0) / 2, network.piece_bias)
+def test_versions_that_share_a_source_give_what_each_canvas_gives_alone(network):
+    batch = batch_of(example(5, 4, 9, 7, sources=2), 200)
+    together = network(PackedCanvases(*tensors(batch)[0], *tensors(batch)[1]))
+    alone = [network(pack([canvas], torch.device("cpu"))) for canvas in canvases_of(batch)]
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=1e-4)
 
-    slots = network(pack([repeated.canvas], torch.device("cpu")))
-    logprobs = network.piece_logits(slots).log_softmax(-1)
-    plain_loss = -sum(
-        weight * logprobs[slot, token.piece]
-        for slot, gap in enumerate(repeated.gaps)
-        for token, weight in zip(gap, tree_weights(len(gap), 1.0), strict=True)
+
+def test_the_fixed_shape_teaches_the_same(network):
+    drawn = example(6, 9, 7)
+    fixed, trimmed = (batch_of(drawn, 500, is_fixed=is_fixed) for is_fixed in (True, False))
+    assert [a.shape for a in fixed] == [a.shape for a in batch_of(example(2, 30), 500, 1, True)]
+    torch.testing.assert_close(
+        gradient(network, fixed), gradient(network, trimmed), atol=2e-3, rtol=1e-3
     )
-    [plain] = torch.autograd.grad(plain_loss / 2, network.piece_bias)
-    torch.testing.assert_close(fast, plain)
 
 
-@pytest.mark.parametrize("threads", [1, 2, 5])
-def test_the_gradient_in_parts_is_that_of_the_whole_batch(network, threads):
-    examples = [Example([Segment(1, [B] * n, True)], [[A]] + [[]] * n) for n in range(7)]
-    expected = insertion_loss(network, examples, 1.0) / 28
-    gradients = torch.autograd.grad(expected, list(network.parameters()))
-    before = torch.get_num_threads()
-    try:
-        torch.set_num_threads(threads)
-        loss = Backpropagator(network, 1.0)(examples)
-        with ThreadPoolExecutor() as later:
-            assert later.submit(torch.get_num_threads).result() == threads
-    finally:
-        torch.set_num_threads(before)
-    # The parts may be in bfloat16.
-    assert loss == pytest.approx(expected.item(), rel=0.02)
-    found = torch.cat([parameter.grad.flatten() for parameter in network.parameters()])
-    whole = torch.cat([gradient.flatten() for gradient in gradients])
-    assert (found - whole).norm() < 0.05 * whole.norm()
+@pytest.mark.parametrize("sources", [0, 1])
+def test_the_attention_kernel_has_the_gradient_of_the_reference(network, sources):
+    batch = batch_of(example(40, 35, 7, sources=sources), 300)
+    expected = gradient(network, batch)
+    network.attention = span_attention
+    torch.testing.assert_close(gradient(network, batch), expected, atol=2e-3, rtol=1e-3)
 
 
-def test_a_batchs_loss_is_the_sum_of_its_examples(network):
-    for parameter in network.parameters():
-        torch.nn.init.normal_(parameter, std=0.2)
-    finished = Example([Segment(1, [B, C], True)], [[], [], []])
-    alone = sum(insertion_loss(network, [example], 1.0) for example in (EXAMPLE, finished))
-    torch.testing.assert_close(insertion_loss(network, [EXAMPLE, finished], 1.0), alone)
+def test_shortlists_give_the_full_gradient_on_average(network):
+    class Vocabulary(list):
+        def encode(self, _):
+            return [Token(piece) for piece in self]
+
+    model = SimpleNamespace(languages="abc", vocabulary=Vocabulary(range(PIECES)))
+    batch, rows = batch_of(example(3, 4, 5)), [{"b": [""], "c": [""]}]
+    expected = gradient(network, batch)
+    whole = Shortlister(model, rows, PIECES)(batch, [0])
+    torch.testing.assert_close(gradient(network, batch, whole), expected, atol=1e-3, rtol=1e-3)
+    lists = [Shortlister(model, rows, PIECES // 3)(batch, [seed]) for seed in range(40)]
+    assert len(lists[0][0].candidates) < PIECES / 2
+    mean = torch.stack([gradient(network, batch, each) for each in lists]).mean(0)
+    assert (mean - expected).norm() < 0.05 * expected.norm()

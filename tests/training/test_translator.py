@@ -1,9 +1,11 @@
 """Real training runs, on a toy language that a tiny network learns in seconds."""
 
 import os
+import random
 import signal
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,16 +14,20 @@ from typer.testing import CliRunner
 from twinserve.cli import app
 from twinserve_models.data.corpus import Corpus, merge_rows
 from twinserve_models.errors import DataError
+from twinserve_models.kermit.network.canvas import Segment, pack
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import NetworkShape
 from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
-from twinserve_models.training.translator.examples import Batches
+from twinserve_models.training.translator.examples import Examples
+from twinserve_models.training.translator.gradients import Compiled, InParts
+from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import CorpusFiles, Recipe, read_recipe
 from twinserve_models.training.translator.run import load_corpus, open_run
 from twinserve_models.training.translator.start import grown_model, new_model
 
 CPU = torch.device("cpu")
+FORMAT_1 = Path(__file__).parents[1] / "checkpoints/format-1/translator"
 LANGUAGES = ("en", "de", "es")
 NOUNS = [("dog", "Hund", "perro"), ("man", "Mann", "hombre"), ("bird", "Vogel", "pájaro")]
 VERBS = [("runs", "rennt", "corre"), ("eats", "isst", "come"), ("sings", "singt", "canta")]
@@ -31,7 +37,7 @@ RECORDS = [
     for words in product(NOUNS, VERBS, TIMES)
 ]
 RECIPE = Recipe(
-    network=NetworkShape(layers=2, width=32, heads=2, hidden=64),
+    network=NetworkShape(layers=2, width=32, heads=2, hidden=64, sources_read_targets=False),
     pieces=200,
     warm_start="",
     steps=12,
@@ -44,6 +50,12 @@ RECIPE = Recipe(
 def corpora(*languages):
     records = [{key: record[key] for key in languages} for record in RECORDS]
     return [Corpus("toy", 1.0, merge_rows([records]), [])]
+
+
+def examples(data, recipe):
+    model = new_model(data, recipe)
+    source, rng = Examples(Mix(data, 0), data[0].rows, model, recipe), random.Random(0)
+    return model, [source.draw(rng).segments for _ in range(30)]
 
 
 def test_the_command_trains_a_translator_that_can_be_evaluated(tmp_path):
@@ -118,17 +130,80 @@ def test_adding_a_language_keeps_what_the_checkpoint_knows(translator, translate
 )
 def test_each_objective_opens_its_own_segments(objective, languages, open_segments):
     recipe, data = replace(RECIPE, objectives={objective: 1.0}), corpora(*languages)
-    examples = Batches(data, new_model(data, recipe), recipe)[0]
-    assert max([s.is_open for s in example.canvas] for example in examples) == open_segments
+    _, drawn = examples(data, recipe)
+    assert max([s.is_open for s in segments] for segments in drawn) == open_segments
 
 
-def test_training_hides_markup_and_format_strings_as_serving_does():
-    record = {"en": "Hi <b>%(user)s</b>, see {link}", "de": "Siehe {link}, <b>%(user)s</b>"}
-    data = [Corpus("strings", 1.0, merge_rows([[record]]), [])]
+@pytest.mark.parametrize(
+    ("english", "german", "hidden"),
+    [
+        ("Hi <b>%(user)s</b>, see {link}", "Siehe {link}, <b>%(user)s</b>", "<%{"),
+        ("Pay $1,250.50 or 20%", "Zahle 1 250,50 $ oder 20 %", "0125$%"),
+    ],
+)
+def test_training_hides_what_serving_hides(english, german, hidden):
+    data = [Corpus("strings", 1.0, merge_rows([[{"en": english, "de": german}]]), [])]
     recipe = replace(RECIPE, objectives={"bilingual": 1.0})
-    model = new_model(data, recipe)
-    for example in Batches(data, model, recipe)[0]:
-        assert not set("<%{") & set(model.vocabulary.decode(example.canvas[0].tokens))
+    model, drawn = examples(data, recipe)
+    for source, _ in drawn:
+        assert not set(hidden) & set(model.vocabulary.decode(source.tokens))
+
+
+def test_joint_samples_come_from_the_corpora_that_allow_them():
+    plain, news = corpora("en", "de")[0], replace(corpora("en", "es")[0], joint=False)
+    mix, rng = Mix([plain, news], 0), random.Random(0)
+    assert {tuple(mix.draw(rng, joint=True)) for _ in range(30)} == {("en", "de")}
+    assert len({tuple(mix.draw(rng)) for _ in range(30)}) == 2
+
+
+def test_a_budget_in_minutes_ends_the_run_before_its_steps(tmp_path):
+    recipe, reports = replace(RECIPE, steps=10**9, minutes=0.005), []
+    assert open_run(corpora("en", "de"), recipe, tmp_path, None, CPU).run(reports.append)
+    assert reports[-1].share_done == 1
+    assert recipe.rate_scale(100, 0.27, 0) == pytest.approx(0.1 / recipe.decay_share)
+
+
+def test_a_checkpoint_of_format_1_is_fine_tuned_as_it_was_built(tmp_path):
+    old = Kermit.load(FORMAT_1)
+    assert open_run(corpora("en", "de"), RECIPE, tmp_path, old, CPU).run(lambda _: None)
+    tuned = Translator.load(tmp_path, device=CPU)
+    assert tuned.model.network.shape == old.network.shape
+    assert not torch.equal(tuned.model.network.piece.weight, old.network.piece.weight)
+    [result] = tuned.translate([TranslationRequest(text="Bird eats often.", source="en")])
+    assert result.translations["de"].text == "Vogel isst oft."
+
+
+def test_growing_keeps_what_the_checkpoint_knows():
+    old = Kermit.load(FORMAT_1)
+    shape = replace(old.network.shape, layers=5, hidden=2 * old.network.shape.hidden)
+    recipe = replace(RECIPE, grow=True, network=shape, pieces=1)
+    grown = grown_model(old, corpora("en", "de"), recipe)
+    canvas = [Segment(0, old.vocabulary.encode("dog runs"), False), Segment(1, [], True)]
+    before, after = (m.network.piece_logits(m.network(pack([canvas], CPU))) for m in (old, grown))
+    assert len(grown.network.blocks) == 5
+    torch.testing.assert_close(after, before, atol=1e-4, rtol=1e-4)
+    with pytest.raises(DataError, match="keep the width"):
+        grown_model(old, corpora("en", "de"), replace(recipe, network=replace(shape, width=256)))
+
+
+def test_the_gpus_step_is_one_graph_for_every_batch_and_learns_like_the_cpus():
+    data, graphs = corpora(*LANGUAGES), []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph
+
+    def gradient(way, **options):
+        model = new_model(data, RECIPE)
+        step = way(model, Mix(data, 0), replace(RECIPE, batch_tokens=3000), **options)
+        for number in range(2):
+            model.network.zero_grad()
+            step(number)
+        return torch.cat([parameter.grad.flatten() for parameter in model.network.parameters()])
+
+    compiled = gradient(Compiled, backend=backend)
+    assert len(graphs) == 1
+    assert torch.cosine_similarity(compiled, gradient(InParts), 0) > 0.9
 
 
 @pytest.mark.parametrize(

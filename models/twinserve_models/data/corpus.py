@@ -3,87 +3,138 @@
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from twinserve_models.kermit.text.spelling import WORD, plain_spelling
 
 MAX_SENTENCE_WORDS = 60
 MAX_SENTENCE_CHARACTERS = 500
+WORDINGS = "\x1f"  # between several wordings in one cell
 
 _log = logging.getLogger(__name__)
 
 Row = dict[str, list[str]]  # by language, one or more wordings
 
 
+class Rows(Sequence[Row]):
+    """Rows as one block of bytes, which is small and which forked workers share.
+
+    A line has a cell for each language, between tabs. It gets its plain spelling when it is read.
+    """
+
+    def __init__(self, languages: Sequence[str], lines: Sequence[bytes]) -> None:
+        self.languages = list(languages)
+        self.text = b"".join(lines)
+        self._bounds = np.cumsum([0, *map(len, lines)])
+        # [rows, languages]
+        self.has_language: NDArray[np.bool_] = np.frombuffer(
+            bytes(bool(cell) for line in lines for cell in line[:-1].split(b"\t")), np.bool_
+        ).reshape(len(lines), len(languages))
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        return {
+            language: list(dict.fromkeys(map(plain_spelling, cell.split(WORDINGS))))
+            for language, cell in zip(self.languages, self.cells(index), strict=True)
+            if cell
+        }
+
+    def cells(self, index: int) -> list[str]:
+        """As the file spelt them."""
+        return self.line(index)[:-1].decode().split("\t")
+
+    def line(self, index: int) -> bytes:
+        index = range(len(self))[index]
+        return self.text[self._bounds[index] : self._bounds[index + 1]]
+
+
 @dataclass
 class Corpus:
     name: str
     weight: float  # its share of the training examples
-    rows: list[Row]
+    rows: Rows
     validation: list[Row]
+    joint: bool = True  # whether joint samples may be like its sentences
 
     def summary(self) -> str:
-        counts = Counter(language for row in self.rows for language in row)
-        languages = ", ".join(f"{language} {count:,}" for language, count in counts.items())
+        counts = zip(self.rows.languages, self.rows.has_language.sum(0), strict=True)
+        languages = ", ".join(f"{language} {count:,}" for language, count in counts)
         rows = f"{len(self.rows):,} rows ({languages})"
         return f"{self.name}: {rows}, {len(self.validation):,} to validate"
 
 
-def merge_rows(tables: Sequence[Sequence[dict[str, str]]]) -> list[Row]:
+def merge_rows(tables: Sequence[Iterable[Mapping[str, str]]]) -> Rows:
     """Clean the tables' sentences, and join the rows that share one in a common language.
 
     So `en-de` and `en-fr` files give three-way rows, and repeated sentences give several wordings.
     """
-    languages = [dict.fromkeys(key for row in table for key in row) for table in tables]
-    pivot = next((key for key in languages[0] if all(key in other for other in languages)), "")
-    merged: dict[object, Row] = {}
-    too_long = 0
-    for table in tables:
-        for record in table:
-            cleaned = {language: plain_spelling(text) for language, text in record.items()}
-            worded = {language: text for language, text in cleaned.items() if WORD.search(text)}
-            sentences = {key: text for key, text in worded.items() if _fits(text)}
-            too_long += len(worded) - len(sentences)
-            if not sentences:
-                continue
-            row = merged.setdefault(sentences.get(pivot) or len(merged), {})
-            for language, text in sentences.items():
-                if text not in row.setdefault(language, []):
-                    row[language].append(text)
+    too_long: Counter[str] = Counter()
+    cleaned = [[row for record in table if (row := _clean(record, too_long))] for table in tables]
     if too_long:
         _log.warning(
             "%d sentences over %d words or %d characters are left out.",
-            too_long,
+            too_long.total(),
             MAX_SENTENCE_WORDS,
             MAX_SENTENCE_CHARACTERS,
         )
-    return list(merged.values())
+    present = [dict.fromkeys(key for row in table for key in row) for table in cleaned]
+    pivot = next((key for key in present[0] if all(key in other for other in present)), "")
+    merged: dict[object, dict[str, str]] = {}
+    for table in cleaned:
+        for row in table:
+            first = merged.setdefault(row.get(pivot) or len(merged), row)
+            if first is not row:
+                for key, cell in row.items():
+                    if key != pivot:
+                        first[key] = first[key] + WORDINGS + cell if key in first else cell
+    languages = list(dict.fromkeys(key for keys in present for key in keys))
+    lines = ["\t".join([row.get(key, "") for key in languages]) + "\n" for row in merged.values()]
+    return Rows(languages, [line.encode(errors="replace") for line in lines])
 
 
-def hold_out(rows: Sequence[Row], share: float) -> tuple[list[Row], list[Row]]:
+def hold_out(rows: Rows, share: float) -> tuple[Rows, list[Row]]:
     """Split into training and validation rows by a hash, so that every run splits alike."""
-    training: list[Row] = []
+    training: list[bytes] = []
     validation: list[tuple[int, Row]] = []
-    for row in rows:
-        digest = zlib.crc32(next(iter(row.values()))[0].encode())
-        if len(row) > 1 and digest < share * 2**32:
-            validation.append((digest, row))
+    for number in range(len(rows)):
+        first, *others = filter(None, rows.cells(number))
+        digest = zlib.crc32(plain_spelling(first.partition(WORDINGS)[0]).encode())
+        if others and digest < share * 2**32:
+            validation.append((digest, rows[number]))
         else:
-            training.append(row)
-    return training, [row for _, row in sorted(validation, key=lambda pair: pair[0])]
-
-
-def row_weights(rows: Sequence[Row], balance: float) -> list[float]:
-    """Rows with a scarce language weigh more: not at all at `balance` 0, in full at 1."""
-    counts = Counter(language for row in rows for language in row)
-    most = max(counts.values())
-    return [(most / min(counts[language] for language in row)) ** balance for row in rows]
+            training.append(rows.line(number))
+    validation.sort(key=lambda pair: pair[0])
+    return Rows(rows.languages, training), [row for _, row in validation]
 
 
 def languages_of(corpora: Iterable[Corpus]) -> list[str]:
-    return list(dict.fromkeys(key for corpus in corpora for row in corpus.rows for key in row))
+    return list(dict.fromkeys(key for corpus in corpora for key in corpus.rows.languages))
 
 
-def _fits(sentence: str) -> bool:
-    return len(sentence) <= MAX_SENTENCE_CHARACTERS and len(sentence.split()) <= MAX_SENTENCE_WORDS
+def _clean(record: Mapping[str, str], too_long: Counter[str]) -> dict[str, str]:
+    """The cells with the wordings that have words and are short enough."""
+    row = {}
+    for language, cell in record.items():
+        wordings = []
+        for text in cell.split(WORDINGS) if cell else ():
+            text = text.strip() if text.isprintable() else " ".join(text.split())
+            if len(text) > MAX_SENTENCE_CHARACTERS or text.count(" ") >= MAX_SENTENCE_WORDS:
+                too_long[language] += 1
+            elif WORD.search(text):
+                wordings.append(text)
+        if wordings:
+            row[language] = WORDINGS.join(wordings)
+    return row

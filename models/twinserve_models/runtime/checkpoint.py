@@ -2,6 +2,7 @@
 
 `checkpoint.json` names the weights file, which is itself named after its SHA-256. Replacing the
 JSON is therefore the one step that switches a folder from its old contents to the new ones.
+Since format 2 a matrix may be stored in int8, with a scale for each row under `NAME:scale`.
 """
 
 import hashlib
@@ -13,12 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from twinserve_models.errors import LoadError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "checkpoint.json"
+_SCALE = ":scale"
 BUNDLED = Path(__file__).parents[1] / "checkpoints"
 
 
@@ -65,9 +68,23 @@ def load_checkpoint(folder: Path, kind: str) -> Checkpoint:
         folder=folder,
         format_version=manifest["format_version"],
         config=manifest["config"],
-        tensors=safetensors.torch.load(weights),
+        tensors=_without_int8(safetensors.torch.load(weights)),
         fingerprint=hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()[:12],
     )
+
+
+def in_int8(name: str, matrix: Tensor) -> dict[str, Tensor]:
+    """The tensors to save for a matrix, which loads as float32 again."""
+    scale = matrix.float().abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+    return {name: (matrix / scale).round().to(torch.int8), name + _SCALE: scale}
+
+
+def _without_int8(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * tensors[name + _SCALE] if name + _SCALE in tensors else tensor
+        for name, tensor in tensors.items()
+        if not name.endswith(_SCALE)
+    }
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -1,12 +1,13 @@
 """`twinserve train translator`: parallel text in, a servable checkpoint out."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 from twinserve_models.errors import DataError
 
@@ -36,6 +37,9 @@ def command(
     ] = None,
     data: Annotated[Path, typer.Option(help="The folder that the recipe's files are in.")] = Path(),
     steps: Annotated[int | None, typer.Option(min=1, help="Steps in all.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, help="Minutes of training in all, if they end sooner.")
+    ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Train a translator, or fine-tune one. Run it again to resume after an interruption."""
@@ -61,23 +65,27 @@ def command(
     for corpus in corpora:
         console.print(corpus.summary())
     recipe = recipe or default_recipe(corpora, out.resolve().name, model)
-    recipe = replace(recipe, steps=steps or recipe.steps)
+    recipe = replace(recipe, steps=steps or recipe.steps, minutes=minutes or recipe.minutes)
     trainer = open_run(corpora, recipe, out, model, chosen_device)
-    console.print(f"Training on {chosen_device}, from step {trainer.step} to {recipe.steps}.")
-    if not _train(trainer, recipe.steps, console):
+    budget = f", or for {recipe.minutes:g} minutes" if math.isfinite(recipe.minutes) else ""
+    console.print(
+        f"Training on {chosen_device}, from step {trainer.step} to {recipe.steps}{budget}."
+    )
+    if not _train(trainer, console):
         console.print(f"Stopped at step {trainer.step}. The same command resumes it.")
         raise typer.Exit(_INTERRUPTED)
     console.print(f"Done. Serve it with: twinserve serve --translator {out}")
 
 
-def _train(trainer: "Trainer", steps: int, console: Console) -> bool:
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-        task = progress.add_task("training", total=steps, completed=trainer.step)
+def _train(trainer: "Trainer", console: Console) -> bool:
+    with Progress(console=console, disable=not console.is_terminal) as progress:
+        task = progress.add_task("training", total=1)
 
         def report(report: "Report") -> None:
             loss = f"loss {report.loss:.3f}" if report.loss else "before training"
-            progress.update(task, completed=report.step, description=loss)
+            progress.update(
+                task, completed=report.share_done, description=f"step {report.step}: {loss}"
+            )
             for name, scores in (report.bleu or {}).items():
                 bleu = ", ".join(f"{language} {score}" for language, score in scores.items())
                 console.print(f"step {report.step}: {loss}; validation BLEU on {name}: {bleu}")

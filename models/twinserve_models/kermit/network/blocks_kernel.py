@@ -40,7 +40,7 @@ class Work(NamedTuple):
 
     states: Array  # [rows, width]: the embeddings at the start, and the result at the end
     rotation: Array  # [2, rows, 64]
-    bounds: Array  # [canvases + 1]: the row at which each begins
+    spans: Array  # of `spans_of`
     stream: Array  # the residual stream, zero at the start
     attention: Array  # queries, keys and values side by side
     hidden: Array
@@ -48,12 +48,12 @@ class Work(NamedTuple):
     levels: Levels
 
     @classmethod
-    def of(cls, weights: Weights, states: Array, rotation: Array, bounds: Array) -> "Work":
+    def of(cls, weights: Weights, states: Array, rotation: Array, spans: Array) -> "Work":
         (rows, width), hidden = states.shape, weights.down.gain.shape[1]
         shapes = (rows, 3 * width), (rows, hidden), (width // LANES, rows + 2 * LANES)
         attention, between, scratch = (np.empty(shape, np.float32) for shape in shapes)
         stream, levels = np.zeros_like(states), Levels.empty(rows, max(width, hidden))
-        return cls(states, rotation, bounds, stream, attention, between, scratch, levels)
+        return cls(states, rotation, spans, stream, attention, between, scratch, levels)
 
 
 @kernel
@@ -97,15 +97,18 @@ def _rotate(work: Work, head: int) -> None:
 def _attend(work: Work, head: int) -> None:
     attention, scores = work.attention, work.scratch[head]
     column, width = head * LANES, work.states.shape[1]
-    for canvas in range(len(work.bounds) - 1):
-        start, end = work.bounds[canvas], work.bounds[canvas + 1]
+    for start, end, first, last in work.spans:
+        sources = last - first
         for row in range(start, end):
             query = load(attention, (row, column))
-            for other in range(start, end):
-                scores[other - start] = total(query * load(attention, (other, width + column)))
-            mass = exponentiate(scores[: end - start], LANES**-0.5, scores)
+            for n in range(sources + end - start):
+                other = first + n if n < sources else start + n - sources
+                scores[n] = total(query * load(attention, (other, width + column)))
+            mass = exponentiate(scores[: sources + end - start], LANES**-0.5, scores)
             output = splat(0)
-            for other in range(start, end):
-                value = load(attention, (other, 2 * width + column))
-                output = multiply_add(value, scores[other - start], output)
+            for n in range(sources + end - start):
+                other = first + n if n < sources else start + n - sources
+                output = multiply_add(
+                    load(attention, (other, 2 * width + column)), scores[n], output
+                )
             store(work.states, (row, column), output * (1 / mass))

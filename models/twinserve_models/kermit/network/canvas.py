@@ -55,6 +55,8 @@ class PackedCanvases(NamedTuple):
     position: Tensor  # in its segment; the boundary is 0
     remaining: Tensor  # from this token to the segment's end, itself included
     canvas: Tensor  # numbered from 1; 0 is padding
+    # 0 for a canvas's sources, which come first. Several versions of its targets may follow them.
+    version: Tensor
     slot_left: Tensor  # [slots], flat indices of each slot's neighbours, in reading order
     slot_right: Tensor
 
@@ -67,14 +69,15 @@ def pack(canvases: Sequence[Canvas], device: torch.device) -> PackedCanvases:
     sizes = [size(canvas) for canvas in canvases]
     width = max(*sizes, min(sum(sizes), _ROW_WIDTH))
     starts, rows = _first_fit(sizes, width)
-    fields = np.zeros((rows * width, 8), dtype=np.int64)
+    fields = np.zeros((rows * width, 9), dtype=np.int64)
     left: list[int] = []
     right: list[int] = []
     for number, (canvas, start) in enumerate(zip(canvases, starts, strict=True), 1):
         for segment in canvas:
             length = len(segment.tokens) + 1
+            is_open = segment.is_open
             fields[start : start + length] = [
-                (*token, segment.language, segment.is_open, position, length - position, number)
+                (*token, segment.language, is_open, position, length - position, number, is_open)
                 for position, token in enumerate([Token(BOUNDARY), *segment.tokens])
             ]
             if segment.is_open:

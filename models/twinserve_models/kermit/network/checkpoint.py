@@ -11,12 +11,14 @@ from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.runtime.checkpoint import (
     BUNDLED,
     FORMAT_VERSION,
+    in_int8,
     load_checkpoint,
     save_checkpoint,
 )
 
 BUNDLED_TRANSLATOR = BUNDLED / "translator"
 KIND = "translator"
+_INT8_WEIGHTS = 50_000  # smaller matrices save little, and the gap and case outputs are delicate
 
 
 @dataclass
@@ -34,8 +36,8 @@ class Kermit:
     format_version: int = FORMAT_VERSION
     fingerprint: str = "unsaved"
 
-    def save(self, folder: Path) -> None:
-        """Weights are stored in float16, which halves the file."""
+    def save(self, folder: Path, int8: bool = False) -> None:
+        """Weights are stored in float16, or the large matrices in int8."""
         config = {
             "about": self.about,
             "languages": self.languages,
@@ -45,8 +47,11 @@ class Kermit:
             "vocabulary": dict(self.vocabulary.scored_pieces),
             "lexicon": self.lexicon.to_json(),
         }
-        weights = {name: value.half() for name, value in self.network.state_dict().items()}
-        save_checkpoint(folder, KIND, config, weights)
+        tensors = {}
+        for name, value in self.network.state_dict().items():
+            is_large = value.dim() == 2 and value.numel() >= _INT8_WEIGHTS
+            tensors |= in_int8(name, value) if int8 and is_large else {name: value.half()}
+        save_checkpoint(folder, KIND, config, tensors)
 
     @classmethod
     def load(cls, folder: Path) -> "Kermit":

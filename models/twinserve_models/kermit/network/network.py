@@ -1,23 +1,34 @@
 """The KERMIT network: one transformer with no causal mask, and the outputs of its slots."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from twinserve_models.kermit.network.attention import Attend, masked_attention, rotation_of
 from twinserve_models.kermit.network.canvas import LINKS, Case, PackedCanvases
-
-_POSITIONS = 64  # tokens further from an end of their segment share the last embedding
 
 
 @dataclass(frozen=True)
 class NetworkShape:
+    """Every constant of the architecture. Format 1 recorded four, and had these other values."""
+
     layers: int = 6
     width: int = 256
     heads: int = 4
     hidden: int = 768
+    positions: int = 64  # tokens further from an end of their segment share the last embedding
+    # Rotary frequencies fall evenly, on a log scale, from the fastest to that times the ratio.
+    position_frequency: float = 1.5
+    position_ratio: float = 0.03
+    share_frequency: float = 10.0
+    share_ratio: float = 0.1
+    sentence_tokens: int = 48  # longer sentences are cut at a clause: training shows few
+    # If not, one reading of a source serves all rounds and beams, in training and in decoding.
+    sources_read_targets: bool = True
 
 
 class Network(nn.Module):
@@ -32,8 +43,8 @@ class Network(nn.Module):
         self.link = _embedding(LINKS + 1, width)
         self.language = _embedding(languages, width)
         self.is_open = _embedding(2, width)
-        self.position = _embedding(_POSITIONS, width, scale=0.1)
-        self.remaining = _embedding(_POSITIONS, width, scale=0.1)
+        self.position = _embedding(shape.positions, width, scale=0.1)
+        self.remaining = _embedding(shape.positions, width, scale=0.1)
         self.blocks = Blocks(Block(shape) for _ in range(shape.layers))
         self.slot_projection = nn.Linear(2 * width, width, bias=False)
         self.slot_feed_forward = FeedForward(shape)
@@ -43,22 +54,46 @@ class Network(nn.Module):
         self.gap_output = nn.Linear(width, 2)
         self.case_projection = nn.Linear(width, width, bias=False)
         self.case_output = nn.Linear(width, len(Case))
+        # Training on a CPU puts a kernel here.
+        self.attention: Callable[[Tensor, Tensor, Tensor], Attend] = masked_attention
 
     def forward(self, canvases: PackedCanvases) -> Tensor:
         """The state of every slot, [slots, width]."""
-        states = math.sqrt(self.shape.width) * (
-            self.piece(canvases.piece)
-            + self.case(canvases.case)
-            + self.link(canvases.link)
-            + self.language(canvases.language)
-            + self.is_open(canvases.is_open)
-            + self.position(canvases.position.clamp(max=_POSITIONS - 1))
-            + self.remaining(canvases.remaining.clamp(max=_POSITIONS - 1))
-        )
-        rotation = _rotation(canvases, self.shape.width // self.shape.heads)
-        states = self.blocks(states, rotation, canvases.canvas).flatten(0, 1)
+        version = canvases.version * (not self.shape.sources_read_targets)
+        sight = self.rotation(canvases.position, canvases.remaining), canvases.canvas, version
+        states = self.blocks(self.embed(canvases), sight, self.attention).flatten(0, 1)
         neighbours = [states.index_select(0, i) for i in (canvases.slot_left, canvases.slot_right)]
-        slots = self.slot_projection(torch.cat(neighbours, -1))
+        return self.slot_states(*neighbours)
+
+    def embed(self, canvases: PackedCanvases) -> Tensor:
+        last = self.shape.positions - 1
+        states: Tensor = (
+            self.piece(canvases.piece)
+            + _look_up(self.case, canvases.case)
+            + _look_up(self.link, canvases.link)
+            + _look_up(self.language, canvases.language)
+            + _look_up(self.is_open, canvases.is_open)
+            + _look_up(self.position, canvases.position.clamp(max=last))
+            + _look_up(self.remaining, canvases.remaining.clamp(max=last))
+        )
+        return math.sqrt(self.shape.width) * states
+
+    def rotation(self, position: Tensor, remaining: Tensor) -> Tensor:
+        """Rotary phases, [2, rows, 1, tokens, head_width].
+
+        A quarter of the pairs turn with a token's position, and a quarter with how far through its
+        segment it is, which lines a half-written target up with its source. The rest do not turn.
+        """
+        shape, head_width = self.shape, self.shape.width // self.shape.heads
+        steps = torch.linspace(0, 1, head_width // 8, device=position.device)
+        share = position / (position + remaining).clamp(min=1)
+        by_position = position[..., None] * shape.position_frequency * shape.position_ratio**steps
+        by_share = share[..., None] * shape.share_frequency * shape.share_ratio**steps
+        return rotation_of(torch.cat([by_position, by_share], -1), head_width)
+
+    def slot_states(self, left: Tensor, right: Tensor) -> Tensor:
+        """From the final states of each slot's two neighbours."""
+        slots = self.slot_projection(torch.cat([left, right], -1))
         return _norm(slots + self.slot_feed_forward(_norm(slots)))
 
     def gap_logits(self, slots: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,37 +119,36 @@ class Network(nn.Module):
 
 
 class Blocks(nn.ModuleList):
-    def forward(self, states: Tensor, rotation: Tensor, canvas: Tensor) -> Tensor:
-        """Tokens attend to those with the same number in `canvas`, [rows, tokens]."""
-        rotation = rotation.to(_product_dtype(states))
-        same_canvas = canvas[:, None, :, None] == canvas[:, None, None, :]
-        mask = torch.where(same_canvas, 0.0, -math.inf).to(rotation.dtype)
+    def forward(
+        self,
+        states: Tensor,
+        sight: tuple[Tensor, Tensor, Tensor],
+        attention: Callable[[Tensor, Tensor, Tensor], Attend],
+    ) -> Tensor:
+        """`sight` is the rotation, and each token's canvas and version."""
+        attend = attention(*sight)
         for block in self:
-            states = block(states, rotation, mask)
+            states = block(states, attend)
         return _norm(states)
 
 
 class Block(nn.Module):
     def __init__(self, shape: NetworkShape) -> None:
         super().__init__()
-        self.heads = shape.heads
         self.query = nn.Linear(shape.width, shape.width, bias=False)
         self.key = nn.Linear(shape.width, shape.width, bias=False)
         self.value = nn.Linear(shape.width, shape.width, bias=False)
         self.output = nn.Linear(shape.width, shape.width, bias=False)
         self.feed_forward = FeedForward(shape)
+        self.dropout = nn.Dropout(0.0)
         nn.init.zeros_(self.output.weight)
 
-    def forward(self, states: Tensor, rotation: Tensor, mask: Tensor) -> Tensor:
-        """states [rows, tokens, width]; mask [rows, 1, tokens, tokens], added to the scores."""
+    def forward(self, states: Tensor, attend: Attend) -> Tensor:
+        """[rows, tokens, width], in and out."""
         normed = _norm(states)
-        query, key, value = (
-            layer(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2).contiguous()
-            for layer in (self.query, self.key, self.value)
-        )
-        attended = _attend(_rotate(query, rotation), _rotate(key, rotation), value, mask)
-        states = states + self.output(attended.transpose(1, 2).flatten(2))
-        updated: Tensor = states + self.feed_forward(_norm(states))
+        attended = attend(self.query(normed), self.key(normed), self.value(normed))
+        states = states + self.dropout(self.output(attended))
+        updated: Tensor = states + self.dropout(self.feed_forward(_norm(states)))
         return updated
 
 
@@ -141,37 +175,8 @@ def _norm(states: Tensor) -> Tensor:
     return F.layer_norm(states, states.shape[-1:])
 
 
-def _product_dtype(states: Tensor) -> torch.dtype:
-    """What matrix products come out in. Under autocast that is not the states' own type."""
-    kind = states.device.type
-    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else states.dtype
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-    if query.is_cuda:
-        return F.scaled_dot_product_attention(query, key, value, mask)
-    # On rows this short the fused CPU kernel is slower, and its backward pass several times so.
-    scores = torch.add(mask, query @ key.mT, alpha=query.shape[-1] ** -0.5)
-    return scores.softmax(-1) @ value
-
-
-def _rotation(canvases: PackedCanvases, head_width: int) -> Tensor:
-    """Rotary phases, as factors for `_rotate`: [2, rows, 1, tokens, head_width].
-
-    A quarter of the pairs turn with a token's position, and a quarter with how far through its
-    segment it is, which lines a half-written target up with its source. The rest do not turn.
-    """
-    steps = torch.linspace(0, 1, head_width // 8, device=canvases.position.device)
-    share = canvases.position / (canvases.position + canvases.remaining).clamp(min=1)
-    angles = torch.cat(
-        [canvases.position[..., None] * 1.5 * 0.03**steps, share[..., None] * 10 * 0.1**steps], -1
-    )
-    angles = F.pad(angles, (0, head_width // 2 - angles.shape[-1]))
-    angles = torch.cat([-angles, angles], -1)[:, None]
-    return torch.stack([angles.cos(), angles.sin()])
-
-
-def _rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
-    """Turn each pair of coordinates that lie half a vector apart."""
-    cos, sin = rotation
-    return torch.addcmul(vectors * cos, vectors.roll(vectors.shape[-1] // 2, -1), sin)
+def _look_up(table: nn.Embedding, ids: Tensor) -> Tensor:
+    if ids.is_cuda and torch.is_grad_enabled():
+        # A look-up's backward pass would have thousands of threads fight over a few rows.
+        return F.one_hot(ids, table.num_embeddings).to(table.weight.dtype) @ table.weight
+    return F.embedding(ids, table.weight)

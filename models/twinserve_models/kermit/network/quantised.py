@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from twinserve_models.kermit.network import blocks_kernel as blocks
+from twinserve_models.kermit.network.attention import spans_of
 from twinserve_models.kermit.network.canvas import Segment, pack
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
@@ -68,13 +69,14 @@ class _FusedBlocks(nn.Module):
             *map(stack, ("output", "feed_forward.up", "feed_forward.down")),
         )
 
-    def forward(self, states: Tensor, rotation: Tensor, canvas: Tensor) -> Tensor:
+    def forward(self, states: Tensor, sight: tuple[Tensor, Tensor, Tensor], _: object) -> Tensor:
+        rotation, canvas, version = sight
         is_token = canvas.numpy() > 0
         work = blocks.Work.of(
             self._weights,
             states.numpy()[is_token],
             np.ascontiguousarray(rotation.numpy()[:, :, 0][:, is_token]),
-            np.flatnonzero(np.diff(canvas.numpy()[is_token], prepend=0, append=0)),
+            spans_of(canvas.numpy()[is_token], version.numpy()[is_token]),
         )
         blocks.forward(torch.get_num_threads(), self._weights, work)
         states.numpy()[is_token] = work.states

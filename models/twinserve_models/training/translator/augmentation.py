@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from twinserve_models.data.alignment import Aligner
 from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.kermit.text.spelling import (
-    NUMBER,
     PLACEHOLDERS_PER_KIND,
     WORD,
     Kind,
@@ -22,7 +21,13 @@ from twinserve_models.kermit.text.verbatim import find_verbatim
 Sentences = dict[str, str]
 Matches = dict[str, re.Match[str]]
 
-# Digits are rare in the corpora, so counts that are spelt out teach the number placeholder too.
+# Of the rows, for the names that serving hides and for the rest. Visible ones teach declension.
+_HIDDEN_NAMES_SHARE, _OTHER_NAMES_SHARE = 0.8, 0.3
+_MADE_UP_SHARE = 0.06
+_NAME = f"[{placeholder(Kind.NAME, 0)}-{placeholder(Kind.NAME, PLACEHOLDERS_PER_KIND - 1)}]"
+_NAME_RUN = re.compile(f"{_NAME}(?:[ -]{_NAME})+")
+_FIGURE = re.compile(r"\d+(?:(?:[.,:/]| (?=\d{3}\b))\d+)*")
+# Digits are rare in some corpora, so counts that are spelt out teach the number placeholder too.
 _ENGLISH_COUNT = re.compile(r"\b(?i:two|three|four|five|six|seven|eight|nine|ten|twenty|thirty)\b")
 
 
@@ -83,30 +88,45 @@ class Augmenter:
         return matches
 
     def _hide_numbers(self, sentences: Sentences, free: list[str], rng: random.Random) -> Sentences:
-        for number in NUMBER.findall(next(iter(sentences.values())))[: len(free) - 1]:
-            pattern = rf"(?<![\d.,:]){re.escape(number)}(?![.,:]?\d)"
-            if matches := _find_in_all(sentences, pattern):
+        """1,000 and 1.000 and 1 000 are one figure, and its sign or unit is part of it."""
+        for number in _FIGURE.findall(next(iter(sentences.values())))[: max(0, len(free) - 1)]:
+            digits = "[.,: /]?".join(re.findall(r"\d+", number))
+            bare = rf"(?<![\d.,:]){digits}(?![.,:]?\d)"
+            matches = _find_in_all(sentences, rf"[$€£]?{bare}(?: ?[%$€£])?")
+            if matches and len({re.sub(r"[^%$€£]", "", m[0]) for m in matches.values()}) > 1:
+                matches = _find_in_all(sentences, bare)
+            if matches:
                 sentences = _replace(sentences, matches, free.pop())
         count = _ENGLISH_COUNT.search(sentences.get("en", ""))
-        if count and rng.random() < 0.15 and (matches := self._align(sentences, "en", count)):
+        is_due = free and rng.random() < 0.06
+        if count and is_due and (matches := self._align(sentences, "en", count)):
             sentences = _replace(sentences, matches, free.pop())
         return sentences
 
     def _vary_names(self, sentences: Sentences, free: list[str], rng: random.Random) -> Sentences:
-        """A name becomes a placeholder, or a made-up name that can only be copied."""
+        """Names become placeholders, or made-up names that can only be copied."""
         if len(sentences) == 1:
             return sentences
-        for name in WORD.findall(next(iter(sentences.values())))[:40]:
-            if len(name) < 3 or not free or not self._lexicon.is_name(name):
-                continue
-            draw = rng.random()
-            # An ending may differ, as in Mary and Marie, or Tom and Tomovi.
+        (source, first), *others = sentences.items()
+        draw = rng.random()
+        for name in WORD.findall(first):
             stem = name[: max(3, len(name) - 1)]
-            matches = _find_in_all(sentences, rf"\b{stem}[^\W\d_]{{0,3}}?(?=s?\b)")
-            if matches and draw < 0.3:
-                sentences = _replace(sentences, matches, free.pop())
-            elif matches and draw < 0.4:
-                sentences = _replace(sentences, matches, self._made_up_name(list(sentences), rng))
+            if len(name) < 3 or name.islower() or not all(stem in text for _, text in others):
+                continue
+            if self._lexicon.is_carried_over(source, name, not first.startswith(name)):
+                share = _HIDDEN_NAMES_SHARE
+            else:
+                share = _OTHER_NAMES_SHARE * self._lexicon.is_name(name)
+            # An ending may differ, as in Mary and Marie, or Tom and Tomovi.
+            pattern = rf"\b{stem}[^\W\d_]{{0,4}}?(?=s?\b)"
+            if free and draw < share and (matches := _find_in_all(sentences, pattern)):
+                is_made_up = rng.random() < _MADE_UP_SHARE
+                word = self._made_up_name(list(sentences), rng) if is_made_up else free.pop()
+                sentences = _replace(sentences, matches, word)
+        # As in serving, a first and a last name share one placeholder.
+        for run in _NAME_RUN.findall(next(iter(sentences.values()))):
+            if matches := _find_in_all(sentences, run):
+                sentences = _replace(sentences, matches, run[0])
         return sentences
 
     def _made_up_name(self, languages: Sequence[str], rng: random.Random) -> str:

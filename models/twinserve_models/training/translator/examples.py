@@ -1,54 +1,51 @@
-"""The training mix: which rows, languages, objectives and given words make up each batch."""
+"""Training examples: which languages, objective and given words a row is shown with."""
 
 import random
 from collections.abc import Sequence
-from itertools import accumulate
-
-from torch.utils.data import Dataset
+from typing import NamedTuple
 
 from twinserve_models.data.alignment import Aligner
-from twinserve_models.data.corpus import Corpus, Row, row_weights
+from twinserve_models.data.corpus import Row
 from twinserve_models.kermit.jobs.phrases import with_terms
-from twinserve_models.kermit.network.canvas import LINKS, Segment, Token, size
+from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.training.translator.augmentation import Augmenter, Sentences
-from twinserve_models.training.translator.canvases import sample_example
-from twinserve_models.training.translator.loss import Example
+from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import Recipe
 
 _MAX_LANGUAGES = 4  # on one canvas
-_GLOSSARY_SHARE = 0.08
+_GLOSSARY_SHARE = 0.07
 _SWAPPED_TERM_SHARE = 0.4
-_PARTIAL_SHARE = 0.05
-_JOINED_SHARE = 0.03
+_PARTIAL_SHARE = 0.04
+_JOINED_SHARE = 0.04
+_JOINED_CHARACTERS = 100
 
 
-class Batches(Dataset[list[Example]]):
-    """Item n is the batch of step n, the same in every process and after every resumption."""
+class Example(NamedTuple):
+    """Finished sentences, the sources first."""
 
-    def __init__(self, corpora: Sequence[Corpus], model: Kermit, recipe: Recipe) -> None:
+    segments: list[Segment]
+    given: list[set[int]]  # for each segment, the positions that are there from the first round
+
+
+class Examples:
+    def __init__(self, mix: Mix, sample: Sequence[Row], model: Kermit, recipe: Recipe) -> None:
+        """`sample` shows which words translate each other."""
+        self._mix = mix
         self._recipe = recipe
         self._vocabulary = model.vocabulary
         self._languages = model.languages
-        self._rows = [row for corpus in corpora for row in corpus.rows]
-        self._augmenter = Augmenter(Aligner(self._rows), model.lexicon)
-        self._cumulative_weights = list(accumulate(mix_weights(corpora, recipe.language_balance)))
+        self._augmenter = Augmenter(Aligner(sample), model.lexicon)
 
-    def __getitem__(self, step: int) -> list[Example]:
-        rng = random.Random(f"{self._recipe.seed}/{step}")
-        examples, tokens = [], 0
-        while tokens < self._recipe.batch_tokens:
-            examples.append(self._example(rng))
-            tokens += size(examples[-1].canvas)
-        return examples
-
-    def _example(self, rng: random.Random) -> Example:
-        row = self._pick_row(rng)
-        languages, sources = self._pick_languages(row, rng)
+    def draw(self, rng: random.Random) -> Example:
+        shares = self._recipe.objectives
+        [objective] = rng.choices(list(shares), list(shares.values()))
+        row = self._mix.draw(rng, joint=objective == "joint")
+        languages, sources = self._pick_languages(row, objective, rng)
         sentences = {language: rng.choice(row[language]) for language in languages}
-        # Two sentences as one show the network longer canvases than the corpora hold.
-        if rng.random() < _JOINED_SHARE and (other := self._pick_row(rng)).keys() >= {*languages}:
-            sentences = {key: f"{text} {other[key][0]}" for key, text in sentences.items()}
+        # Two sentences as one show the network longer canvases than a corpus of short ones holds.
+        if sources and rng.random() < _JOINED_SHARE:
+            sentences = _joined(sentences, self._mix.draw(rng))
         if sources:
             sentences = self._augmenter.augment(sentences, rng)
         tokens = {language: self._vocabulary.encode(text) for language, text in sentences.items()}
@@ -60,23 +57,19 @@ class Batches(Dataset[list[Example]]):
             Segment(self._languages.index(language), tokens[language], is_open=number >= sources)
             for number, language in enumerate(languages)
         ]
-        given = [{i for i, token in enumerate(s.tokens) if token.link} for s in segments]
         if draw > 1 - _PARTIAL_SHARE:
-            given = [self._random_words(segment.tokens, rng) for segment in segments]
-        return sample_example(segments, given, self._recipe.tree_temperature, rng)
+            return Example(segments, [self._random_words(s.tokens, rng) for s in segments])
+        return Example(segments, [{i for i, t in enumerate(s.tokens) if t.link} for s in segments])
 
-    def _pick_row(self, rng: random.Random) -> Row:
-        return rng.choices(self._rows, cum_weights=self._cumulative_weights)[0]
-
-    def _pick_languages(self, row: Row, rng: random.Random) -> tuple[list[str], int]:
+    def _pick_languages(
+        self, row: Row, objective: str, rng: random.Random
+    ) -> tuple[list[str], int]:
         """The canvas's languages, and how many of them, from the left, are finished sources."""
         languages = rng.sample(list(row), len(row))
         first = next(iter(row))
         if rng.random() < self._recipe.first_language_as_source:
             languages.sort(key=lambda language: language != first)
         languages = languages[:_MAX_LANGUAGES]
-        shares = self._recipe.objectives
-        objective = rng.choices(list(shares), list(shares.values()))[0]
         if objective == "joint" or len(languages) == 1:
             return languages if rng.random() < 0.8 else languages[: rng.randint(1, 2)], 0
         if objective == "bilingual":
@@ -119,11 +112,8 @@ class Batches(Dataset[list[Example]]):
         return positions
 
 
-def mix_weights(corpora: Sequence[Corpus], balance: float) -> list[float]:
-    """The chance of drawing each row of each corpus, in order."""
-    weights = []
-    for corpus in corpora:
-        within = row_weights(corpus.rows, balance)
-        scale = corpus.weight / sum(within)
-        weights += [weight * scale for weight in within]
-    return weights
+def _joined(sentences: Sentences, other: Row) -> Sentences:
+    if not other.keys() >= sentences.keys():
+        return sentences
+    joined = {key: f"{text} {other[key][0]}" for key, text in sentences.items()}
+    return joined if len(next(iter(joined.values()))) <= 2 * _JOINED_CHARACTERS else sentences

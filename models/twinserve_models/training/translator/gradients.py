@@ -1,66 +1,114 @@
-"""One batch's gradient, worked out in the way that suits the device."""
+"""One step's gradient, worked out in the way that suits the device."""
 
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate, groupby
+from itertools import count
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.data import DataLoader
 
-from twinserve_models.kermit.network.canvas import size
+from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.runtime.devices import has_fast_bfloat16
-from twinserve_models.training.translator.loss import Example, insertion_loss
+from twinserve_models.training.translator.attention_kernel import span_attention
+from twinserve_models.training.translator.batches import Batches
+from twinserve_models.training.translator.examples import Examples
+from twinserve_models.training.translator.loss import insertion_loss
+from twinserve_models.training.translator.mix import Mix
+from twinserve_models.training.translator.recipe import Recipe
+from twinserve_models.training.translator.shortlists import Shortlister
 
-_CPU_PARTS = 4
+_SAMPLE_ROWS = 50_000
+_PART_TOKENS = 2048
 _CPU_WORKERS = 2  # more would wait on each other for the interpreter
+_DATA_WORKERS = 14
+_GPU_ATTENTION = [SDPBackend.CUDNN_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+# Called with a step's number, it sets every gradient and returns the mean loss of a slot.
+Backpropagate = Callable[[int], Tensor]
 
 
-class Backpropagator:
-    """On a CPU, threads take parts of the batch: these matrices are too small to share well."""
+class InParts:
+    """For a CPU: threads take parts of a batch, since these matrices are too small to share."""
 
-    def __init__(self, network: Network, tree_temperature: float) -> None:
-        self._network = network
-        self._parameters = list(network.parameters())
-        self._tree_temperature = tree_temperature
-        self._device = network.piece.weight.device
+    def __init__(self, model: Kermit, mix: Mix, recipe: Recipe) -> None:
+        self._network = model.network
+        self._network.attention = span_attention
+        self._parameters = list(model.network.parameters())
         self._pool = _start_workers()
+        self._seed = abs(recipe.seed)
+        self._parts = 2 * math.ceil(recipe.batch_tokens / (2 * _PART_TOKENS))
+        sample = mix.sample(_SAMPLE_ROWS)
+        self._shortlist = Shortlister(model, sample[::2], recipe.shortlist)
+        self.batches = Batches(
+            Examples(mix, sample, model, recipe).draw,
+            recipe,
+            math.ceil(recipe.batch_tokens / self._parts),
+            is_fixed=False,
+            is_single=model.network.shape.sources_read_targets,
+        )
 
-    def __call__(self, examples: Sequence[Example]) -> float:
-        """Set every parameter's gradient, and return the mean loss of a slot."""
-        slots = sum(len(example.gaps) for example in examples)
-        if self._device.type == "cuda":
-            results = [self._differentiate(examples, slots)]
-        else:
-            parts = split_by_size(examples, _CPU_PARTS)
-            results = list(self._pool.map(lambda part: self._differentiate(part, slots), parts))
-        losses, gradients = zip(*results, strict=True)
+    def __call__(self, step: int) -> Tensor:
+        numbers = range(step * self._parts, (step + 1) * self._parts)
+        losses, slots, gradients = zip(*self._pool.map(self._differentiate, numbers), strict=True)
         # Summed in a fixed order, so that the result does not depend on which thread was first.
-        for parameter, (first, *others) in zip(
-            self._parameters, zip(*gradients, strict=True), strict=True
-        ):
-            parameter.grad = sum(others, first)
-        return float(sum(losses))
+        summed, *others = gradients
+        for other in others:
+            torch._foreach_add_(summed, other)
+        for parameter, gradient in zip(self._parameters, summed, strict=True):
+            parameter.grad = gradient.div_(sum(slots))
+        return torch.stack(losses).sum().div(sum(slots))
 
-    def _differentiate(
-        self, examples: Sequence[Example], slots: int
-    ) -> tuple[Tensor, Sequence[Tensor]]:
-        in_bfloat16 = has_fast_bfloat16(self._device)
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=in_bfloat16):
-            loss = insertion_loss(self._network, examples, self._tree_temperature) / slots
-        return loss.detach(), torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+    def _differentiate(self, number: int) -> tuple[Tensor, int, Sequence[Tensor]]:
+        batch = self.batches[number]
+        shortlists = self._shortlist(batch, (self._seed, number))
+        with _autocast(self._network):
+            loss = insertion_loss(self._network, [*map(torch.from_numpy, batch)], shortlists)
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        return loss.detach(), len(batch.gap), gradients
 
 
-def split_by_size(examples: Sequence[Example], parts: int) -> list[list[Example]]:
-    """At most `parts` parts of about equal tokens, the largest canvases first.
+class Compiled:
+    """For a GPU: processes build batches of one shape, and nothing waits for the device."""
 
-    Canvases of like size pack into narrow rows, and a part stays in the cache.
-    """
-    ordered = sorted(examples, key=lambda example: -size(example.canvas))
-    *starts, total = accumulate((size(example.canvas) for example in ordered), initial=0)
-    placed = groupby(zip(starts, ordered, strict=True), lambda pair: pair[0] * parts // total)
-    return [[example for _, example in part] for _, part in placed]
+    def __init__(self, model: Kermit, mix: Mix, recipe: Recipe, backend: str = "inductor") -> None:
+        self._network = model.network
+        self._loss = torch.compile(insertion_loss, dynamic=False, fullgraph=True, backend=backend)
+        self.batches = Batches(
+            Examples(mix, mix.sample(_SAMPLE_ROWS), model, recipe).draw,
+            recipe,
+            recipe.batch_tokens,
+            is_fixed=True,
+            is_single=model.network.shape.sources_read_targets,
+        )
+        self._loaded: Iterator[Sequence[Tensor]] | None = None
+
+    def __call__(self, step: int) -> Tensor:
+        """Steps must come in order."""
+        device = self._network.piece.weight.device
+        if self._loaded is None:
+            self.batches[step]  # compiles the sampling once, before the workers fork
+            workers = min(_DATA_WORKERS, torch.get_num_threads() - 1)
+            is_cuda = device.type == "cuda"
+            self._loaded = iter(
+                DataLoader(
+                    self.batches, None, sampler=count(step), num_workers=workers, pin_memory=is_cuda
+                )
+            )
+        batch = [part.to(device, non_blocking=True) for part in next(self._loaded)]
+        with _autocast(self._network), sdpa_kernel(_GPU_ATTENTION, set_priority=True):
+            loss: Tensor = self._loss(self._network, batch) / (batch[2] >= 0).sum()
+            loss.backward()
+        return loss.detach()
+
+
+def _autocast(network: Network) -> torch.autocast:
+    device = network.piece.weight.device
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
 
 
 def _start_workers() -> ThreadPoolExecutor:

@@ -1,69 +1,67 @@
 """The insertion loss with balanced-tree weights (Stern et al. 2019, the Insertion Transformer)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from twinserve_models.kermit.network.canvas import Segment, Token, pack
+from twinserve_models.kermit.network.canvas import PackedCanvases
 from twinserve_models.kermit.network.network import Network
-from twinserve_models.kermit.network.tree import tree_weights
+from twinserve_models.training.translator.shortlists import Shortlist
 
 _LENGTH_WEIGHT = 0.1
 
 
-@dataclass(frozen=True)
-class Example:
-    canvas: list[Segment]
-    gaps: list[list[Token]]  # the tokens that each slot lacks
+def insertion_loss(
+    network: Network, batch: Sequence[Tensor], shortlists: Sequence[Shortlist] = ()
+) -> Tensor:
+    """The sum over all slots of the losses on emptiness, gap length, case and piece.
 
-
-def insertion_loss(network: Network, examples: Sequence[Example], temperature: float) -> Tensor:
-    """The sum over all slots of the losses on emptiness, gap length, piece and case."""
-    device = network.piece.weight.device
-    slots = network(pack([example.canvas for example in examples], device))
-    gaps = [gap for example in examples for gap in example.gaps]
-    lengths = torch.tensor([len(gap) for gap in gaps], dtype=torch.float32, device=device)
+    `batch` holds a Batch's arrays. Without `shortlists`, no shape depends on their values.
+    """
+    grid, neighbours, gap, (lacking, _, piece, case), pieces, weights = batch
+    slots = network(PackedCanvases(*grid, *neighbours))
     empty, log_length = network.gap_logits(slots)
-    loss = F.binary_cross_entropy_with_logits(empty, (lengths == 0).float(), reduction="sum")
+    length = gap.clamp(min=0).float()
+    emptiness = F.binary_cross_entropy_with_logits(empty, (gap == 0).float(), reduction="none")
     # Poisson deviance: zero at the true length.
-    deviance = log_length.exp() - lengths * (1 + log_length) + torch.xlogy(lengths, lengths)
-    loss = loss + _LENGTH_WEIGHT * deviance.sum()
+    deviance = log_length.exp() - length * (1 + log_length) + torch.xlogy(length, length)
+    loss = ((emptiness + _LENGTH_WEIGHT * deviance) * (gap >= 0)).sum()
 
-    gaps = [gap for gap in gaps if gap]
-    if not gaps:
-        return loss
-    slots = slots[lengths > 0]
-    missing = [(slot, token.piece, token.case) for slot, gap in enumerate(gaps) for token in gap]
-    slot, piece, case = torch.tensor(missing, device=device).unbind(-1)
-    weights = torch.tensor(
-        [weight for gap in gaps for weight in tree_weights(len(gap), temperature)], device=device
-    )
-    case_logits = network.case_logits(slots.index_select(0, slot), piece)
-    loss = loss + (weights * F.cross_entropy(case_logits, case, reduction="none")).sum()
-    logits = network.piece_logits(slots)
-    piece_loss: Tensor = _PieceLoss.apply(logits, slot, piece, weights)  # type: ignore[no-untyped-call]
-    return loss + piece_loss
+    slots = slots.index_select(0, lacking)
+    cases = F.cross_entropy(network.case_logits(slots, piece), case, reduction="none")
+    loss = loss + (cases * weights.sum(1)).sum()
+    if not shortlists:
+        logprobs = network.piece_logits(slots).log_softmax(-1, dtype=torch.float32)
+        return loss - (logprobs.gather(1, pieces) * weights).sum()
+
+    # One look-up for all the lists, since each has a gradient as large as the whole table.
+    candidates = torch.cat([each.candidates for each in shortlists])
+    sizes = [len(each.candidates) for each in shortlists]
+    tables = network.piece(candidates).split(sizes)
+    biases = network.piece_bias.index_select(0, candidates).split(sizes)
+    slots = slots * network.slot_gain
+    for each, table, bias in zip(shortlists, tables, biases, strict=True):
+        logits = F.linear(slots.index_select(0, each.rows), table, bias - each.log_chance)
+        loss = loss + _PieceLoss.apply(logits, each.pieces, weights[each.rows])  # type: ignore[no-untyped-call]
+    return loss
 
 
 class _PieceLoss(torch.autograd.Function):
     """Cross-entropy against a few weighted pieces a slot, whose weights sum to 1.
 
-    Its gradient is the softmax less the weights. Autograd takes four passes over the vocabulary
-    to find that, which is a tenth of a training step on a CPU.
+    Its gradient is the softmax less the weights, which autograd takes four passes to find.
     """
 
     @staticmethod
-    def forward(ctx: Any, logits: Tensor, slot: Tensor, piece: Tensor, weights: Tensor) -> Tensor:
+    def forward(ctx: Any, logits: Tensor, pieces: Tensor, weights: Tensor) -> Tensor:
         softmax = logits.softmax(-1)
-        loss = -(weights * softmax[slot, piece].float().clamp(min=1e-30).log()).sum()
-        softmax.index_put_((slot, piece), -weights.to(softmax.dtype), accumulate=True)
-        ctx.save_for_backward(softmax)
+        loss = -(weights * softmax.gather(1, pieces).float().clamp(min=1e-30).log()).sum()
+        ctx.save_for_backward(softmax.scatter_add_(1, pieces, -weights.to(softmax.dtype)))
         return loss
 
     @staticmethod
-    def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor, None, None, None]:
-        return ctx.saved_tensors[0] * scales[0], None, None, None
+    def backward(ctx: Any, *scales: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.saved_tensors[0] * scales[0], None, None

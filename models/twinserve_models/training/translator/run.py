@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from twinserve_models.data.corpus import Corpus, hold_out, merge_rows
+from twinserve_models.data.corpus import Corpus, Row, hold_out, merge_rows
 from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.runtime.checkpoint import MANIFEST
@@ -27,9 +27,10 @@ def load_corpus(files: CorpusFiles, folder: Path, languages: Sequence[str] = ())
     rows = merge_rows(read_tables([folder / name for name in files.files], languages))
     if not rows:
         raise DataError(f"{', '.join(files.files)}: no sentence was found.")
+    validation: list[Row] = []
     if files.validation:
         tables = read_tables([folder / name for name in files.validation], languages)
-        trained = {language for row in rows for language in row}
+        trained = set(rows.languages)
         narrowed = [{key: row[key] for key in row if key in trained} for row in merge_rows(tables)]
         validation = [row for row in narrowed if len(row) > 1]
         if not validation:
@@ -37,17 +38,15 @@ def load_corpus(files: CorpusFiles, folder: Path, languages: Sequence[str] = ())
                 f"{', '.join(files.validation)}: no row has two of the training files' languages "
                 f"({', '.join(sorted(trained))})."
             )
-    else:
+    elif files.hold_out:
         least, most = _VALIDATION_SHARES
         rows, validation = hold_out(rows, min(most, max(least, _VALIDATION_ROWS / len(rows))))
-    return Corpus(files.name, files.weight, rows, validation)
+    return Corpus(files.name, files.weight, rows, validation, files.joint)
 
 
 def default_recipe(corpora: Sequence[Corpus], name: str, start: Kermit | None) -> Recipe:
     """Settings that suit the size of the corpora, gentler when a checkpoint is fine-tuned."""
-    words = sum(
-        len(v[0].split()) for corpus in corpora for row in corpus.rows for v in row.values()
-    )
+    words = sum(c.rows.text.count(b" ") + int(c.rows.has_language.sum()) for c in corpora)
     recipe, passes = Recipe(name=name), 40
     if start is not None:
         terms = f"those of its training data, and of {start.about['name']}: {start.about['terms']}"
@@ -68,6 +67,8 @@ def open_run(
     data = _digest(corpora)
     if (folder / MANIFEST).exists():
         model = Kermit.load(folder)
+        if model.format_version == 1 and model.about.get("data") == _format_1_digest(corpora):
+            model.about["data"] = data
         if model.about.get("data") != data or not (folder / STATE_FOLDER).is_dir():
             raise DataError(
                 f"{folder} already holds a translator that this run did not make. Choose another "
@@ -85,4 +86,11 @@ def open_run(
 
 
 def _digest(corpora: Sequence[Corpus]) -> str:
-    return hashlib.sha256(json.dumps([corpus.rows for corpus in corpora]).encode()).hexdigest()[:12]
+    digest = hashlib.sha256()
+    for corpus in corpora:
+        digest.update(corpus.rows.text)
+    return digest.hexdigest()[:12]
+
+
+def _format_1_digest(corpora: Sequence[Corpus]) -> str:
+    return hashlib.sha256(json.dumps([c.rows[:] for c in corpora]).encode()).hexdigest()[:12]

@@ -1,28 +1,33 @@
 """The model that a run starts from: a new one, or a checkpoint grown to fit the corpora."""
 
-import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 
-from twinserve_models.data.corpus import Corpus, languages_of
+from twinserve_models.data.corpus import Corpus, Row, languages_of
+from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.network.network import Network
+from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
 from twinserve_models.kermit.text.lexicon import Lexicon
-from twinserve_models.training.translator.examples import mix_weights
+from twinserve_models.kermit.text.spelling import WORD, plain_spelling
+from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe
-from twinserve_models.training.translator.warm_start import warm_start
+from twinserve_models.training.translator.shortlists import count_pieces
+from twinserve_models.training.translator.warm_start import guess_new_pieces, warm_start
 
-_VOCABULARY_ROWS = 120_000
+_VOCABULARY_ROWS = 150_000
 _PIECES_PER_NEW_LANGUAGE = 2000
+_LEXICON_WORDS = 100_000  # of each language
+_COUNTED_ROWS = 20_000  # at a time
 
 
 def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
     languages = languages_of(corpora)
-    vocabulary = learn_vocabulary(_sample_sentences(corpora, recipe, languages), recipe.pieces)
+    vocabulary = learn_vocabulary(_sentences(_sample(corpora), languages), recipe.pieces)
     torch.manual_seed(recipe.seed)
     network = Network(recipe.network, len(vocabulary), len(languages))
     if recipe.warm_start:
@@ -31,53 +36,93 @@ def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
 
 
 def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
-    """`old`, with the corpora's words, and with embeddings and pieces for their new languages."""
+    """`old`, with the corpora's words, and with embeddings and pieces for their new languages.
+
+    A recipe that asks to `grow` also gives it its own network and number of pieces.
+    """
+    shape = _checked(old.network.shape, recipe.network) if recipe.grow else old.network.shape
     lexicon = _count_words(corpora)
     for language, counts in old.lexicon.counts.items():
         # The larger count, not the sum: the corpora may be the ones that `old` was trained on.
         lexicon.counts[language] = counts | lexicon.counts.get(language, counts)
     added = [language for language in languages_of(corpora) if language not in old.languages]
-    if not added:
-        return replace(old, lexicon=lexicon)
-    sentences = _sample_sentences(corpora, recipe, added)
-    vocabulary = extend_vocabulary(old.vocabulary, sentences, _PIECES_PER_NEW_LANGUAGE * len(added))
-    languages = old.languages + added
+    languages, vocabulary = old.languages + added, old.vocabulary
+    is_relearnt = recipe.grow and recipe.pieces > len(vocabulary)
+    sample = _sample(corpora) if is_relearnt or added else []
+    if is_relearnt:
+        vocabulary = learn_vocabulary(_sentences(sample, languages), recipe.pieces)
+    elif added:
+        pieces = _PIECES_PER_NEW_LANGUAGE * len(added)
+        vocabulary = extend_vocabulary(vocabulary, _sentences(sample, added), pieces)
     torch.manual_seed(recipe.seed)
-    network = _grown_network(old, vocabulary, len(languages))
-    return replace(
+    network = _grown_network(old, shape, vocabulary, len(languages))
+    model = replace(
         old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon
     )
+    if is_relearnt and recipe.warm_start:
+        guess_new_pieces(model, old.vocabulary, count_pieces(model, sample), recipe.warm_start)
+    return model
+
+
+def _checked(old: NetworkShape, new: NetworkShape) -> NetworkShape:
+    may_grow = all(
+        getattr(new, key) >= getattr(old, key) for key in ("layers", "hidden", "positions")
+    )
+    if not may_grow or (new.width, new.heads) != (old.width, old.heads):
+        raise DataError(
+            f"The checkpoint has {old.layers} layers, width {old.width}, {old.heads} heads and "
+            f"hidden {old.hidden}. With grow, [network] may add layers and hidden units, but must "
+            "keep the width and the heads."
+        )
+    return new
 
 
 @torch.no_grad()
-def _grown_network(old: Kermit, vocabulary: Vocabulary, languages: int) -> Network:
-    network = Network(old.network.shape, len(vocabulary), languages)
-    old_weights = old.network.state_dict()
-    for name, weights in network.state_dict().items():
-        weights[: len(old_weights[name])] = old_weights[name]
-    # A new piece starts near the old pieces that spell it.
-    for piece in range(len(old.vocabulary), len(vocabulary)):
-        parts = [token.piece for token in old.vocabulary.encode_unit(vocabulary.pieces[piece])]
-        network.piece.weight[piece] += old.network.piece.weight[parts].mean(0)
+def _grown_network(
+    old: Kermit, shape: NetworkShape, vocabulary: Vocabulary, languages: int
+) -> Network:
+    """New layers and hidden units put out zeros at first, so they change nothing."""
+    network = Network(shape, len(vocabulary), languages)
+    weights, old_layers = network.state_dict(), old.network.shape.layers
+    for name, old_weights in old.network.state_dict().items():
+        if name.startswith("blocks."):
+            _, layer, rest = name.split(".", 2)
+            # The old layers are spread out, and the last stays the last.
+            name = f"blocks.{(int(layer) + 1) * shape.layers // old_layers - 1}.{rest}"
+        if not name.startswith("piece"):
+            weights[name][tuple(map(slice, old_weights.shape))] = old_weights
+    old_ids = {piece: number for number, piece in enumerate(old.vocabulary.pieces)}
+    for number, piece in enumerate(vocabulary.pieces):
+        if piece in old_ids:
+            network.piece.weight[number] = old.network.piece.weight[old_ids[piece]]
+            network.piece_bias[number] = old.network.piece_bias[old_ids[piece]]
+        else:  # near the old pieces that spell it
+            parts = [token.piece for token in old.vocabulary.encode_unit(piece)]
+            network.piece.weight[number] += old.network.piece.weight[parts].mean(0)
     return network
 
 
-def _sample_sentences(
-    corpora: Sequence[Corpus], recipe: Recipe, languages: Sequence[str]
-) -> list[str]:
-    """Sentences in the proportions of the training mix."""
-    rows = [row for corpus in corpora for row in corpus.rows]
-    if len(rows) > _VOCABULARY_ROWS:
-        weights = mix_weights(corpora, recipe.language_balance)
-        rows = random.Random(recipe.seed).choices(rows, weights, k=_VOCABULARY_ROWS)
+def _sample(corpora: Sequence[Corpus]) -> list[Row]:
+    return Mix(corpora, balance=0).sample(_VOCABULARY_ROWS)
+
+
+def _sentences(rows: Sequence[Row], languages: Sequence[str]) -> list[str]:
     return [row[language][0] for row in rows for language in languages if language in row]
 
 
 def _count_words(corpora: Sequence[Corpus]) -> Lexicon:
-    lexicon = Lexicon({})
-    for corpus in corpora:
-        for row in corpus.rows:
-            for language, sentences in row.items():
-                for sentence in sentences:
-                    lexicon.add(language, sentence)
-    return lexicon
+    # Runs between spaces are counted first, so that each distinct one is spelt and cut only once.
+    runs = {language: Counter[str]() for language in languages_of(corpora)}
+    for rows in (corpus.rows for corpus in corpora):
+        for start in range(0, len(rows), _COUNTED_ROWS):
+            cells = map(rows.cells, range(start, min(len(rows), start + _COUNTED_ROWS)))
+            for language, column in zip(rows.languages, zip(*cells, strict=True), strict=True):
+                runs[language].update(" ".join(column).split())
+    counts = {}
+    for language, counted in runs.items():
+        words = Counter[str]()
+        for run, count in counted.items():
+            for word in WORD.findall(plain_spelling(run)):
+                words[word] += count
+        counts[language] = dict(words.most_common(_LEXICON_WORDS))
+    return Lexicon(counts)

@@ -8,29 +8,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from torch import nn
-from torch.utils.data import DataLoader
+from torch import Tensor, nn
 
 from twinserve_models.data.corpus import Corpus
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.training.loop import TrainingLoop
 from twinserve_models.training.translator.calibration import calibrate
-from twinserve_models.training.translator.examples import Batches
-from twinserve_models.training.translator.gradients import Backpropagator
-from twinserve_models.training.translator.loss import Example
+from twinserve_models.training.translator.gradients import Backpropagate, Compiled, InParts
+from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.muon import Muon
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.validation import validation_bleu
 
 STATE_FOLDER = "state"
 _VALIDATION_ROWS = 300
-_GPU_DATA_WORKERS = 12
+_GPU_REPORT_STEPS = 50  # reading a loss makes the host wait for the device
 
 
 @dataclass(frozen=True)
 class Report:
     step: int
     loss: float
+    share_done: float
     bleu: dict[str, dict[str, float]] | None = None  # by corpus and language, when validated
 
 
@@ -49,11 +48,16 @@ class Trainer:
         self._recipe = recipe
         self._folder = folder
         self._device = device
-        self._batches = Batches(corpora, model, recipe)
         self._network = model.network.to(device)
         # Snapshots hold a moving average of the weights, which is better than the latest ones.
         self.model = replace(model, network=copy.deepcopy(self._network).requires_grad_(False))
-        self._backpropagate = Backpropagator(self._network, recipe.tree_temperature)
+        self.model.network.eval()
+        for module in self._network.train().modules():
+            if isinstance(module, nn.Dropout):
+                module.p = recipe.dropout
+        mix = Mix(corpora, recipe.language_balance)
+        way = Compiled if device.type == "cuda" else InParts
+        self._backpropagate: Backpropagate = way(model, mix, recipe)
         self._optimizers = self._make_optimizers()
         both = nn.ModuleDict({"latest": self._network, "average": self.model.network})
         self._loop = TrainingLoop(folder / STATE_FOLDER, both, self._optimizers)
@@ -61,43 +65,45 @@ class Trainer:
         if self._position.step == 0:
             self._position.step = model.about.get("steps", 0)
             self._position.cpu_seconds = model.about.get("cpu_seconds", 0)
-        self._mean_loss = 0.0
+        self._mean_loss = torch.zeros((), device=device)
 
     @property
     def step(self) -> int:
         return self._position.step
 
     def run(self, report: Callable[[Report], None]) -> bool:
-        """Train to the recipe's last step. False if interrupted; calling again resumes."""
+        """Train to the end of the budget. False if interrupted; calling again resumes."""
         torch.set_flush_denormal(True)
-        gc.freeze()  # the corpora are millions of objects that the collector need not visit
-        steps = range(self._position.step, self._recipe.steps)
-        # A GPU outruns one process that builds canvases.
-        workers = min(_GPU_DATA_WORKERS, torch.get_num_threads()) * (self._device.type == "cuda")
-        batches = iter(
-            DataLoader(self._batches, None, sampler=steps, num_workers=workers, collate_fn=list)
-        )
+        gc.freeze()  # the lexicon and the aligner are millions of objects that it need not visit
+        start, recipe = self.step, self._recipe
 
-        if steps.start == self.model.about["first_step"] and self.model.confidence_weights:
-            report(Report(steps.start, 0.0, self._validate(steps.start)))
+        def tell(step: int, validate: bool) -> None:
+            done = 1 - max(0.0, recipe.share_left(step, self._position.seconds))
+            bleu = self._validate(step) if validate else None
+            report(Report(step, float(self._mean_loss), done, bleu))
 
         def train_step(step: int) -> None:
-            loss = self._learn(next(batches), step)
-            self._mean_loss += max(0.02, 1 / (step - steps.start + 1)) * (loss - self._mean_loss)
-            done = step + 1
-            is_due = done % self._recipe.validate_every == 0 or done == self._recipe.steps
-            report(Report(done, self._mean_loss, self._validate(done) if is_due else None))
+            self._mean_loss.lerp_(self._learn(step), max(0.02, 1 / (step - start + 1)))
+            is_due = (step + 1) % recipe.validate_every == 0 and step + 1 < recipe.steps
+            if is_due or self._device.type != "cuda" or (step + 1) % _GPU_REPORT_STEPS == 0:
+                tell(step + 1, is_due)
 
-        finished = self._loop.run(train_step, lambda position: position.step >= steps.stop)
+        if start == self.model.about["first_step"] and self.model.confidence_weights:
+            tell(start, validate=True)
+        finished = self._loop.run(
+            train_step, lambda at: recipe.share_left(at.step, at.seconds) <= 0
+        )
         self._save_snapshot(self.step)
         if finished:
+            if self.step > start:
+                tell(self.step, validate=True)
             calibrate(self.model, self._corpora)
             self._save_snapshot(self.step)
         return finished
 
     def _save_snapshot(self, step: int) -> None:
         self.model.about |= {"steps": step, "cpu_seconds": round(self._position.cpu_seconds)}
-        self.model.save(self._folder)
+        self.model.save(self._folder, self._recipe.int8)
 
     def _make_optimizers(self) -> list[torch.optim.Optimizer]:
         layers = [m for m in self._network.modules() if isinstance(m, nn.Linear) and m.bias is None]
@@ -115,21 +121,21 @@ class Trainer:
             ),
         ]
 
-    def _learn(self, examples: Sequence[Example], step: int) -> float:
-        loss = self._backpropagate(examples)
+    def _learn(self, step: int) -> Tensor:
+        loss = self._backpropagate(step)
         nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+        first_step = self.model.about["first_step"]
+        scale = self._recipe.rate_scale(step, self._position.seconds, first_step)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * self._recipe.rate_scale(
-                    step, self.model.about["first_step"]
-                )
+                group["lr"] = optimizer.defaults["lr"] * scale
             optimizer.step()
             optimizer.zero_grad()
         # The average spans the last twentieth of the run so far, and 500 steps at most.
         share = min(1.0, max(20 / (step + 1), 1 / 500))
-        averaged = self.model.network.parameters()
-        for average, latest in zip(averaged, self._network.parameters(), strict=True):
-            average.lerp_(latest.detach(), share)
+        with torch.no_grad():
+            averaged = [*self.model.network.parameters()]
+            torch._foreach_lerp_([*averaged], [*self._network.parameters()], share)
         return loss
 
     def _validate(self, step: int) -> dict[str, dict[str, float]]:
@@ -142,7 +148,7 @@ class Trainer:
         point = {
             "step": step,
             "cpu_seconds": round(self._position.cpu_seconds),
-            "loss": round(self._mean_loss, 4),
+            "loss": round(float(self._mean_loss), 4),
             "bleu": bleu,
         }
         with (self._folder / "curve.jsonl").open("a") as curve:
