@@ -44,6 +44,7 @@ def command(
     ] = None,
     samples: Annotated[int, typer.Option(min=1, help="Joint samples for consistency.")] = 100,
     plot: Annotated[Path | None, typer.Option(help="Where to draw the diversity report.")] = None,
+    encoding: options.Encoding = None,
     device: options.Device = None,
     precision: options.Precision = None,
 ) -> None:
@@ -78,7 +79,7 @@ def command(
     ]
     served = [
         [{key: text for key, text in record.items() if key in model.languages} for record in table]
-        for table in read_tables(files, model.languages)
+        for table in read_tables(files, model.languages, encoding)
     ]
     sets = [
         found for table in served for tag in tags if (found := cases.cases_from(table, tag)[:rows])

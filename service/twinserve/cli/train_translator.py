@@ -9,6 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from twinserve.cli import training_options as options
 from twinserve_models.errors import DataError
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def command(
     minutes: Annotated[
         float | None, typer.Option(min=0.01, help="Minutes of training in all, if they end sooner.")
     ] = None,
+    encoding: options.Encoding = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
 ) -> None:
     """Train a translator, or fine-tune one. Run it again to resume after an interruption."""
@@ -56,10 +58,12 @@ def command(
     )
     tags = [tag.strip() for tag in languages.split(",") if tag.strip()]
     tags += model.languages if model else []
-    corpora = [load_corpus(corpus, data, tags) for corpus in (recipe.corpora if recipe else [])]
+    corpora = [
+        load_corpus(corpus, data, tags, encoding) for corpus in (recipe.corpora if recipe else [])
+    ]
     if files:
         own = CorpusFiles("corpus", [*map(str, files)], validation=[*map(str, validation or [])])
-        corpora.append(load_corpus(own, Path(), tags))
+        corpora.append(load_corpus(own, Path(), tags, encoding))
     if not corpora:
         raise DataError("Nothing to train on: give files, or a --recipe that lists corpora.")
     for corpus in corpora:

@@ -22,14 +22,16 @@ _VALIDATION_ROWS = 300
 _TOKENS_PER_WORD = 1.3
 
 
-def load_corpus(files: CorpusFiles, folder: Path, languages: Sequence[str] = ()) -> Corpus:
+def load_corpus(
+    files: CorpusFiles, folder: Path, languages: Sequence[str] = (), encoding: str | None = None
+) -> Corpus:
     """Relative paths start from `folder`."""
-    rows = merge_rows(read_tables([folder / name for name in files.files], languages))
+    rows = merge_rows(read_tables([folder / name for name in files.files], languages, encoding))
     if not rows:
         raise DataError(f"{', '.join(files.files)}: no sentence was found.")
     validation: list[Row] = []
     if files.validation:
-        tables = read_tables([folder / name for name in files.validation], languages)
+        tables = read_tables([folder / name for name in files.validation], languages, encoding)
         trained = set(rows.languages)
         narrowed = [{key: row[key] for key in row if key in trained} for row in merge_rows(tables)]
         validation = [row for row in narrowed if len(row) > 1]
