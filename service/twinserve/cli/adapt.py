@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 from twinserve.cli import training_options as options
+from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.settings import read_settings
+from twinserve.loading import load_steering
+from twinserve.settings import Settings
 
 
+@with_settings(*MODEL_SETTINGS)
 def command(
+    settings: Settings,
     out: options.Out,
-    model: options.Model = None,
-    revision: options.Revision = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
     heads: Annotated[
         list[Path] | None, typer.Option(help="Your own gpt2 heads, to adapt with the bundled.")
     ] = None,
@@ -27,7 +27,6 @@ def command(
     seed: int = 0,
 ) -> None:
     """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
-    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
     from twinserve_models.runtime.devices import profile
     from twinserve_models.steering.heads.store import BUNDLED_HEADS, save_heads
@@ -35,7 +34,7 @@ def command(
     from twinserve_models.training.heads.workflow import prepare_out
 
     prepare_out(out)
-    steered = options.load_model(settings, [BUNDLED_HEADS, *(heads or [])])
+    steered = load_steering(settings.model_copy(update={"heads": [BUNDLED_HEADS, *(heads or [])]}))
     count = texts or profile(steered.backbone.device).adaptation_texts
     with stage_progress() as report:
         adapted = adapt_heads(steered, count, seed, report)

@@ -3,23 +3,21 @@
 import typer
 
 from twinserve.cli import training_options as options
+from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.settings import read_settings
+from twinserve.loading import load_steering
+from twinserve.settings import Settings
 
 
+@with_settings(*MODEL_SETTINGS, "heads")
 def command(
+    settings: Settings,
     file: options.LabelledFile,
     text_column: options.Column = None,
     label_column: options.Column = None,
     encoding: options.Encoding = None,
-    model: options.Model = None,
-    revision: options.Revision = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    heads: options.Heads = None,
 ) -> None:
     """Print how often /score gives a text's own label the highest score, as JSON."""
-    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
     from twinserve_models.data.labelled import read_labelled
     from twinserve_models.evaluation.steering.classification import classify
@@ -28,7 +26,7 @@ def command(
     examples = read_labelled(
         file, text_column=text_column, label_column=label_column, encoding=encoding, clean=str.strip
     )
-    steered = options.load_model(settings, heads or settings.heads)
+    steered = load_steering(settings)
     with stage_progress() as report:
         result = classify(steered, examples, report)
     counts = {"texts": len(examples), "cut_to_context": result.cut_texts}

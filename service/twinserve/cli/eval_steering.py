@@ -8,15 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twinserve.cli import training_options as options
+from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.settings import Settings, read_settings
+from twinserve.loading import load_steering
+from twinserve.settings import Settings
 from twinserve_models.errors import InputError
 
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
 
 
+@with_settings(*MODEL_SETTINGS, "heads")
 def command(
+    settings: Settings,
     task: Annotated[str, typer.Option(help="sentiment, topic or both.")] = "sentiment",
     samples: Annotated[int, typer.Option(min=1, max=1000, help="A prefix and target.")] = 10,
     tokens: Annotated[int, typer.Option(min=8, help="Of each text, with its prefix.")] = 50,
@@ -47,17 +51,11 @@ def command(
     plain_texts: Annotated[
         Path | None, typer.Option(help="Saved plain texts to set against --corpus; else sampled.")
     ] = None,
-    model: options.Model = None,
-    revision: options.Revision = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
-    heads: options.Heads = None,
     only_heads: Annotated[
-        Path | None, typer.Option(help="Heads to judge in place of the bundled ones.")
+        Path | None, typer.Option(help="Heads to judge in place of all others.")
     ] = None,
 ) -> None:
     """Run the Gemini paper's protocol, and print the figures with 95% intervals as JSON."""
-    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
 
     from twinserve_models.data.labelled import read_labelled
     from twinserve_models.evaluation.steering import judges, metrics
@@ -69,7 +67,7 @@ def command(
     def steered() -> "SteeredModel":
         if only_heads is not None:
             return _load_with_only(only_heads, settings)
-        return options.load_model(settings, heads or settings.heads)
+        return load_steering(settings)
 
     def generate(draw: protocol.Protocol) -> list[protocol.Sample]:
         loaded = steered()
@@ -77,8 +75,6 @@ def command(
             return protocol.generate(loaded, plan, draw, report)
 
     # Whatever can be wrong with a flag, a file or a judge shows before the slow part.
-    if heads and only_heads:
-        raise InputError("Give --heads or --only-heads, not both.")
     if plain_texts and not corpus:
         raise InputError("--plain-texts needs --corpus.")
     draw = protocol.Protocol(samples, tokens, decoding, strength, seed)

@@ -1,60 +1,99 @@
-"""A request's declared options as the flags of a command."""
+"""Flags that follow from a declaration: a request's options, or the server's settings."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from twinserve.settings import Settings, read_settings
 from twinserve_models.errors import InputError
 from twinserve_models.options import Option, options_of
 
 _Command = Callable[..., None]
+_Flag = tuple[Any, object, object]  # its type, its default and its typer.Option
+
+MODEL_SETTINGS = ("model", "revision", "device", "precision")
+# By a setting's name, or else by its type.
+_METAVARS: dict[object, str] = {
+    int: "N",
+    int | None: "N",
+    float: "SECONDS",
+    Path | None: "DIR",
+    list[Path]: "DIR",
+    "api_key_file": "FILE",
+    "glossary": "FILE",
+    "keep_alive": "SECONDS",
+}
 
 
 def with_flags(
     request_class: type, *, without: Collection[str] = (), renamed: Mapping[str, str] = {}
 ) -> Callable[[_Command], _Command]:
     """Give a command a flag for each option. Its `options` parameter gets those that were set."""
-    # The prefix keeps them apart from the command's own parameters.
-    options = {
-        f"option_{name}": option
-        for name, option in options_of(request_class).items()
-        if name not in without
-    }
+    options = [each for each in options_of(request_class).values() if each.name not in without]
 
-    def extend(command: _Command) -> _Command:
-        @wraps(command)
-        def run(**flags: Any) -> None:
-            given = [(option, flags.pop(key)) for key, option in options.items()]
-            values = {
-                option.name: _pairs(option, value) if _is_mapping(option) else value
-                for option, value in given
-                if value is not None and value != option.default
-            }
-            command(options=values, **flags)
+    def collect(**flags: Any) -> dict[str, Any]:
+        return {
+            option.name: _pairs(option, value) if _is_mapping(option) else value
+            for option in options
+            if (value := flags[option.name]) not in (None, option.default)
+        }
 
-        parameters = dict(signature(command).parameters)
-        del parameters["options"]
-        for key, option in options.items():
-            parameters[key] = _flag(key, option, renamed.get(option.name))
-        run.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
-        run.__annotations__ = {name: each.annotation for name, each in parameters.items()}
-        return run
-
-    return extend
+    flags = {option.name: _option_flag(option, renamed.get(option.name)) for option in options}
+    return partial(_expand, "options", flags, collect)
 
 
-def _flag(key: str, option: Option, name: str | None) -> Parameter:
+def with_settings(*names: str) -> Callable[[_Command], _Command]:
+    """Give a command these flags of `serve`, which reach it in its `settings` parameter."""
+    flags = {name: _setting_flag(name) for name in names}
+    return partial(_expand, "settings", flags, read_settings)
+
+
+def _expand(
+    parameter: str, flags: Mapping[str, _Flag], collect: Callable[..., object], command: _Command
+) -> _Command:
+    """Put `flags` in the place of one of a command's parameters, which `collect` makes of them."""
+    # The prefix keeps them apart from the command's own.
+    keys = {name: f"{parameter}_{name}" for name in flags}
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        collected = collect(**{name: given.pop(key) for name, key in keys.items()})
+        command(**{parameter: collected}, **given)
+
+    parameters = [each for each in signature(command).parameters.values() if each.name != parameter]
+    for name, (kind, default, flag) in flags.items():
+        annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
+        parameters.append(
+            Parameter(keys[name], Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def _setting_flag(name: str) -> _Flag:
+    """It only collects text, so that flags and variables share one validation."""
+    field = Settings.model_fields[name]
+    flag = typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=field.description,
+        metavar=_METAVARS.get(name) or _METAVARS.get(field.annotation, "TEXT"),
+        show_default=False if field.default in (None, []) else str(field.default),
+    )
+    return list[str] if field.default == [] else str, None, flag
+
+
+def _option_flag(option: Option, name: str | None) -> _Flag:
     name = name or ("-" if len(option.name) == 1 else "--") + option.name.replace("_", "-")
     kind, default, help = option.kinds[0], option.default, option.help
     if any(get_origin(each) in (Sequence, Mapping) for each in option.kinds):
         kind, default, help = list[str], None, f"{help} Repeatable."
     metavar = "KEY=VALUE" if _is_mapping(option) else None
-    flag = typer.Option(name, help=help, metavar=metavar, rich_help_panel="Decoding")
-    annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
-    return Parameter(key, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+    return kind, default, typer.Option(name, help=help, metavar=metavar, rich_help_panel="Decoding")
 
 
 def _is_mapping(option: Option) -> bool:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from twinserve.cli import training_options as options
+from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.settings import read_settings
+from twinserve.settings import Settings
 
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
@@ -22,13 +23,11 @@ _SAMPLE_PROMPTS = ("I think", "The neighbours")
 _SAMPLED_LABELS = 8
 
 
+@with_settings(*MODEL_SETTINGS)
 def command(
+    settings: Settings,
     file: options.LabelledFile,
     out: options.Out,
-    model: options.Model = None,
-    revision: options.Revision = None,
-    device: options.Device = None,
-    precision: options.Precision = None,
     text_column: options.Column = None,
     label_column: options.Column = None,
     encoding: options.Encoding = None,
@@ -47,7 +46,6 @@ def command(
     """Turn labelled texts into steerable attributes. Run it again to resume."""
     from twinserve_models.data import labelled
 
-    settings = read_settings(model=model, revision=revision, device=device, precision=precision)
     is_recipe = file.suffix == ".toml"
     if not is_recipe:  # before the slow imports, so that a bad file is refused at once
         examples = labelled.read_labelled(
