@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest, bootstrap
 
 from twinserve_models.evaluation.steering.judges import Judge
 from twinserve_models.evaluation.steering.samples import Sample
@@ -71,17 +72,15 @@ def as_json(counts: Mapping[str, int], figures: Mapping[str, Estimate]) -> str:
 
 def share(outcomes: Sequence[bool]) -> Estimate:
     """With Wilson's interval, which unlike a bootstrap does not collapse at 100%."""
-    n, z = len(outcomes), 1.96
-    p = sum(outcomes) / n
-    centre = (p + z * z / (2 * n)) / (1 + z * z / n)
-    margin = z * (p * (1 - p) / n + z * z / (4 * n * n)) ** 0.5 / (1 + z * z / n)
-    return Estimate(p, centre - margin, centre + margin)
+    test = binomtest(sum(outcomes), len(outcomes))
+    return Estimate(float(test.statistic), *map(float, test.proportion_ci(method="wilson")))
 
 
 def estimate(values: Sequence[float], statistic: Callable[..., Any] = np.mean) -> Estimate:
-    resamples = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values)))
-    low, high = np.quantile(statistic(resamples, axis=1), [0.025, 0.975])
-    return Estimate(float(statistic(values)), float(low), float(high))
+    if len(values) < 2:
+        return Estimate(float(statistic(values)))
+    result = bootstrap([values], statistic, n_resamples=_RESAMPLES, method="percentile", rng=0)
+    return Estimate(float(statistic(values)), *map(float, result.confidence_interval))
 
 
 def repeats(text: str) -> float:
