@@ -1,4 +1,4 @@
-"""The examples in the README and in docs/ run, and their replies look as they are shown."""
+"""The examples in the README and in docs/ run, and their replies are as shown."""
 
 import json
 import re
@@ -20,25 +20,71 @@ CALLS = [
 ]
 
 
-def assert_looks_like(shown, real, where="reply"):
-    """Sampled text and scores differ between machines, and a page may leave fields out."""
+# What depends on the weights or on a draw. Every other value has to be exactly as shown.
+SCORES = {"confidence", "logprob", "perplexity"}
+COUNTS = {"rounds", "completion_tokens", "cached_tokens"}
+NUMBERS = re.compile(r"\.(attributes|token_logprobs|top_logprobs)\b")
+WORDING = re.compile(r"\.(choices|translations|texts)\b|^reply\.(id|fingerprint)$")
+
+
+def assert_agrees(shown, real, where="reply"):
+    """A page may leave out fields, and the ends of lists."""
+    name = where.rpartition(".")[2]
     if isinstance(shown, dict):
         assert shown.keys() <= real.keys(), where
-        for name in shown:
-            assert_looks_like(shown[name], real[name], f"{where}.{name}")
+        for key in shown:
+            assert_agrees(shown[key], real[key], f"{where}.{key}")
+    elif name == "glossary_applied":
+        assert shown == real, where
     elif isinstance(shown, list):
         assert len(shown) <= len(real), where
         for item, real_item in zip(shown, real, strict=False):
-            assert_looks_like(item, real_item, f"{where}[]")
+            assert_agrees(item, real_item, where)
+    elif name in SCORES | COUNTS or NUMBERS.search(where):
+        assert isinstance(real, int | float), where
+        assert (real < 0) == (shown < 0), where
+    elif WORDING.search(where) and name != "index":
+        assert isinstance(real, type(shown)), where
+        assert real or not shown, where
     else:
-        assert type(shown) is type(real) or {type(shown), type(real)} == {int, float}, where
+        assert shown == real, where
+
+
+def assert_obeys(request, reply):
+    """What the request's controls guarantee, in the page's reply as in the server's."""
+    for result in reply.get("results", []):
+        written = result.get("texts") or {
+            language: each.get("text") for language, each in result.get("translations", {}).items()
+        }
+        if wanted := request.get("targets") or request.get("languages"):
+            assert list(written) == wanted
+        for language, text in written.items():
+            terms = request.get("glossary", {}).get(language, {}).values()
+            words = request.get("partial", {}).get(language, "").split()
+            for phrase in (*terms, *words, *request.get("keep", [])):
+                assert phrase.casefold() in text.casefold()
+        if tokens := result.get("tokens"):
+            assert "".join(token["text"] for token in tokens) == request["text"]
+            total = sum(token["logprob"] for token in tokens)
+            assert result["logprob"] == pytest.approx(total, abs=0.01 * len(tokens))
+    for choice in reply.get("choices", []):
+        assert list(choice["attributes"]) == list(request.get("attributes", []))
 
 
 @pytest.mark.parametrize(("command", "reply"), CALLS)
 def test_a_curl_example_gives_the_reply_that_is_shown(server, command, reply):
     command = command.replace("localhost:8000", server.url.removeprefix("http://"))
-    real = subprocess.run(command, shell=True, capture_output=True, check=True).stdout
-    assert_looks_like(json.loads(reply), json.loads(real))
+    output = subprocess.run(command, shell=True, capture_output=True, check=True).stdout
+    shown, real = json.loads(reply), json.loads(output)
+    assert_agrees(shown, real)
+    if body := re.search(r"-d '(\{.*\})'", command, re.S):
+        for each in (shown, real):
+            assert_obeys(json.loads(body[1]), each)
+    if re.search(r"/score\s", command):  # nothing is drawn, and int8 differs little between CPUs
+        for page, served in zip(shown["results"], real["results"], strict=False):
+            assert page["logprob"] == pytest.approx(served["logprob"], rel=0.05)
+            for name, score in page["attributes"].items():
+                assert score == pytest.approx(served["attributes"][name], abs=0.05)
 
 
 def test_the_readme_shows_the_three_calls():
