@@ -1,4 +1,5 @@
 import math
+from statistics import fmean
 
 import pytest
 
@@ -36,3 +37,15 @@ def test_a_score_does_not_depend_on_its_neighbours(serve):
 def test_an_error_in_a_list_names_the_item(client):
     error = error_of(client.post("/score", json={"text": ["fine", ""]}), 422)
     assert error["message"].startswith("text[1]: ")
+
+
+def test_the_attributes_of_a_text_longer_than_the_context_cover_all_of_it(client):
+    good, bad = "It is a wonderful, moving film. " * 120, "It is a dull and awful film. " * 60
+    body = {"text": ["Fine.", good + bad], "attributes": ["positive"], "tokens": True}
+    assert error_of(client.post("/score", json=body), 422)["message"].startswith("text[1]: ")
+    short, long = succeed(client, "/score", **body, windows=True)["results"]
+    assert (short["token_count"], long["token_count"]) == (2, 8 * 180 + 1)
+    scores = [token["attributes"]["positive"] for token in long["tokens"]]
+    weights = [*range(1, 1024), *range(1024 - (len(scores) - 1023), 1024)]
+    assert long["attributes"]["positive"] == pytest.approx(fmean(scores, weights))
+    assert scores[900] > 0.5 > scores[-2]

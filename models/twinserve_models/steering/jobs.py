@@ -18,7 +18,7 @@ from twinserve_models.steering.requests import (
     ScoreRequest,
 )
 
-__all__ = ["GenerationJob", "JobFactory", "ScoreJob"]
+__all__ = ["GenerationJob", "JobFactory", "ScoreJob", "check_text"]
 
 _SEPARATOR = "<|endoftext|>"
 
@@ -91,7 +91,7 @@ class JobFactory:
             raise InputError(
                 f"The text has {len(tokens) - 1} tokens, and the limit is {self.context_length - 1}"
                 f": the model's context of {self.context_length}, less the start-of-text token. "
-                "Score it in parts.",
+                "Ask for `windows`, or score it in parts.",
                 "text",
             )
         return ScoreJob(request, tokens, list(self._strengths(names)))
@@ -116,7 +116,7 @@ class JobFactory:
         return tokens
 
     def _encode(self, text: str, param: str, separators: bool = False) -> list[int]:
-        _check_text(text, MAX_CHARACTERS, param)
+        check_text(text, MAX_CHARACTERS, param)
         # Each document is encoded with a start-of-text token, which is also what separates two.
         documents = text.split(_SEPARATOR) if separators else [text]
         return [token for document in documents for token in self.vocabulary.encode(document)]
@@ -160,11 +160,11 @@ def _stops(stop: str | Sequence[str]) -> list[str]:
     for text in stops:
         if not text:
             raise InputError("A stop string cannot be empty.", "stop")
-        _check_text(text, MAX_STOP_CHARACTERS, "stop")
+        check_text(text, MAX_STOP_CHARACTERS, "stop")
     return stops
 
 
-def _check_text(text: str, limit: int, param: str) -> None:
+def check_text(text: str, limit: int, param: str) -> None:
     if len(text) > limit:
         raise InputError(f"{param} has {len(text)} characters; the limit is {limit}.", param)
     try:

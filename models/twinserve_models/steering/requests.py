@@ -131,6 +131,7 @@ class ScoreRequest:
 
     attributes: Sequence[str] | None = option(None, "The names to score; by default all.")
     tokens: bool = option(False, "Also score each token.")
+    windows: bool = option(False, "Score a text longer than the context in overlapping windows.")
 
     caller: str = ""
 

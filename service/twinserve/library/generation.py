@@ -1,6 +1,7 @@
 """The methods that generate and score."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from typing import TYPE_CHECKING, Any
 
 from twinserve.library.items import Options, merged, only, prepared
@@ -11,6 +12,8 @@ from twinserve_models.runtime.decoding import Job
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
 
 if TYPE_CHECKING:
+    from twinserve_models.steering.windows import Windows
+
     GenerateOptions = dict[str, Any]
     ScoreOptions = dict[str, Any]
 else:
@@ -55,10 +58,26 @@ class Generating(Models):
         self, texts: Iterable[str | tuple[str, Options]], **options: Any
     ) -> Iterator[Score | TwinserveError]:
         """`score` for each text."""
+        from twinserve_models.steering.windows import Windows
+
         model = self._steering
 
-        def prepare(_: int, text: str, own: Options) -> Job:
-            fields = merged(ScoreOptions, options, own)
-            return model.prepare_score(ScoreRequest(text=text, **fields))
+        def prepare(_: int, text: str, own: Options) -> Windows:
+            return Windows(model, ScoreRequest(text, **merged(ScoreOptions, options, own)))
 
-        return self._run(model, prepared(prepare, texts, trial="a"))
+        ahead, behind = tee(prepared(prepare, texts, trial="a"))
+        jobs = (job for text in ahead if isinstance(text, Windows) for job in text.jobs)
+        return _joined(behind, self._run(model, jobs))
+
+
+def _joined(
+    texts: Iterable["Windows | TwinserveError"], results: Iterator[Any]
+) -> Iterator[Score | TwinserveError]:
+    for text in texts:
+        if isinstance(text, TwinserveError):
+            yield text
+            continue
+        scores = list(islice(results, len(text.jobs)))
+        errors = [score for score in scores if isinstance(score, TwinserveError)]
+        yield errors[0] if errors else text.join(scores)
+    yield from results  # there are none left, but the run has to end to free its decoder

@@ -6,21 +6,22 @@ from typing import Any, TypeVar
 from twinserve_models.errors import InputError, TwinserveError
 from twinserve_models.runtime.decoding import Job
 
+_Job = TypeVar("_Job", bound=Job)
 _Result = TypeVar("_Result")
 Options = Mapping[str, Any]
 
 
 def prepared(
-    prepare: Callable[[int, str, Options], Job],
+    prepare: Callable[[int, str, Options], _Job],
     items: Iterable[str | tuple[str, Options]],
     trial: str,
-) -> Iterator[Job | TwinserveError]:
+) -> Iterator[_Job | TwinserveError]:
     if isinstance(items, str):
         raise TypeError("A _many method takes a list of texts, not one text.")
     # A fault in the shared options is raised here, or it would be every item's.
     prepare(0, trial, {})
 
-    def attempt(position: int, item: str | tuple[str, Options]) -> Job | TwinserveError:
+    def attempt(position: int, item: str | tuple[str, Options]) -> _Job | TwinserveError:
         text, own = item if isinstance(item, tuple) else (item, {})
         if not isinstance(text, str):
             hint = " The _many methods take lists." if isinstance(text, list) else ""

@@ -1,5 +1,7 @@
 """POST /score: a text's attributes and likelihood."""
 
+from functools import partial
+from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -11,6 +13,7 @@ from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import STEERING
 from twinserve_models.steering.requests import Score, ScoreRequest
+from twinserve_models.steering.windows import Windows
 
 router = APIRouter(route_class=ModelRoute, tags=["steering"])
 
@@ -55,9 +58,10 @@ async def score(body: ScoreBody, call: AdmittedCall) -> ScoreReply:
     call.check_texts(texts, "text")
     model = call.models.steering
     requests = [ScoreRequest(text, **given_options(body, ScoreRequest)) for text in texts]
-    jobs = await call.prepare_list(model.prepare_score, requests, "text")
-    scores = await call.run(STEERING, jobs)
-    return ScoreReply(**sign(call.id, model), results=list(map(_present, scores)))
+    prepared = await call.prepare_list(partial(Windows, model), requests, "text")
+    scores = iter(await call.run(STEERING, [job for text in prepared for job in text.jobs]))
+    results = [_present(text.join(list(islice(scores, len(text.jobs))))) for text in prepared]
+    return ScoreReply(**sign(call.id, model), results=results)
 
 
 def _present(score: Score) -> TextScore:

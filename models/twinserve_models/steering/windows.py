@@ -1,0 +1,64 @@
+"""Scoring a text that is longer than the model's context, in windows that overlap by half."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from twinserve_models.steering.backbone.vocabulary import Detokeniser
+from twinserve_models.steering.jobs import check_text
+from twinserve_models.steering.requests import MAX_CHARACTERS, Score, ScoredToken, ScoreRequest
+
+if TYPE_CHECKING:
+    from twinserve_models.steering.model import SteeredModel
+
+__all__ = ["Windows"]
+
+
+class Windows:
+    """The jobs that score one text. A text that fits the context has only one."""
+
+    def __init__(self, model: "SteeredModel", request: ScoreRequest) -> None:
+        self._request = request
+        self._vocabulary = model.backbone.vocabulary
+        check_text(request.text, MAX_CHARACTERS, "text")
+        tokens = self._vocabulary.encode(request.text)[1:] if request.windows else []
+        size = model.context_length - 1  # each begins with the start-of-text token
+        if len(tokens) <= size:
+            self.jobs = [model.prepare_score(request)]
+            return
+        self._ends = [*range(size, len(tokens), size // 2), len(tokens)]
+        job = model.prepare_score(replace(request, text=request.text[0], tokens=True))
+        start = self._vocabulary.start
+        self.jobs = [replace(job, tokens=[start, *tokens[end - size : end]]) for end in self._ends]
+
+    @property
+    def cost(self) -> int:
+        return sum(job.cost for job in self.jobs)
+
+    def join(self, scores: Sequence[Score]) -> Score:
+        """Each token counts once, as scored in the first window that holds it."""
+        if len(scores) == 1:
+            return scores[0]
+        tokens: list[ScoredToken] = []
+        weights: list[int] = []
+        for score, end in zip(scores, self._ends, strict=True):
+            overlap = score.token_count - (end - len(tokens))
+            tokens += score.tokens[overlap:]
+            # As in a short text, a token weighs as much as it has read.
+            weights += range(overlap + 1, score.token_count + 1)
+        logprob = math.fsum(token.logprob or 0.0 for token in tokens)
+        # A window's edge may fall inside a character, so the texts are made anew.
+        detokeniser = Detokeniser(self._vocabulary)
+        shown = tokens if self._request.tokens else []
+        return Score(
+            attributes={
+                name: fmean([token.attributes[name] for token in tokens], weights)
+                for name in scores[0].attributes
+            },
+            logprob=logprob,
+            perplexity=math.exp(-logprob / len(tokens)),
+            token_count=len(tokens),
+            tokens=[replace(token, text=detokeniser.push(token.id)) for token in shown],
+        )
