@@ -1,15 +1,15 @@
 """Checking requests against the limits, and resolving their language names."""
 
-import math
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.requests import LIMITS, Decoding, JointRequest, TranslationRequest
+from twinserve_models.kermit.requests import LIMITS, JointRequest, TranslationRequest
 from twinserve_models.kermit.text.languages import resolve_language
 from twinserve_models.kermit.text.spelling import plain_spelling
+from twinserve_models.options import check_options
 
 T = TypeVar("T")
 
@@ -17,11 +17,7 @@ T = TypeVar("T")
 def checked_translation(request: TranslationRequest, served: Sequence[str]) -> TranslationRequest:
     """All but `source`, which may need detecting."""
     check_text(request.text, "text")
-    if request.decoding not in get_args(Decoding):
-        raise InputError(f"Use one of the decodings {', '.join(get_args(Decoding))}.", "decoding")
-    _check_sampling(request.n, request.temperature)
-    if not 1 <= request.beams <= LIMITS.beams:
-        raise InputError(f"beams must be from 1 to {LIMITS.beams}.", "beams")
+    check_options(request)
     if request.n > 1 and request.decoding != "sample":
         raise InputError('n above 1 needs decoding "sample": the others have one result.', "n")
     check_count(len(request.keep), LIMITS.keep_strings, "strings", "keep")
@@ -43,7 +39,7 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
 
 
 def checked_joint(request: JointRequest, served: Sequence[str]) -> JointRequest:
-    _check_sampling(request.n, request.temperature)
+    check_options(request)
     languages = _language_list(request.languages, served, "languages") or list(served)
     partial = _checked_partial(request.partial, served)
     check_partial_is_used(partial, languages)
@@ -119,10 +115,3 @@ def _check_terms(terms: Sequence[str], param: str) -> None:
         check_text(term, param, LIMITS.term_characters)
         if not plain_spelling(term):
             raise InputError(f"{param} holds an empty string: remove it.", param)
-
-
-def _check_sampling(n: int, temperature: float) -> None:
-    if not 1 <= n <= LIMITS.n:
-        raise InputError(f"n is {n}, and must be from 1 to {LIMITS.n}.", "n")
-    if not (math.isfinite(temperature) and 0 <= temperature <= LIMITS.temperature):
-        raise InputError(f"temperature must be from 0 to {LIMITS.temperature}.", "temperature")

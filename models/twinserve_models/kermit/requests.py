@@ -1,8 +1,10 @@
 """What callers ask of the translator, and what they get back. Nothing here imports torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
+
+from twinserve_models.options import option
 
 __all__ = [
     "LIMITS",
@@ -41,23 +43,36 @@ class TranslationLimits:
 LIMITS = TranslationLimits()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class TranslationRequest:
     """One text, which may hold many sentences and lines."""
 
     text: str
-    source: str = "auto"
-    targets: Sequence[str] | None = None  # every other language by default
-    glossary: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by target language
-    keep: Sequence[str] = ()
-    known: Mapping[str, str] = field(default_factory=dict)
-    partial: Mapping[str, str] = field(default_factory=dict)
-    decoding: Decoding = "parallel"
-    beams: int = 3  # first tokens that "parallel" tries side by side
-    temperature: float = 0.5  # with `seed` and `n`, for "sample" only
-    seed: int | None = None
-    n: int = 1
-    trace: bool = False
+    _: KW_ONLY
+    source: str = option("auto", "A language's code or name, or auto.")
+    targets: Sequence[str] | None = option(None, "By default every other language.")
+    glossary: Mapping[str, Mapping[str, str]] = option(
+        {}, "Target language to term to the words that must translate it."
+    )
+    keep: Sequence[str] = option((), "Strings to carry over untouched.")
+    known: Mapping[str, str] = option(
+        {}, "Language to a finished translation of this text, used as a further source."
+    )
+    partial: Mapping[str, str] = option(
+        {}, "Language to words that the translation must hold, in this order."
+    )
+    decoding: Literal["parallel", "serial", "sample"] = option(
+        "parallel", "Every gap at once, one insertion a round, or sampled."
+    )
+    beams: int = option(
+        3,
+        "First tokens that parallel decoding tries. More is better and slower.",
+        (1, LIMITS.beams),
+    )
+    temperature: float = option(0.5, "For sampling.", (0, LIMITS.temperature))
+    seed: int | None = option(None, "For sampling. Repeats a result.")
+    n: int = option(1, "Samples; the others come in alternatives.", (1, LIMITS.n))
+    trace: bool = option(False, "Also return the canvas after each round.")
 
 
 @dataclass(frozen=True)
@@ -84,11 +99,13 @@ class TranslationResult:
 class JointRequest:
     """`n` new sentences, each in all of `languages`."""
 
-    languages: Sequence[str] | None = None  # all by default
-    n: int = 1
-    temperature: float = 0.7
-    seed: int | None = None
-    partial: Mapping[str, str] = field(default_factory=dict)
+    languages: Sequence[str] | None = option(None, "By default all.")
+    n: int = option(1, "Sentences to sample.", (1, LIMITS.n))
+    temperature: float = option(0.7, "Higher is more varied.", (0, LIMITS.temperature))
+    seed: int | None = option(None, "Repeats a result. The reply gives the one used.")
+    partial: Mapping[str, str] = option(
+        {}, "Language to words that the sentence must hold, in this order."
+    )
 
 
 @dataclass(frozen=True)

@@ -10,26 +10,28 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from twinserve.api.call import AdmittedCall, Call, ModelRoute
 from twinserve.api.errors import ErrorType, Problem
+from twinserve.api.options import given_options, with_options
 from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.requests import LIMITS, Decoding, TranslationRequest, TranslationResult
+from twinserve_models.kermit.requests import TranslationRequest, TranslationResult
+from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 
-_KNOWN = "Language to a finished translation of this text, used as a further source."
-_PARTIAL = "Language to words that the translation must hold, in this order."
+_OPTIONS = options_of(TranslationRequest)
 
 
 class Item(Body):
     text: str
     source: str | None = Field(default=None, description="By default the request's.")
-    known: dict[str, str] = Field(default={}, description=_KNOWN)
-    partial: dict[str, str] = Field(default={}, description=_PARTIAL)
+    known: dict[str, str] = Field(default={}, description=_OPTIONS["known"].help)
+    partial: dict[str, str] = Field(default={}, description=_OPTIONS["partial"].help)
 
 
+@with_options(TranslationRequest)
 class TranslateBody(Body):
     model_config = ConfigDict(
         json_schema_extra={
@@ -42,27 +44,6 @@ class TranslateBody(Body):
     text: str | Annotated[list[str | Item], Field(min_length=1, fail_fast=True)] = Field(
         description="A text of any number of sentences and lines, or a list of them."
     )
-    source: str = Field("auto", description="A language's code or name, or auto.")
-    targets: list[str] | None = Field(None, description="By default every other language.")
-    glossary: dict[str, dict[str, str]] = Field(
-        {}, description="Target language to term to the words that must translate it."
-    )
-    keep: list[str] = Field([], description="Strings to carry over untouched.")
-    known: dict[str, str] = Field({}, description=_KNOWN)
-    partial: dict[str, str] = Field({}, description=_PARTIAL)
-    decoding: Decoding = "parallel"
-    beams: int = Field(
-        TranslationRequest.beams,
-        ge=1,
-        le=LIMITS.beams,
-        description="First tokens that parallel decoding tries. More is better and slower.",
-    )
-    temperature: float = Field(
-        TranslationRequest.temperature, ge=0, le=LIMITS.temperature, description="For sampling."
-    )
-    seed: int | None = Field(None, description="For sampling. The reply gives the one used.")
-    n: int = Field(1, ge=1, le=LIMITS.n, description="Samples; the others come in alternatives.")
-    trace: bool = Field(False, description="Also return the canvas after each round.")
 
 
 class TranslatedText(BaseModel):
@@ -96,11 +77,11 @@ class TranslateReply(Reply):
 @router.post("/translate")
 async def translate(body: TranslateBody, call: AdmittedCall) -> TranslateReply:
     """Translate into all targets in parallel. In a list, one bad item does not fail the rest."""
-    shared = TranslationRequest(text="", **body.model_dump(exclude={"text", "known", "partial"}))
+    shared = TranslationRequest("", **given_options(body, TranslationRequest))
     if shared.decoding == "sample" and shared.seed is None:
         shared = replace(shared, seed=secrets.randbits(31))
-    call.check_choices(body.n)
-    items = _items(body)
+    call.check_choices(shared.n)
+    items = _items(body.text, shared)
     call.check_items(items, "text")
     prepared: list[Job | Untranslated]
     if isinstance(body.text, str):
@@ -129,15 +110,15 @@ async def run_translations(call: Call, jobs: Sequence[Job]) -> list[TranslationR
     return results
 
 
-def _items(body: TranslateBody) -> list[Item]:
-    if isinstance(body.text, str):
-        return [Item(text=body.text, known=body.known, partial=body.partial)]
+def _items(text: str | Sequence[str | Item], shared: TranslationRequest) -> list[Item]:
+    if isinstance(text, str):
+        return [Item(text=text, known=dict(shared.known), partial=dict(shared.partial))]
     for name in ("known", "partial"):
-        if getattr(body, name):
+        if getattr(shared, name):
             raise InputError(
                 f'{name} belongs to one text. In a list, write {{"text": …, "{name}": …}}.', name
             )
-    return [Item(text=entry) if isinstance(entry, str) else entry for entry in body.text]
+    return [Item(text=entry) if isinstance(entry, str) else entry for entry in text]
 
 
 async def _prepare(call: Call, shared: TranslationRequest, item: Item) -> Job:
