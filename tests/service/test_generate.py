@@ -1,8 +1,16 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from service.fake_decoder import Count
 from service.harness import error_of, stream_events, succeed
+from twinserve.api.generation import GenerationCall
+from twinserve.engine.ticket import Ticket
+from twinserve.metrics import Metrics
+from twinserve_models.runtime.decoding import Progress
+from twinserve_models.steering.requests import Choice, GenerationRequest, ScoredToken
 
 
 def generate(client, **body):
@@ -26,7 +34,9 @@ def test_a_reply_has_every_promised_field(client):
     reply = generate(client, prompt="The painting", attributes=["Positive"], n=2, min_tokens=8)
     assert set(reply) == {"id", "model", "fingerprint", "seed", "choices", "usage"}
     assert (reply["model"], reply["seed"]) == ("openai-community/gpt2", 7)
-    assert reply["usage"] == {"prompt_tokens": 2, "completion_tokens": 16}
+    usage = reply["usage"]
+    assert 0 <= usage.pop("cached_tokens") <= 2
+    assert usage == {"prompt_tokens": 2, "completion_tokens": 16}
     for index, choice in enumerate(reply["choices"]):
         assert (choice["index"], choice["finish_reason"]) == (index, "length")
         assert not choice["text"].startswith("The painting")
@@ -77,8 +87,36 @@ def test_a_stream_joins_to_the_whole_and_splits_no_character(client, prompt):
     assert not "".join(joined).isascii()
     assert "\ufffd" not in "".join(joined)
     assert sum(part["finish_reason"] is not None for part in parts) == 2
-    assert [chunk["usage"] for chunk in chunks if "usage" in chunk] == [whole["usage"]]
-    assert "usage" in chunks[-1]
+    assert [chunk for chunk in chunks if "usage" in chunk] == chunks[-1:]
+    for count in ("prompt_tokens", "completion_tokens"):
+        assert chunks[-1]["usage"][count] == whole["usage"][count]
+
+
+def test_a_stream_that_is_behind_gets_each_choices_news_in_one_part():
+    ticket, job = Ticket("/generate", "anonymous", {}), Count("job")
+    ticket.expect([job])
+    call = SimpleNamespace(key=ticket.key, ticket=ticket, metrics=Metrics())
+    run = GenerationCall(call, GenerationRequest(n=2, logprobs=0))
+
+    def write(index, text, *ending):
+        part = Choice(index, text, *ending, tokens=[ScoredToken(0, text, -1)])
+        ticket.advance(Progress(job, part))
+
+    async def read():
+        updates = run.updates()
+        write(0, "a")
+        first = await anext(updates)
+        for part in [(1, "x"), (0, "bb"), (1, "y"), (0, "c", "length", {"sports": 0.5})]:
+            write(*part)
+        return first + await anext(updates)
+
+    parts = asyncio.run(read())
+    assert [(p["index"], p["text"], p["finish_reason"], p["attributes"]) for p in parts] == [
+        (0, "a", None, {}),
+        (1, "xy", None, {}),
+        (0, "bbc", "length", {"sports": 0.5}),
+    ]
+    assert parts[2]["logprobs"].text_offset == [1, 3]
 
 
 def test_no_part_of_a_stop_string_is_sent(client):
@@ -89,7 +127,7 @@ def test_no_part_of_a_stop_string_is_sent(client):
 
 def test_an_empty_prompt_starts_a_document(client):
     reply = generate(client, prompt="", min_tokens=8)
-    assert reply["usage"] == {"prompt_tokens": 0, "completion_tokens": 8}
+    assert reply["usage"] == {"prompt_tokens": 0, "cached_tokens": 0, "completion_tokens": 8}
 
 
 def test_the_end_of_text_marker_in_a_prompt_is_plain_text(client):

@@ -7,6 +7,8 @@ import pytest
 
 from service.harness import succeed
 
+END, HI = 50256, 17250
+
 
 @pytest.fixture
 def api(server):
@@ -74,6 +76,38 @@ def test_bias_and_penalties_act(api):
     )
 
 
+def test_the_request_of_vllms_benchmark_is_taken(api):
+    extra = {"repetition_penalty": 1.0, "top_k": -1, "min_tokens": 4, "ignore_eos": True}
+    options = {"include_usage": True, "include_obfuscation": False}
+    *chunks, last = complete(
+        api, prompt="Hi", logprobs=None, stream=True, stream_options=options, extra_body=extra
+    )
+    assert (chunks[-1].choices[0].finish_reason, last.usage.completion_tokens) == ("length", 4)
+
+
+def test_vllms_sampling_fields_act_as_on_the_native_route(api, client):
+    body = {"prompt": "The dog, the dog, the", "max_tokens": 8, "seed": 7, "top_p": 1}
+    extra = {"top_k": 2, "repetition_penalty": 5}
+    [choice] = complete(api, **body, extra_body=extra).choices
+    assert choice.text == succeed(client, "/generate", **body, **extra)["choices"][0]["text"]
+    assert " dog" not in choice.text
+    ending = complete(api, prompt="Hi", logit_bias={END: 100}, extra_body={"min_tokens": 2})
+    assert (ending.choices[0].finish_reason, ending.usage.completion_tokens) == ("stop", 3)
+
+
+def test_endoftext_separates_documents_here_and_is_text_on_the_native_route(api, client):
+    def read(prompt):
+        reply = complete(api, prompt=prompt, echo=True, max_tokens=0, logprobs=0)
+        return reply.choices[0].text, reply.choices[0].logprobs.token_logprobs[-2:]
+
+    text, logprobs = read("Hi<|endoftext|>Hi")
+    assert text == "Hi<|endoftext|>Hi"
+    assert logprobs == pytest.approx(read([END, HI, END, HI])[1], abs=1e-3)
+    assert read("<|endoftext|>Hi")[1] == pytest.approx([None, *read("Hi")[1]], abs=1e-3)
+    native = succeed(client, "/generate", prompt="<|endoftext|>", max_tokens=0)
+    assert native["usage"]["prompt_tokens"] == 7
+
+
 def test_a_stream_joins_to_the_whole_and_ends_with_usage(api):
     whole = complete(api, prompt="The lake", logprobs=1)
     options = {"stream": True, "stream_options": {"include_usage": True}}
@@ -82,7 +116,7 @@ def test_a_stream_joins_to_the_whole_and_ends_with_usage(api):
     assert "".join(part.text for part in parts) == whole.choices[0].text
     offsets = [offset for part in parts for offset in part.logprobs.text_offset]
     assert offsets == whole.choices[0].logprobs.text_offset
-    assert (last.choices, last.usage) == ([], whole.usage)
+    assert (last.choices, last.usage.total_tokens) == ([], whole.usage.total_tokens)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def test_a_score_does_not_depend_on_its_neighbours(serve):
 def test_an_error_in_a_list_names_the_item(client):
     error = error_of(client.post("/score", json={"text": ["fine", ""]}), 422)
     assert error["message"].startswith("text[1]: ")
+    assert error["param"] == "text[1]"
 
 
 def test_the_attributes_of_a_text_longer_than_the_context_cover_all_of_it(client):

@@ -22,6 +22,8 @@ from twinserve_models.steering.requests import (
     ScoredToken,
 )
 
+_SHORT_CHARACTERS = 500
+
 
 class Logprobs(BaseModel):
     """Of the plain model, before temperature, penalties and steering."""
@@ -48,10 +50,10 @@ class GenerationCall:
     def __init__(self, call: Call, request: GenerationRequest) -> None:
         self.seed = secrets.randbits(31) if request.seed is None else request.seed
         self.prompt_tokens = 0
+        self.cached_tokens = 0
         self.completion_tokens = 0
         self._call = call
-        self._request = dataclasses.replace(request, seed=self.seed)
-        self._choices: list[Choice] = []
+        self._request = dataclasses.replace(request, seed=self.seed, caller=call.key)
         self._characters_shown: Counter[int] = Counter()
 
     async def start(self, prompts: Sequence[str | Sequence[int]]) -> None:
@@ -62,7 +64,9 @@ class GenerationCall:
             dataclasses.replace(self._request, prompt=prompt, first_index=position * n)
             for position, prompt in enumerate(prompts)
         ]
-        jobs = await call.prepare_list(call.models.steering.prepare_generation, requests, "prompt")
+        prepare = call.models.steering.prepare_generation
+        quick = sum(map(len, prompts)) < _SHORT_CHARACTERS
+        jobs = await call.prepare_list(prepare, requests, "prompt", quick=quick)
         if (logprobs := self._request.logprobs) is not None:
             # A prompt is read once, but echoed in each of its choices.
             echoed = sum(len(job.tokens) for job in jobs) if self._request.echo else 0
@@ -70,26 +74,45 @@ class GenerationCall:
             call.check_logprobs(n * shown * max(1, logprobs))
         call.submit(STEERING, jobs)
 
-    async def parts(self) -> AsyncIterator[Choice]:
-        """New text as it is made. The token counts are complete when this ends."""
-        metrics, ticket = self._call.metrics, self._call.ticket
-        last_token_at: dict[int, float] = {}
-        async for _, event in ticket.events():
-            if isinstance(event, Finished):
-                self._count(cast(Generation, event.value))
-                continue
-            part, now = cast(Choice, event.value), time.monotonic()
-            if part.index in last_token_at:
-                metrics.inter_token_latency.observe(now - last_token_at[part.index])
-            last_token_at[part.index] = now
-            yield part
+    async def updates(self) -> AsyncIterator[list[dict[str, Any]]]:
+        """What is new since the caller last looked, in one part for each choice that has any.
 
-    async def choices(self) -> list[Choice]:
-        async for _ in self.parts():
-            pass
-        return sorted(self._choices, key=lambda choice: choice.index)
+        The token counts are complete when this ends.
+        """
+        begun: set[int] = set()
+        last_look = 0.0
+        async for events in self._call.ticket.batches():
+            news: dict[int, list[Choice]] = {}
+            for event in events:
+                if isinstance(event, Finished):
+                    self._count(cast(Generation, event.value))
+                else:
+                    part = cast(Choice, event.value)
+                    news.setdefault(part.index, []).append(part)
+            if news:
+                now = time.monotonic()
+                gaps = [len(parts) for index, parts in news.items() if index in begun]
+                self._observe_gaps(now - last_look, sum(gaps), len(gaps))
+                begun.update(news)
+                last_look = now
+                yield [self._show(_join(parts)) for parts in news.values()]
 
-    def show(self, part: Choice) -> dict[str, Any]:
+    async def choices(self) -> list[dict[str, Any]]:
+        ticket = self._call.ticket
+        choices: list[Choice] = []
+        for generation in await ticket.results():
+            self._count(generation)
+            choices += generation.choices
+        seconds = time.monotonic() - (ticket.first_progress_at or ticket.opened_at)
+        self._observe_gaps(seconds, self.completion_tokens - len(choices), len(choices))
+        return list(map(self._show, choices))
+
+    def _observe_gaps(self, seconds: float, gaps: int, choices: int) -> None:
+        """In `seconds`, so many choices side by side had so many gaps between their tokens."""
+        if gaps > 0:
+            self._call.metrics.inter_token_latency.observe_many(seconds * choices / gaps, gaps)
+
+    def _show(self, part: Choice) -> dict[str, Any]:
         """A choice, or its next part, as a GeneratedChoice's fields. A dict is quicker to make."""
         shown: dict[str, Any] = {
             "index": part.index,
@@ -103,11 +126,19 @@ class GenerationCall:
         return shown
 
     def _count(self, generation: Generation) -> None:
-        self._choices += generation.choices
+        self.cached_tokens += generation.cached_tokens
         self.prompt_tokens += generation.prompt_tokens
         self.completion_tokens += generation.completion_tokens
         self._call.metrics.prompt_tokens.inc(generation.prompt_tokens)
+        self._call.metrics.cached_prompt_tokens.inc(generation.cached_tokens)
         self._call.metrics.generation_tokens.inc(generation.completion_tokens)
+
+
+def _join(parts: Sequence[Choice]) -> Choice:
+    if len(parts) == 1:
+        return parts[0]
+    tokens = [token for part in parts for token in part.tokens]
+    return dataclasses.replace(parts[-1], text="".join(part.text for part in parts), tokens=tokens)
 
 
 def _logprobs(tokens: Sequence[ScoredToken], offset: int) -> Logprobs:

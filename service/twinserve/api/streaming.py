@@ -1,10 +1,11 @@
 """Server-sent events."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
-from pydantic_core import to_json
-from starlette.responses import JSONResponse, StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
+from pydantic_core import from_json, to_json
+from starlette.responses import JSONResponse
 from starlette.types import Scope
 
 from twinserve.api.errors import ApiError, native_response, record_failure
@@ -14,30 +15,26 @@ STREAM_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/even
 
 def event_stream(
     scope: Scope,
-    chunks: AsyncIterator[object],
+    bursts: AsyncIterator[Sequence[object]],
     render_error: Callable[[ApiError], JSONResponse] = native_response,
-) -> StreamingResponse:
-    """One event for each chunk, then either `[DONE]` or an error."""
+) -> EventSourceResponse:
+    """An event for each chunk and a write for each burst of them, then `[DONE]` or an error."""
 
     async def events() -> AsyncIterator[bytes]:
         try:
-            async for chunk in chunks:
-                yield _event(to_json(chunk))
+            async for chunks in bursts:
+                yield b"".join(map(_event, chunks))
         except Exception as error:
-            yield _event(bytes(render_error(record_failure(scope, error)).body))
+            yield _event(from_json(bytes(render_error(record_failure(scope, error)).body)))
         else:
-            yield _event(b"[DONE]")
+            yield format_sse_event(data_str="[DONE]")
 
     # Without these, nginx and other proxies hold the events back.
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events(), media_type="text/event-stream", headers=headers)
+    return EventSourceResponse(events(), headers=headers)
 
 
-# JSON leaves these as they are, but clients that use `str.splitlines` would cut an event there.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-
-
-def _event(data: bytes) -> bytes:
-    if not data.isascii():
-        data = data.decode().translate(_LINE_BREAKS).encode()
-    return b"data: %b\n\n" % data
+def _event(chunk: object) -> bytes:
+    # Clients decode each read by itself, or cut lines at U+2028. ASCII is safe from both.
+    data = to_json(chunk, ensure_ascii=True, inf_nan_mode="null")
+    return format_sse_event(data_str=data.decode())

@@ -1,7 +1,6 @@
 """The `twinserve` command. Each command imports torch only once it runs."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -19,6 +18,7 @@ from twinserve.cli import (
     train_translator,
     translate,
 )
+from twinserve.version import VERSION
 from twinserve_models.errors import TwinserveError
 
 app = typer.Typer(
@@ -47,7 +47,7 @@ evaluate.command("classifier")(eval_classifier.command)
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(version("twinserve"))
+        typer.echo(VERSION)
         raise typer.Exit
 
 

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Sequence
-from functools import partial
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -76,10 +75,15 @@ class CompletionChoice(GeneratedChoice):
     logprobs: Logprobs | None = None
 
 
+class PromptDetails(BaseModel):
+    cached_tokens: int
+
+
 class CompletionUsage(BaseModel):
     prompt_tokens: int
     completion_tokens: int
     total_tokens: int
+    prompt_tokens_details: PromptDetails
 
 
 class Completion(BaseModel):
@@ -121,30 +125,28 @@ async def list_models(service: TheService) -> ModelList:
 @router.post("/completions", response_model=Completion, responses=STREAM_RESPONSE)
 async def complete(
     body: CompletionBody, call: AdmittedCall, request: Request
-) -> Completion | Response:
+) -> dict[str, Any] | Response:
     """Continue a prompt, for clients of OpenAI's completions API."""
     run = GenerationCall(call, _native_request(body))
     await run.start(_prompts(body))
     model = call.models.steering
-    completion = partial(
-        Completion,
-        id=f"cmpl-{call.id}",
-        object="text_completion",
-        created=int(time.time()),
-        model=model.name,
-        system_fingerprint=model.fingerprint,
-    )
+    opening = {
+        "id": f"cmpl-{call.id}",
+        "object": "text_completion",
+        "created": int(time.time()),
+        "model": model.name,
+        "system_fingerprint": model.fingerprint,
+    }
 
-    async def chunks() -> AsyncIterator[Completion]:
-        async for part in run.parts():
-            yield completion(choices=[CompletionChoice(**run.show(part))], usage=None)
+    async def chunks() -> AsyncIterator[list[dict[str, Any]]]:
+        async for parts in run.updates():
+            yield [{**opening, "choices": [{"logprobs": None} | p], "usage": None} for p in parts]
         if body.stream_options and body.stream_options.include_usage:
-            yield completion(choices=[], usage=_usage(run))
+            yield [{**opening, "choices": [], "usage": _usage(run)}]
 
     if body.stream:
         return event_stream(request.scope, chunks(), error_response)
-    choices = [CompletionChoice(**run.show(choice)) for choice in await run.choices()]
-    return completion(choices=choices, usage=_usage(run))
+    return {**opening, "choices": await run.choices(), "usage": _usage(run)}
 
 
 def _native_request(body: CompletionBody) -> GenerationRequest:
@@ -176,4 +178,5 @@ def _usage(run: GenerationCall) -> CompletionUsage:
         prompt_tokens=run.prompt_tokens,
         completion_tokens=run.completion_tokens,
         total_tokens=run.prompt_tokens + run.completion_tokens,
+        prompt_tokens_details=PromptDetails(cached_tokens=run.cached_tokens),
     )

@@ -1,7 +1,7 @@
 """POST /generate: continue a prompt, steered by attributes."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from twinserve.api.call import AdmittedCall, ModelRoute
 from twinserve.api.generation import GeneratedChoice, GenerationCall
 from twinserve.api.options import given_options, with_options
-from twinserve.api.replies import Reply, Signature, optional, sign
+from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.streaming import STREAM_RESPONSE, event_stream
 from twinserve.api.validation import Body
 from twinserve_models.steering.requests import GenerationRequest
@@ -35,6 +35,7 @@ class GenerateBody(Body):
 
 class Usage(BaseModel):
     prompt_tokens: int
+    cached_tokens: int = Field(description="Those of the prompt that the prefix cache held.")
     completion_tokens: int
 
 
@@ -47,31 +48,31 @@ class GenerateReply(Reply):
 @router.post("/generate", response_model=GenerateReply, responses=STREAM_RESPONSE)
 async def generate(
     body: GenerateBody, call: AdmittedCall, request: Request
-) -> GenerateReply | Response:
+) -> dict[str, Any] | Response:
     """Continue a prompt. With no attributes, it is the plain model."""
     prompts = [body.prompt] if isinstance(body.prompt, str) else body.prompt
     native = GenerationRequest(**given_options(body, GenerationRequest), streamed=body.stream)
     run = GenerationCall(call, native)
     await run.start(prompts)
-    signature = sign(call.id, call.models.steering)
+    opening = {**sign(call.id, call.models.steering), "seed": run.seed}
     if body.stream:
-        return event_stream(request.scope, _chunks(run, signature, len(prompts) * native.n))
-    choices = [GeneratedChoice.model_validate(run.show(choice)) for choice in await run.choices()]
-    return GenerateReply(**signature, seed=run.seed, choices=choices, usage=_usage(run))
+        return event_stream(request.scope, _chunks(run, opening, len(prompts) * native.n))
+    return {**opening, "choices": await run.choices(), "usage": _usage(run)}
 
 
 async def _chunks(
-    run: GenerationCall, signature: Signature, unfinished: int
-) -> AsyncIterator[dict[str, object]]:
-    """Each has the shape of a GenerateReply. Building one for every token would slow the model."""
-    async for part in run.parts():
-        unfinished -= part.finish_reason is not None
-        chunk = {**signature, "seed": run.seed, "choices": [run.show(part)]}
-        if unfinished and (part.text or part.tokens or part.finish_reason):
-            yield chunk
-    # The last part waited for the usage, so that no event comes without a choice.
-    yield chunk | {"usage": _usage(run)}
+    run: GenerationCall, opening: dict[str, Any], unfinished: int
+) -> AsyncIterator[list[dict[str, Any]]]:
+    """Each has the shape of a GenerateReply, with one choice."""
+    async for parts in run.updates():
+        unfinished -= sum(part["finish_reason"] is not None for part in parts)
+        chunks = [{**opening, "choices": [part]} for part in parts]
+        if unfinished:
+            yield chunks
+    # The last parts waited for the usage, so that no event comes without a choice.
+    chunks[-1]["usage"] = _usage(run)
+    yield chunks
 
 
 def _usage(run: GenerationCall) -> Usage:
-    return Usage(prompt_tokens=run.prompt_tokens, completion_tokens=run.completion_tokens)
+    return Usage.model_validate(run, from_attributes=True)

@@ -1,6 +1,5 @@
 """GET /models: what is loaded, and the limits of a request."""
 
-from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter
@@ -8,10 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from twinserve.api.call import TheService
 from twinserve.api.errors import ErrorType, documented
+from twinserve.version import VERSION
 
 router = APIRouter(tags=["operations"])
-
-_VERSION = version("twinserve")
 
 
 class RequestLimits(BaseModel):
@@ -24,6 +22,8 @@ class RequestLimits(BaseModel):
     max_items: int
     max_choices: int
     max_request_tokens: int
+    max_file_bytes: int
+    max_file_tokens: int
     request_timeout: float
 
 
@@ -41,9 +41,9 @@ class ModelsReply(BaseModel):
 async def models(service: TheService) -> ModelsReply:
     """The models, their checkpoints and terms, and the defaults and limits of a request."""
     return ModelsReply(
-        version=_VERSION,
+        version=VERSION,
         steering=service.models.steering.describe(),
         translation=service.models.translator.describe(),
         limits=RequestLimits.model_validate(service.settings),
-        requires_key=bool(service.settings.api_key),
+        requires_key=service.settings.requires_key,
     )

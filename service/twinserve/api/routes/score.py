@@ -57,7 +57,8 @@ async def score(body: ScoreBody, call: AdmittedCall) -> ScoreReply:
     texts = [body.text] if isinstance(body.text, str) else body.text
     call.check_texts(texts, "text")
     model = call.models.steering
-    requests = [ScoreRequest(text, **given_options(body, ScoreRequest)) for text in texts]
+    options = given_options(body, ScoreRequest)
+    requests = [ScoreRequest(text, **options, caller=call.key) for text in texts]
     prepared = await call.prepare_list(partial(Windows, model), requests, "text")
     scores = iter(await call.run(STEERING, [job for text in prepared for job in text.jobs]))
     results = [_present(text.join(list(islice(scores, len(text.jobs))))) for text in prepared]
