@@ -1,6 +1,7 @@
 """Real servers on loopback, and ways to read what they say."""
 
 import json
+import math
 import subprocess
 import sys
 import threading
@@ -104,6 +105,7 @@ class Saboteur:
     def __init__(self, decoder):
         self._decoder = decoder
         self.held = False
+        self.steps_left = math.inf
         self.step_error = None
 
     def __getattr__(self, name):
@@ -113,9 +115,10 @@ class Saboteur:
         error, self.step_error = self.step_error, None
         if error is not None:
             raise error
-        if self.held:
+        if self.held or not self.steps_left:
             time.sleep(0.005)
             return []
+        self.steps_left -= 1
         return self._decoder.step()
 
 

@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
@@ -37,7 +38,7 @@ _EXPOSED_HEADERS = (
 def create_app(service: Service) -> FastAPI:
     """The caller starts and closes the service."""
     settings = service.settings
-    app = FastAPI(
+    app = FastAPIOffline(
         title="twinserve",
         summary="Steered text generation and parallel translation.",
         version=VERSION,

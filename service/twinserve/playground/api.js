@@ -2,15 +2,25 @@
 
 const key = () => document.querySelector("#key").value.trim();
 
+// An error that the user can mend, with the name of the field at fault if there is one.
+export class Refusal extends Error {
+  constructor(message, field) {
+    super(message);
+    this.field = field;
+  }
+}
+
 export async function request(path, body, signal) {
-  const headers = key() ? { Authorization: `Bearer ${key()}` } : {};
-  const options = body ? { method: "POST", body: JSON.stringify(body), headers, signal } : {};
+  const headers = { Accept: "application/json", ...(key() && { Authorization: `Bearer ${key()}` }) };
+  const content = body instanceof FormData ? body : JSON.stringify(body);
+  const options = body ? { method: "POST", body: content, headers, signal } : {};
   const response = await fetch(path, options).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;
-  const reply = await response.json().catch(() => null);
-  throw new Error(reply?.error?.message ?? `The server answered ${response.status}.`);
+  const { error } = await response.json().catch(() => ({}));
+  const field = error?.param?.match(/^\w*/)[0];
+  throw new Refusal(error?.message ?? `The server answered ${response.status}.`, field);
 }
 
 export async function* events(response) {
@@ -33,5 +43,12 @@ export function curl(path, body) {
   const quote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
   const header = key() ? ` -H "Authorization: Bearer $TWINSERVE_API_KEY"` : "";
   const url = new URL(path, location.href);
+  if (body instanceof FormData) {
+    const fields = [...body].map(([name, value]) =>
+      value instanceof File ? `${name}=@${JSON.stringify(value.name)}` : `${name}=${value}`,
+    );
+    const saved = quote(`${body.get("target")}-${body.get("file").name}`);
+    return `curl ${url}${header}${fields.map((field) => ` -F ${quote(field)}`).join("")} -o ${saved}`;
+  }
   return `curl ${body.stream ? "-N " : ""}${url}${header} -d ${quote(JSON.stringify(body))}`;
 }

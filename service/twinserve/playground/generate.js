@@ -1,5 +1,6 @@
 import { events, request } from "./api.js";
-import { addCard, connect, element, firstAttribute, listScores } from "./view.js";
+import { connect } from "./form.js";
+import { addCard, element, firstAttribute, listScores } from "./view.js";
 
 export function setUpGenerate(form, { steering }) {
   const first = firstAttribute(steering);
@@ -12,17 +13,16 @@ export function setUpGenerate(form, { steering }) {
       sliders.filter((s) => s.valueAsNumber).map((s) => [s.ariaLabel, s.valueAsNumber]),
     ),
     max_tokens: max_tokens.valueAsNumber,
-    seed: seed.value ? seed.valueAsNumber : undefined,
+    seed: seed.value ? seed.valueAsNumber : Math.floor(Math.random() * 1e6),
     stream: true,
   });
 
   connect(form, "generate", readBody, (body, signal) => {
-    const steered = { ...body, seed: body.seed ?? Math.floor(Math.random() * 1e6) };
     // At strength 0 an attribute is scored and does not steer.
     const off = Object.fromEntries(Object.keys(body.attributes).map((name) => [name, 0]));
     return Promise.all([
-      write(addCard(form, "Steered"), steered, signal),
-      write(addCard(form, "Plain"), { ...steered, attributes: off }, signal),
+      write(addCard(form, "Steered"), body, signal),
+      write(addCard(form, "Plain"), { ...body, attributes: off }, signal),
     ]);
   });
 }

@@ -3,7 +3,11 @@ import { setUpGenerate } from "./generate.js";
 import { setUpScore } from "./score.js";
 import { setUpTranslate } from "./translate.js";
 
-const VIEWS = { generate: setUpGenerate, translate: setUpTranslate, score: setUpScore };
+const VIEWS = {
+  generate: setUpGenerate,
+  translate: setUpTranslate,
+  score: setUpScore,
+};
 const RETRY_MILLISECONDS = 2000;
 
 const status = document.querySelector("#status");

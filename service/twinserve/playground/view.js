@@ -1,6 +1,4 @@
-// What the three views share. Text reaches the page as text nodes only, never as markup.
-
-import { curl } from "./api.js";
+// What the views share. Text reaches the page as text nodes only, never as markup.
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -16,45 +14,21 @@ export function addCard(form, title) {
   return { text, note };
 }
 
+export const listWarnings = (warnings) =>
+  element("ul", { className: "warnings" }, ...warnings.map((text) => element("li", {}, text)));
+
 export const firstAttribute = ({ attributes }) =>
   attributes.includes("positive") ? "positive" : attributes[0];
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const listScores = (attributes) =>
-  Object.entries(attributes).map(([name, score]) => `${name} ${percent(score)}`);
+  Object.entries(attributes).map(([name, score]) => `${name}\u00a0${percent(score)}`);
 
-// Shows the form's request as curl, and runs it on submit, cancelling the run before.
-export function connect(form, path, readBody, run) {
-  const [command, error] = [form.querySelector(".curl"), form.querySelector(".error")];
-  let latest;
-
-  const showCommand = () => {
-    try {
-      command.textContent = curl(path, readBody());
-    } catch {
-      // A half-typed field is reported on submit.
-    }
-  };
-  showCommand();
-  document.addEventListener("input", showCommand);
-
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  });
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    latest?.abort();
-    const own = (latest = new AbortController());
-    error.textContent = "";
-    form.querySelector(".cards").replaceChildren();
-    form.ariaBusy = "true";
-    try {
-      await run(readBody(), own.signal);
-    } catch (failure) {
-      if (own === latest) error.textContent = failure.message;
-      own.abort();
-    }
-    if (own === latest) form.ariaBusy = "false";
-  });
+export function languageName(tag) {
+  try {
+    return new Intl.DisplayNames("en", { type: "language" }).of(tag);
+  } catch {
+    return tag; // a checkpoint may use tags that are no language code
+  }
 }
