@@ -10,7 +10,7 @@ applications:
     route_prefix: /
     runtime_env:
       env_vars: # any TWINSERVE_* setting
-        TWINSERVE_DEVICE: auto
+        TWINSERVE_DEVICE: auto # the CPU, unless num_gpus below gives a replica a GPU
     deployments:
       - name: twinserve
         # Ray's default of 5 would cap every batch at 5. twinserve's own admission is the limit.

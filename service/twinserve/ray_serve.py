@@ -2,6 +2,7 @@
 
 import asyncio
 
+import ray
 from fastapi import FastAPI
 from ray import serve
 from ray.serve.metrics import Gauge
@@ -22,6 +23,9 @@ class Replica:
 
     async def __init__(self) -> None:  # type: ignore[misc]
         settings = read_settings()
+        # Ray hides no GPU from a replica that it has given none.
+        if settings.device == "auto" and not ray.get_gpu_ids():
+            settings = read_settings(device="cpu")
         configure_logging(settings.log_level, settings.log_format)
         self._service = Service(settings)
         await self._service.start()
