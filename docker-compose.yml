@@ -1,5 +1,6 @@
 # docker compose up                 twinserve on :8000, Grafana on :3000, Prometheus on :9090
 # docker compose run --rm locust    a load test against it
+# docker compose exec twinserve sh -c 'kill -HUP 1'    read keys, heads and the glossary again
 # Every port is published on loopback only. For a GPU, see docker-compose.gpu.yml.
 services:
   twinserve:
@@ -11,14 +12,22 @@ services:
     pull_policy: build
     init: true
     restart: unless-stopped
-    ports: ["127.0.0.1:8000:8000"]
+    ports: ["127.0.0.1:${TWINSERVE_PORT:-8000}:8000"]
     env_file:
       - path: .env # any TWINSERVE_* setting
         required: false
     environment:
+      # The other containers rely on these. TWINSERVE_PORT in .env moves the published port.
+      TWINSERVE_HOST: 0.0.0.0
+      TWINSERVE_PORT: 8000
       TWINSERVE_DEVICE: cpu
       TWINSERVE_API_KEY: ${TWINSERVE_API_KEY:-}
-    volumes: ["models:/cache"]
+    volumes:
+      - models:/cache
+      # A folder, since a mounted file would not follow an editor that replaces it.
+      - ./deploy/config:/config:ro
+    read_only: true
+    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 75s # TWINSERVE_SHUTDOWN_GRACE, and time to close
