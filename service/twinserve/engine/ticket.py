@@ -58,13 +58,6 @@ class Ticket:
             unfinished -= sum(isinstance(event, Finished) for event in events)
             yield events
 
-    async def events(self) -> AsyncIterator[tuple[int, Progress | Finished]]:
-        """Each event with its job's position."""
-        positions = {job: position for position, job in enumerate(self._jobs)}
-        async for events in self.batches():
-            for event in events:
-                yield positions[event.job], event
-
     async def results(self) -> list[Any]:
         """The jobs' results, in the order in which the jobs were given. No token wakes it."""
         self._wants_progress = False
