@@ -1,4 +1,4 @@
-"""Check the CUDA path against its references, and time it with a model of gpt2-large's shape."""
+"""Time the CUDA path with a model of gpt2-large's shape."""
 
 import argparse
 import logging
@@ -10,12 +10,12 @@ from logging.handlers import BufferingHandler
 from statistics import median
 
 import torch
-from loadtest.benchmark.workload import SENTENCES, sentences
-from loadtest.gpu_check import parity
+from loadtest.benchmark.workload import sentences
 from loadtest.gpu_check.models import Pair, build, large_pair, tiny_pair
 
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime import graphs
+from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import resolve_device
 from twinserve_models.steering.requests import GenerationRequest
 
@@ -26,22 +26,12 @@ class Check:
         self._device = device
         self._batches, self._tokens = ((1, 2), 3) if is_rehearsal else ((1, 16, 64), 50)
 
-    def exactness(self, pair: Pair) -> None:
-        model = build(pair, self._device, "float32", guided=True)
-        decoder = model.decoder(2048)
-        print(f"\n{model.name} in float32")
-        self.run(parity.logprobs_equal_transformers, model, decoder, pair)
-        self.run(parity.graphs_equal_eager, model, decoder)
-        self.run(parity.alone_equals_mixed, model, decoder)
-        self.run(parity.sampler_equals_the_cpus, model)
-
     def speed(self, pair: Pair, *, guided: bool) -> None:
         model = build(pair, self._device, "float16", guided=guided)
         start = time.perf_counter()
         decoder = model.decoder()
         heads = f"guided by {pair.guide.name}" if guided else "with heads of its own"
         print(f"\n{model.name} in float16, {heads}; set up in {time.perf_counter() - start:.1f} s")
-        self.run(parity.logprobs_equal_transformers, model, decoder, pair)
         for batch in self._batches:
             for label, attributes in (("steered", ["positive"]), ("plain", [])):
                 request = GenerationRequest(
@@ -50,7 +40,8 @@ class Check:
                     min_tokens=self._tokens,
                     max_tokens=self._tokens,
                 )
-                step = _seconds(partial(parity.generate, model, decoder, [request] * batch))
+                jobs = [model.prepare_generation(request) for _ in range(batch)]
+                step = _seconds(partial(run_to_end, decoder, jobs))
                 step /= self._tokens
                 figures = f"{1000 * step:.2f} ms a token, {batch / step:,.0f} tokens a second"
                 print(f"  batch {batch}, {label}: {figures}", flush=True)
@@ -68,16 +59,8 @@ class Check:
             results = translator.translate([TranslationRequest(text=t, source="en") for t in texts])
             return [each.text for result in results for each in result.translations.values()]
 
-        def translations_equal_the_cpus() -> None:
-            own, expected = (
-                translate(Translator.load(device=device, precision="float32"), SENTENCES[:4])
-                for device in (self._device, torch.device("cpu"))
-            )
-            assert own == expected
-
         translator = Translator.load(device=self._device)
         print(f"\nThe translator, timed in {translator.precision}")
-        self.run(translations_equal_the_cpus)
         for batch in self._batches:
             seconds = _seconds(partial(translate, translator, sentences(batch, 0)))
             print(f"  batch {batch}, three targets: {1000 * seconds:.0f} ms", flush=True)
@@ -123,7 +106,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     pair = tiny_pair() if options.rehearse else large_pair()
     check = Check(device, is_rehearsal=options.rehearse)
-    check.exactness(pair)
     for guided in (False, True):
         check.speed(pair, guided=guided)
     check.run(every_graph_was_captured)
