@@ -1,6 +1,7 @@
 """Choosing the device that the models run on, and what it can compute in."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -15,23 +16,30 @@ class Profile:
     """All that twinserve decides by the kind of device."""
 
     default_model: str
+    precisions: Mapping[str, str]  # of each architecture of backbone, where int8 is not taken
     has_graphs: bool  # whether steps are captured, and run while the host goes on
     max_sequences: int  # written at once
     # Short steps keep streams moving, so these bound the work beside them.
     chunk_tokens: int  # of prompts and scored texts in a step
     idle_chunk_tokens: int  # the same, with no stream to keep waiting
     canvas_tokens: int  # in a round of the translator
-    cache_bytes: int  # of a KV cache that is not sized from free memory
+    cache_bytes: int  # of a KV cache that is not sized from `free_memory`
     # A few batches: a longer queue adds only waiting.
     queued_requests: int
     queued_tokens: int
     feature_tokens: int  # read at once for training heads
     adaptation_texts: int
 
+    @property
+    def lanes(self) -> int:
+        """`max_sequences`, and a few more that only short jobs may take."""
+        return self.max_sequences * 17 // 16
+
 
 _PROFILES = {
     "cpu": Profile(
         default_model="openai-community/gpt2",
+        precisions={"gpt2": "float32", "llama": "float32"},
         has_graphs=False,
         max_sequences=64,
         chunk_tokens=64,
@@ -45,10 +53,12 @@ _PROFILES = {
     ),
     "cuda": Profile(
         default_model="openai-community/gpt2-large",
+        # GPT-2 fits float16's range and gains from its finer steps; Llama is trained in bfloat16.
+        precisions={"gpt2": "float16", "llama": "bfloat16"},
         has_graphs=True,
         max_sequences=256,
         chunk_tokens=1024,
-        idle_chunk_tokens=1792,
+        idle_chunk_tokens=1776,
         canvas_tokens=32_768,
         cache_bytes=4 * 2**30,
         queued_requests=1024,
@@ -87,6 +97,14 @@ def resolve_device(name: str = "auto") -> torch.device:
     if index >= count:
         raise LoadError(f"Device {name} does not exist: choose from cuda:0 to cuda:{count - 1}.")
     return torch.device("cuda", index)
+
+
+def free_memory(device: torch.device) -> int | None:
+    """A GPU's free bytes. None for a CPU, whose memory belongs to other programs too."""
+    if device.type == "cpu":
+        return None
+    torch.cuda.empty_cache()
+    return torch.cuda.mem_get_info(device)[0]
 
 
 def check_precision(precision: str, device: torch.device) -> None:

@@ -7,7 +7,7 @@ import torch
 
 from twinserve_models.errors import DeviceLostError
 
-__all__ = ["isolate"]
+__all__ = ["isolate", "require_alive"]
 
 JobT = TypeVar("JobT")
 
@@ -23,14 +23,14 @@ def isolate(
         run(jobs)
         return {}
     except Exception as error:
-        _require_alive(device)
+        require_alive(device)
         if len(jobs) == 1:
             return {jobs[0]: error}
     # Outside the handler, whose traceback would hold on to the batch's memory.
     return {job: error for alone in jobs for job, error in isolate(run, [alone], device).items()}
 
 
-def _require_alive(device: torch.device) -> None:
+def require_alive(device: torch.device) -> None:
     """After an illegal access or a failed assertion, every call of CUDA fails, even this one."""
     try:
         torch.get_device_module(device).synchronize(device)

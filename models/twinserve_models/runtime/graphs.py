@@ -6,10 +6,9 @@ Only `CudaCapture` needs a GPU. Tests put a tracer in its place, and run the res
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import torch
-from torch import Tensor
 
 from twinserve_models.runtime.devices import profile
 
@@ -17,9 +16,6 @@ __all__ = ["Capture", "Captured", "CudaCapture", "capture_for", "fall_back", "st
 
 logger = logging.getLogger(__name__)
 
-BATCH_SIZES = (1, 8, 32, 64, 128, 256)
-
-Shape = tuple[int, ...]
 ShapeT = TypeVar("ShapeT")
 # Records a call. Replaying it runs the same kernels on the same memory, and no Python.
 Capture = Callable[[Callable[[], object]], Callable[[], object]]
@@ -41,13 +37,8 @@ class CudaCapture:
             for _ in range(2):  # libraries set themselves up in their first calls
                 function()
             with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
-                result = function()
-
-        def replay() -> object:
-            graph.replay()
-            return result
-
-        return replay
+                function()
+        return graph.replay
 
 
 def capture_for(device: torch.device) -> Capture | None:
@@ -87,49 +78,3 @@ def fall_back(name: str, error: Exception) -> str:
     cause = f"{type(error).__name__}: {first_line}"
     logger.warning("%s runs on the reference path, which is far slower. %s", name, cause)
     return cause
-
-
-class Graphs:
-    """It holds no graph if there is no `capture`, or if one fails or differs from `function`."""
-
-    @torch.no_grad()
-    def __init__(
-        self,
-        name: str,
-        function: Callable[..., Tensor],
-        shapes: Sequence[Shape],
-        example: Callable[[Shape, torch.Generator], Sequence[Tensor]],
-        capture: Capture | None,
-    ) -> None:
-        """`shapes` go from the cheapest up, and `example` makes random inputs for one."""
-        self._shapes = shapes
-        self._graphs: dict[Shape, tuple[Sequence[Tensor], Callable[[], Any]]] = {}
-        if capture is None:
-            return
-        generator = torch.Generator().manual_seed(0)
-        try:
-            for shape in reversed(shapes):  # the others then fit into the largest one's memory
-                inputs = example(shape, generator)
-                self._graphs[shape] = inputs, capture(partial(function, *inputs))
-            for shape in shapes:
-                others = example(shape, generator)
-                replayed = self.run(shape, *others)
-                torch.testing.assert_close(replayed, function(*others), atol=0.02, rtol=0)
-        except Exception as error:
-            self._graphs.clear()
-            cause = str(error).strip().partition("\n")[0]
-            logger.warning("Running %s without CUDA graphs, which is slower: %s", name, cause)
-
-    def smallest_for(self, *sizes: int) -> Shape | None:
-        for shape in self._shapes if self._graphs else ():
-            if all(size <= room for size, room in zip(sizes, shape, strict=True)):
-                return shape
-        return None
-
-    def run(self, shape: Shape, *inputs: Tensor) -> Tensor:
-        """Rows that `inputs` lack keep their values from earlier calls."""
-        own_inputs, replay = self._graphs[shape]
-        for own, given in zip(own_inputs, inputs, strict=True):
-            own[: len(given)].copy_(given)
-        result: Tensor = replay().clone()
-        return result

@@ -4,28 +4,32 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import torch
 
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime.decoding import run_to_end
-from twinserve_models.runtime.devices import profile, resolve_device
-from twinserve_models.runtime.graphs import Capture, CudaCapture
+from twinserve_models.runtime.devices import free_memory, profile, resolve_device
+from twinserve_models.steering.backbone.attention import KVCache
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
-from twinserve_models.steering.backbone.runner import Reader
-from twinserve_models.steering.decoding.decoder import SteeringDecoder
+from twinserve_models.steering.backbone.slots import RESERVED_SLOTS, SlotPool
+from twinserve_models.steering.decoding.decoder import SteeringDecoder, SteeringJob
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.choice import choose_heads, load_guide
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
+from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
-from twinserve_models.steering.sampling.gpu import StaticSampler
-from twinserve_models.steering.sampling.interface import Sampler
+from twinserve_models.steering.runners.choice import choose_runner, eager_runner
+from twinserve_models.steering.runners.interface import Parts
+from twinserve_models.steering.sampling.interface import TokenKinds
 
 __all__ = ["SteeredModel", "download"]
+
+_CACHE_SHARE = 0.7  # of a GPU's free memory; graphs and logits need some of the rest
 
 
 class SteeredModel:
@@ -43,6 +47,9 @@ class SteeredModel:
         self.fingerprint = hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
         self._backbones = [backbone] if guide is None else [backbone, guide]
         self.context_length = min(each.context_length for each in self._backbones)
+        self.limits = profile(backbone.device)
+        self.fallback: str | None = None  # why the last decoder did not get the fast path
+        self._kinds = TokenKinds.of(backbone.vocabulary, backbone.vocabulary_size)
         self._jobs = JobFactory(
             backbone.vocabulary, backbone.vocabulary_size, self.context_length, self.attributes
         )
@@ -58,7 +65,7 @@ class SteeredModel:
         heads: Sequence[Path] = (),
     ) -> Self:
         """Load a backbone by name or from a folder, with `heads` and the bundled ones that fit."""
-        own_heads = [load_heads(Path(folder)) for folder in dict.fromkeys(heads)]
+        own_heads = _load_own(heads)
         pretrained = load_pretrained(model or default_model(device), revision)
         mark = BackboneMark.of(pretrained)
         head_sets = choose_heads(mark, own_heads)
@@ -69,12 +76,25 @@ class SteeredModel:
             None if guide is None else Backbone(guide, device, precision),
         )
 
+    def with_heads(self, heads: Sequence[Path]) -> Self:
+        """The same backbones, with the heads read again."""
+        head_sets = choose_heads(BackboneMark.of(self.backbone), _load_own(heads))
+        loaded = {each.identity for each in self._backbones}
+        if lacking := [each for each in head_sets if each.backbone.identity not in loaded]:
+            raise LoadError(
+                f"The heads in {lacking[0].folder} need {lacking[0].backbone.name} as a guide, "
+                "which is not loaded. Restart the server to use them."
+            )
+        return type(self)(self.backbone, head_sets, self.guide)
+
     def describe(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "device": str(self.backbone.device),
             "precision": self.precision,
             "fingerprint": self.fingerprint,
+            "fast_path": self.fallback is None,
+            "fallback": self.fallback,
             "context_length": self.context_length,
             "attributes": list(self.attributes),
             "guide": None if self.guide is None else self.guide.name,
@@ -104,56 +124,78 @@ class SteeredModel:
         """Check and tokenise a request, from any thread. Raises InputError."""
         return self._jobs.score(request)
 
-    def decoder(self, cache_tokens: int | None = None) -> SteeringDecoder:
-        """A decoder with a KV cache of its own, for both kinds of job."""
-        device = self.backbone.device
-        return self._decoder(cache_tokens, CudaCapture(device) if device.type == "cuda" else None)
+    def decoder(
+        self,
+        cache_tokens: int | None = None,
+        *,
+        cache_share: float | None = None,
+        prefix_cache: bool = True,
+        fast_path: bool = True,
+        beside: SteeringDecoder | None = None,
+    ) -> SteeringDecoder:
+        """A decoder for both kinds of job.
+
+        Its KV cache holds `cache_tokens`, or takes `cache_share` of a GPU's free memory. Or it is
+        that of `beside`, a decoder of the same backbones, which one thread must then step too.
+        """
+        if beside is None:
+            pool, caches = self._new_cache(cache_tokens or self._cache_tokens(cache_share))
+        else:
+            pool, caches = beside.pool, beside.caches
+        parts = self._parts(caches)
+        if fast_path or not self.limits.has_graphs:
+            runner, self.fallback = choose_runner(parts, self.limits)
+        else:
+            runner, self.fallback = eager_runner(parts), "It is turned off."
+        return SteeringDecoder(parts, runner, pool, self.limits, prefix_cache=prefix_cache)
 
     def generate(self, requests: Sequence[GenerationRequest]) -> list[Generation]:
         """Run requests as one batch, with no engine."""
-        jobs = [self.prepare_generation(request) for request in requests]
-        return cast(list[Generation], run_to_end(self._decoder(), jobs))
+        return self._run([self.prepare_generation(request) for request in requests])
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
         """Run requests as one batch, with no engine."""
-        jobs = [self.prepare_score(request) for request in requests]
-        return cast(list[Score], run_to_end(self._decoder(), jobs))
+        return self._run([self.prepare_score(request) for request in requests])
 
-    def _decoder(
-        self, cache_tokens: int | None = None, capture: Capture | None = None
-    ) -> SteeringDecoder:
+    def _run(self, jobs: Sequence[SteeringJob]) -> list[Any]:
         """Capturing takes seconds, which a decoder for a single batch would not win back."""
-        limits = profile(self.backbone.device)
-        if cache_tokens is None:
-            token_bytes = sum(each.cache_bytes_per_token for each in self._backbones)
-            cache_tokens = max(limits.cache_bytes // token_bytes, self.context_length)
-        if cache_tokens < self.context_length:
+        pool, caches = self._new_cache(self._tokens_in(self.limits.cache_bytes))
+        parts = self._parts(caches)
+        decoder = SteeringDecoder(parts, eager_runner(parts), pool, self.limits, prefix_cache=True)
+        return run_to_end(decoder, jobs)
+
+    def _parts(self, caches: Sequence[KVCache]) -> Parts:
+        size = self.backbone.vocabulary_size
+        lanes = Lanes(self.limits.lanes, self.context_length, self.attributes, size)
+        return Parts(self._backbones, caches, self._attributes, lanes, self._kinds)
+
+    def _cache_tokens(self, share: float | None) -> int:
+        if (free := free_memory(self.backbone.device)) is None:
+            return self._tokens_in(self.limits.cache_bytes)
+        fitting = self._tokens_in(int(free * (share or _CACHE_SHARE)))
+        return min(fitting, self.limits.lanes * self.context_length)  # all that can be in use
+
+    def _tokens_in(self, size: int) -> int:
+        token_bytes = sum(each.cache_bytes_per_token for each in self._backbones)
+        return max(size // token_bytes, self.context_length)
+
+    def _new_cache(self, tokens: int) -> tuple[SlotPool, Sequence[KVCache]]:
+        if tokens < self.context_length:
             raise LoadError(
-                f"A cache of {cache_tokens} tokens cannot hold one full context. "
+                f"A cache of {tokens} tokens cannot hold one full context. "
                 f"Give it at least {self.context_length}."
             )
         try:
-            reader = Reader(self.backbone, self.guide, cache_tokens, capture)
+            caches = [each.new_cache(RESERVED_SLOTS + tokens) for each in self._backbones]
         except RuntimeError as error:
             raise LoadError(
-                f"There is no memory for a cache of {cache_tokens} tokens. Make it smaller."
+                f"There is no memory for a cache of {tokens} tokens. Make it smaller."
             ) from error
-        return SteeringDecoder(
-            reader,
-            self._sampler(capture),
-            self._attributes,
-            self.backbone.vocabulary,
-            max_sequences=limits.max_sequences,
-            chunk_tokens=limits.chunk_tokens,
-        )
+        return SlotPool(tokens), caches
 
-    def _sampler(self, capture: Capture | None) -> Sampler:
-        if self.backbone.device.type == "cuda" or capture is not None:
-            return StaticSampler(self._attributes, self.backbone.vocabulary_size, capture)
-        # Imported late, because a GPU needs neither the kernels nor numba.
-        from twinserve_models.steering.sampling.cpu import KernelSampler
 
-        return KernelSampler(self._attributes)
+def _load_own(heads: Sequence[Path]) -> list[HeadSet]:
+    return [load_heads(Path(folder)) for folder in dict.fromkeys(heads)]
 
 
 def download(model: str | None = None, revision: str | None = None) -> list[str]:

@@ -5,7 +5,7 @@ from transformers import AutoModelForCausalLM
 
 from twinserve_models.errors import LoadError
 from twinserve_models.kernels import int8
-from twinserve_models.steering.backbone.attention import Span
+from twinserve_models.steering.backbone.attention import Rows
 from twinserve_models.steering.backbone.backbone import Backbone, resolve_precision
 from twinserve_models.steering.backbone.pretrained import load_pretrained
 from twinserve_models.steering.requests import ScoreRequest
@@ -25,14 +25,12 @@ def cached_logits(backbone, texts):
     cache.keys.fill_(torch.nan)
     cache.values.fill_(torch.nan)
     slots = np.random.default_rng(0).permutation(256).reshape(4, 64)
-    states = [[backbone.open(text[0], int(slots[n][0]), cache)] for n, text in enumerate(texts)]
-    read = [1] * len(texts)
-    for sizes in ((1, 5, 3), (1, 1, 4), (1, 1, 1), (6, 1, 2)):
-        spans = [
-            Span(texts[n][read[n] : read[n] + size], slots[n][: read[n] + size])
-            for n, size in enumerate(sizes)
-        ]
-        for n, part in enumerate(backbone.read(spans, cache).split(sizes)):
+    states, read = [[] for _ in texts], [0] * len(texts)
+    for sizes in ((1, 2, 1), (1, 5, 3), (1, 1, 4), (1, 1, 1), (6, 1, 2)):
+        places = [(n, read[n] + step) for n, size in enumerate(sizes) for step in range(size)]
+        columns = zip(*((texts[n][position], position, n) for n, position in places), strict=True)
+        rows = Rows(*map(np.array, columns), slots)
+        for n, part in enumerate(backbone.read(rows, cache).split(sizes)):
             states[n].append(part)
             read[n] += len(part)
     return [backbone.logits(torch.cat(parts)) for parts in states]
@@ -55,7 +53,7 @@ def test_cached_batched_logits_equal_transformers_for_gpt2(exact_model):
 @pytest.mark.parametrize("architecture", ["tiny_llama", "tiny_gpt2"])
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("float16", 0.05)])
 def test_both_attention_paths_equal_transformers(request, architecture, precision, tolerance):
-    # float16 takes the padded path that a GPU takes.
+    # float16 takes the padded path, which is the reference on a GPU.
     pretrained = load_pretrained(request.getfixturevalue(architecture))
     assert_like_transformers(Backbone(pretrained, CPU, precision), tolerance)
 

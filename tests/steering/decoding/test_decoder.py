@@ -7,7 +7,7 @@ import torch
 
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime.decoding import Failed, Finished, run_to_end
-from twinserve_models.steering.backbone.runner import Reader
+from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest as Request
 from twinserve_models.steering.requests import ScoreRequest
@@ -134,7 +134,7 @@ def test_bias_penalties_and_min_tokens_act_on_the_logits(tiny_model):
     assert [len(set(tokens)) for tokens in varied] == [60, 60]
 
 
-def test_choices_that_do_not_fit_the_cache_together_take_turns(tiny_model):
+def test_choices_that_do_not_fit_the_cache_together_write_the_same(tiny_model):
     job = tiny_model.prepare_generation(Request(prompt="the day", max_tokens=200, n=5, seed=0))
     cramped, roomy = (run_to_end(tiny_model.decoder(size), [job])[0] for size in (512, 2000))
     assert texts(cramped) == texts(roomy)
@@ -148,7 +148,7 @@ def test_choices_share_their_prompt_and_dropping_frees_all(tiny_model):
     other = tiny_model.prepare_generation(Request(prompt=[7] * 300))
     decoder.add(job)
     decoder.step()
-    assert decoder.load.used_tokens == 340
+    assert decoder.load.used_tokens == 299 + 4 * 10
     assert not decoder.has_room(other)
     decoder.drop(job)
     decoder.drop(job)
@@ -175,14 +175,40 @@ def test_a_long_text_stalls_neither_a_stream_nor_a_short_text(tiny_model):
 def test_a_job_that_raises_in_a_batch_fails_alone(tiny_model, monkeypatch):
     requests = [Request(prompt=[5, token], max_tokens=6, seed=1) for token in (6, 7, 8)]
     expected = tiny_model.generate(requests)
-    read = Reader.read
+    read = Backbone.read
 
-    def run_out_of_memory(reader, spans, need_heads):
-        if any(span.tokens == [7] for span in spans):
+    def run_out_of_memory(backbone, rows, cache):
+        if ((rows.tokens == 7) & (rows.positions == 1)).any():
             raise torch.OutOfMemoryError
-        return read(reader, spans, need_heads)
+        return read(backbone, rows, cache)
 
-    monkeypatch.setattr(Reader, "read", run_out_of_memory)
+    monkeypatch.setattr(Backbone, "read", run_out_of_memory)
     first, guilty, last = stream(tiny_model, requests)[1]
     assert isinstance(guilty, torch.OutOfMemoryError)
-    assert [first, last] == expected[::2]
+    assert [texts(first), texts(last)] == [texts(result) for result in expected[::2]]
+
+
+def test_a_text_that_overflows_fails_alone(tiny_llama):
+    model = SteeredModel.load(tiny_llama, device=torch.device("cpu"))
+    model.backbone.embeddings[7] = torch.nan
+    requests = [
+        Request(prompt=[5, token, 9], max_tokens=3, logit_bias={7: -100}) for token in (6, 7, 7)
+    ]
+    fine, *spoilt = stream(model, requests)[1]
+    assert fine.completion_tokens > 0
+    assert [type(error) for error in spoilt] == [FloatingPointError] * 2
+
+
+def test_ignore_eos_writes_on_past_the_end_of_a_text(tiny_model):
+    end = tiny_model.backbone.vocabulary.start
+    request = Request(prompt="the", max_tokens=5, logit_bias={end: 100}, ignore_eos=True)
+    for result in tiny_model.generate([request, replace(request, logprobs=0)]):
+        [choice] = result.choices
+        assert (choice.text, choice.finish_reason, result.completion_tokens) == ("", "length", 5)
+
+
+def test_a_whole_reply_sends_one_part_and_equals_the_stream(default_model):
+    request = Request(prompt="🙂🙂🙂", attributes=["positive"], max_tokens=9, n=2, seed=0)
+    parts, results = stream(default_model, [request, replace(request, streamed=False)])
+    assert len(parts[1]) == 1
+    assert results[0].choices == results[1].choices

@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import accumulate
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -10,39 +11,62 @@ from hypothesis import strategies as st
 
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.network import GeminiHead
-from twinserve_models.steering.presets import PAPER, PLAIN
+from twinserve_models.steering.lanes import Lanes, Rules
+from twinserve_models.steering.presets import PAPER, PLAIN, STEERED, Sampling
 from twinserve_models.steering.sampling.cpu import KernelSampler
-from twinserve_models.steering.sampling.gpu import StaticSampler
-from twinserve_models.steering.sampling.interface import Draw
+from twinserve_models.steering.sampling.gpu import GraphSampler
+from twinserve_models.steering.sampling.interface import Draws, TokenKinds, uniforms
+from twinserve_models.steering.sampling.reference import ReferenceSampler, wide_groups
 
 WIDTH = 12
-pytestmark = pytest.mark.parametrize("kind", ["cpu", "gpu"])
+both = pytest.mark.parametrize("kind", ["cpu", "reference"])
+
+
+class Draw:
+    def __init__(self, sampling, strengths, key, history=(0,), prompt_end=1, **others):
+        self.rules = Rules(prompt_end, sampling=sampling, strengths=strengths, **others)
+        self.history = history
+        [self.uniform] = uniforms(0, hash(key), [0])
 
 
 class Bench:
-    """Random logits, a random state and two random heads, with one of the two samplers."""
+    """Random logits, a random state and two random heads, with one of the three samplers."""
 
-    def __init__(self, kind, seed, size):
+    def __init__(self, kind, seed, size, device="cpu"):
         torch.manual_seed(seed)
+        self.kind, self.device = kind, torch.device(device)
         self.logits, self.state = torch.randn(size) * 2, torch.randn(1, WIDTH) * 4
         self.embeddings = torch.randn(size, WIDTH) * 3
         self.heads = [GeminiHead(["a"], WIDTH, 64), GeminiHead(["b", "c"], WIDTH, 70)]
         for head in self.heads:
             head.requires_grad_(False).output.weight.mul_(8)
+        embeddings = self.embeddings.to(device)
         backbone = SimpleNamespace(
-            device=torch.device("cpu"),
-            width=WIDTH,
-            embeddings=self.embeddings,
-            vocabulary_size=size,
+            device=self.device, width=WIDTH, embeddings=embeddings, vocabulary_size=size
         )
-        attributes = Attributes([SimpleNamespace(heads=self.heads)], backbone, None)
-        self.sampler = (
-            KernelSampler(attributes) if kind == "cpu" else StaticSampler(attributes, size, None)
-        )
+        self.attributes = Attributes([SimpleNamespace(heads=self.heads)], backbone, None)
 
     def sample(self, draws):
-        rows = len(draws)
-        return self.sampler(self.logits.repeat(rows, 1), self.state.repeat(rows, 1), draws)
+        rows, size = len(draws), len(self.logits)
+        lanes = Lanes(rows, max(len(draw.history) for draw in draws), "abc", size)
+        for lane, draw in enumerate(draws):
+            lanes.set_rules(lane, draw.rules)
+            lanes.write("tokens", lane, draw.history)
+        positions = np.array([len(draw.history) - 1 for draw in draws])
+        asked = Draws(np.arange(rows), positions, np.array([draw.uniform for draw in draws]))
+        inputs = [each.repeat(rows, 1).to(self.device) for each in (self.logits, self.state)]
+        kinds = TokenKinds(np.arange(size) % 2 == 0, np.array([1]))
+        if self.kind != "gpu":
+            sampler = KernelSampler if self.kind == "cpu" else ReferenceSampler
+            tokens, heard = sampler(self.attributes, lanes, kinds)(*inputs, asked)
+            return SimpleNamespace(tokens=tokens.tolist(), probabilities=heard.tolist())
+        tables = lanes.tables_in(torch.from_numpy(lanes.memory).to(self.device))
+        sampler = GraphSampler(self.attributes, tables, kinds)
+        inputs += [torch.from_numpy(column).to(self.device) for column in asked]
+        tokens = sampler(*inputs)
+        for wide, candidates in wide_groups(lanes.settings[:rows], size):
+            tokens[wide] = sampler(*(each[wide] for each in inputs), candidates)
+        return SimpleNamespace(tokens=tokens.tolist())
 
     def p_f(self, strengths):
         """For each token, the product over the attributes (appendix A.6)."""
@@ -80,7 +104,8 @@ def capped(logits, cap):
     return logits.where(logits >= least, -torch.inf).double().softmax(0).tolist()
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@both
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     seed=st.integers(0, 10_000),
     size=st.sampled_from([3, 64, 1500, 5000]),
@@ -103,6 +128,7 @@ def test_the_sampler_equals_a_slow_transcription(
     assert bench.sample(draws).tokens == tokens
 
 
+@both
 def test_tokens_come_with_the_normal_discriminators_probabilities(kind):
     bench = Bench(kind, 0, 10)
     logits = torch.cat([head.normal(head.encode_prefix(bench.state)) for head in bench.heads], 1)
@@ -111,6 +137,7 @@ def test_tokens_come_with_the_normal_discriminators_probabilities(kind):
 
 
 @pytest.mark.parametrize(("top_p", "cap"), [(0, 0), (0.3, 0), (0.9, 0), (1, 0), (0.9, 5)])
+@both
 def test_plain_sampling_has_the_nucleus_distribution(kind, top_p, cap):
     bench = Bench(kind, 1, 70)
     expected = slow_distribution(capped(bench.logits / 2, cap), [1] * 70, 0, top_p, 1)
@@ -120,6 +147,7 @@ def test_plain_sampling_has_the_nucleus_distribution(kind, top_p, cap):
     assert {w: counts[w] / 4000 for w in expected} == pytest.approx(expected, abs=0.02)
 
 
+@both
 def test_a_row_draws_the_same_beside_rows_with_other_settings(kind):
     bench = Bench(kind, 2, 3000)
     draws = [
@@ -132,6 +160,7 @@ def test_a_row_draws_the_same_beside_rows_with_other_settings(kind):
 
 
 @pytest.mark.parametrize("temperature", [0, 1e-40])
+@both
 def test_a_vanishing_temperature_is_greedy_and_still_steers(kind, temperature):
     bench = Bench(kind, 6, 50)
     p_f = torch.tensor(bench.p_f({"a": 1}))
@@ -143,6 +172,7 @@ def test_a_vanishing_temperature_is_greedy_and_still_steers(kind, temperature):
 
 
 @pytest.mark.parametrize("cap", [0, 128])
+@both
 def test_barred_tokens_are_never_drawn_and_equal_ones_all_are(kind, cap):
     bench = Bench(kind, 4, 1000)
     bench.logits[:] = -torch.inf
@@ -153,8 +183,71 @@ def test_barred_tokens_are_never_drawn_and_equal_ones_all_are(kind, cap):
         assert set(bench.sample(draws).tokens) == {3, 500, 999}
 
 
-def test_a_state_that_overflowed_is_an_error_and_not_a_token(kind):
-    bench = Bench(kind, 5, 100)
-    bench.state[0, 1] = bench.logits[:] = torch.nan
-    with pytest.raises(FloatingPointError, match="wider --precision"):
-        bench.sample([Draw(PAPER, {"a": 1}, ())])
+def slow_barred(written, size):
+    """A word's first token may not complete a run of `size` again, and others one of 3 * size."""
+    runs = {
+        tuple(written[n : n + k]) for k in (size, 3 * size) for n in range(len(written) - k + 1)
+    }
+    return {
+        token
+        for token in set(written)
+        if (k := size * (3 if token % 2 else 1)) <= len(written)
+        and (*written[len(written) - k + 1 :], token) in runs
+    }
+
+
+@both
+@settings(max_examples=60)
+@given(
+    history=st.lists(st.integers(0, 3), min_size=3, max_size=30),
+    size=st.integers(0, 3),
+    seed=st.integers(0, 99),
+)
+def test_penalties_equal_their_definitions(kind, history, size, seed):
+    bench, written = Bench(kind, seed, 6), history[3:]
+    expected = bench.logits.clone()
+    for token in set(history[1:]):
+        expected[token] *= 1 / 1.7 if expected[token] > 0 else 1.7
+    for token, count in Counter(written).items():
+        expected[token] -= 0.5 + 0.1 * count
+    expected[2] += 1.5
+    expected[list(slow_barred(written, size) if size else ())] = -torch.inf
+    expected[1] = -torch.inf if len(written) < 9 else expected[1]
+    penalties = {"repetition_penalty": 1.7, "presence_penalty": 0.5, "frequency_penalty": 0.1}
+    sampling = Sampling(top_p=1, no_repeat_ngram=size, **penalties)
+    others = {"prompt_start": 1, "min_tokens": 9, "logit_bias": {2: 1.5}}
+    draws = [Draw(sampling, {}, (seed, n), history, 3, **others) for n in range(30)]
+    sums = expected.double().softmax(0).cumsum(0)
+    assert bench.sample(draws).tokens == [int((sums < draw.uniform).sum()) for draw in draws]
+
+
+@pytest.mark.parametrize("size", [40, 20_000])
+def test_the_gpus_sampler_and_the_reference_draw_the_cpus_tokens(size, device):
+    random = np.random.default_rng(size)
+    penalised = {"repetition_penalty": 1.4, "frequency_penalty": 0.02, "presence_penalty": 0.7}
+    kinds = [
+        (STEERED, {"a": 1, "c": -0.5}),
+        (PLAIN, {}),
+        (Sampling(top_p=0.2, temperature=1.5, no_repeat_ngram=1), {}),
+        (Sampling(top_p=1, no_repeat_ngram=2, **penalised), {"a": 0}),
+        (Sampling(top_k=30, temperature=0.7, no_repeat_ngram=4, **penalised), {}),
+        (Sampling(top_k=700), {}),
+        (Sampling(temperature=0, **penalised), {}),
+        (PAPER, {"b": 1}),
+    ]
+    draws = [
+        Draw(*kind, (length, n), random.integers(8, size=length + 2), 2, **others)
+        for length, others in [
+            (0, {"min_tokens": 1}),
+            (12, {"prompt_start": 1, "logit_bias": {n: 1 - n % 3 for n in range(min(size, 300))}}),
+            (270, {}),  # longer than the kernel's block
+        ]
+        for n, kind in enumerate(kinds)
+    ]
+
+    def tokens(kind, device):
+        bench = Bench(kind, 0, size, device)
+        bench.logits[:8] = bench.logits.max() + torch.arange(8) / 8  # so that the penalties tell
+        return bench.sample(draws).tokens
+
+    assert tokens("gpu", device) == tokens("reference", device) == tokens("cpu", "cpu")

@@ -1,14 +1,12 @@
 """Causal attention over a KV cache of single-token slots, plugged into transformers' models.
 
-A sequence is any list of slots. So the cache never fragments, and all continuations of a prompt
-share the prompt's slots.
+A sequence is any list of slots. So the cache never fragments, and sequences that begin alike can
+share their first slots. This is the plain torch version; `paged.py` has the GPU's.
 """
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -18,11 +16,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AttentionInterface
 
-__all__ = ["ATTENTION_NAME", "KVCache", "PackedBatch", "Slots", "Span"]
+__all__ = ["ATTENTION_NAME", "Attention", "Indices", "KVCache", "PlainAttention", "Rows"]
 
 ATTENTION_NAME = "twinserve_slots"
 
-Slots = NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -31,84 +29,77 @@ class KVCache:
     values: Tensor
 
 
-class Span(NamedTuple):
-    """The next tokens of one sequence."""
+class Rows(NamedTuple):
+    """The tokens of one pass. A row comes after any that fills an earlier slot of its sequence."""
 
-    tokens: Sequence[int]
-    slots: Slots  # the whole sequence so far, ending with `tokens`
+    tokens: Indices
+    positions: Indices
+    lanes: Indices  # each row's sequence, as a row of `slots`
+    slots: Indices  # [lanes, positions]
 
-    @property
-    def start(self) -> int:
-        return len(self.slots) - len(self.tokens)
+    def select(self, is_kept: NDArray[np.bool_]) -> "Rows":
+        return Rows(self.tokens[is_kept], self.positions[is_kept], self.lanes[is_kept], self.slots)
 
 
-@dataclass(frozen=True)
-class PackedBatch:
-    """The tokens of many sequences, laid end to end, and how each attends to its own."""
+class Attention(Protocol):
+    """How each row of one pass attends to its own sequence."""
 
-    tokens: Tensor
-    positions: Tensor
-    new_slots: Tensor
-    cache: KVCache
-    parts: "Sequence[_Gathered | _InPlace]"
-    sizes: list[int]  # how many of the tokens each part takes
+    def __call__(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float
+    ) -> Tensor:
+        """Store the new keys and values, then attend. All are [rows, heads, head_width]."""
 
-    @classmethod
-    def of_spans(cls, spans: Sequence[Span], cache: KVCache, heads: int) -> Self:
-        """Leading one-token spans are attended to together."""
+
+class PlainAttention:
+    """Each run of one sequence's rows is attended to by itself, and all single rows together."""
+
+    def __init__(self, rows: Rows, cache: KVCache, heads: int) -> None:
         device = cache.keys.device
-        columns = [
-            [token for span in spans for token in span.tokens],
-            [position for span in spans for position in range(span.start, len(span.slots))],
-            [slot for span in spans for slot in span.slots[span.start :].tolist()],
-        ]
-        tokens, positions, new_slots = torch.tensor(columns, device=device)
+        self._cache = cache
+        self._new_slots = torch.from_numpy(rows.slots[rows.lanes, rows.positions]).to(device)
+        self._parts: list[tuple[Tensor, _Gathered | _InPlace]] = []
 
-        singles = takewhile(lambda span: len(span.tokens) == 1, spans)
-        steps = [torch.from_numpy(span.slots) for span in singles]
-        chunks = spans[len(steps) :]
-        sizes = [len(chunk.tokens) for chunk in chunks]
-        parts: list[_Gathered | _InPlace] = [_Gathered.chunk(chunk, device) for chunk in chunks]
-        if steps:
-            # The sparse kernels take float32 only, and their shapes change at every step.
-            in_place = device.type == "cpu" and cache.keys.dtype == torch.float32
+        def sequence(row: int) -> Tensor:
+            return torch.from_numpy(rows.slots[rows.lanes[row], : rows.positions[row] + 1])
+
+        is_first = (np.diff(rows.lanes) != 0) | (np.diff(rows.positions) != 1)
+        runs = np.split(np.arange(len(rows.lanes)), is_first.nonzero()[0] + 1)
+        for run in runs:
+            if len(run) > 1:
+                chunk = _Gathered.chunk(sequence(run[-1]), len(run), device)
+                self._parts.append((torch.from_numpy(run).to(device), chunk))
+        if singles := [run[0] for run in runs if len(run) == 1]:
+            steps = [sequence(row) for row in singles]
+            # The sparse kernels take float32 on a CPU only. With 16 sequences of 550 tokens, a
+            # small Llama's step takes half as long with them.
+            in_place = cache.keys.is_cpu and cache.keys.dtype == torch.float32
             part = _InPlace(steps, cache, heads) if in_place else _Gathered.steps(steps, device)
-            parts.insert(0, part)
-            sizes.insert(0, len(steps))
-        return cls(tokens, positions, new_slots, cache, parts, sizes)
+            self._parts.append((torch.tensor(singles, device=device), part))
 
-    @classmethod
-    def of_table(cls, table: Tensor, cache: KVCache) -> Self:
-        """With static shapes. A row holds a token, its position, and its sequence's slots."""
-        positions, slots = table[:, 1:2], table[:, 2:].contiguous()
-        is_hidden = torch.arange(slots.shape[1], device=table.device) > positions
-        # Made once here: given booleans, each layer's attention would convert them again.
-        mask = cache.keys.new_zeros(slots.shape).masked_fill(is_hidden, -torch.inf)
-        new_slots = slots.gather(1, positions)[:, 0]
-        part = _Gathered(slots, mask[:, None, None])
-        return cls(table[:, 0], positions[:, 0], new_slots, cache, [part], [len(table)])
-
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """Store the new keys and values, then attend. All are [tokens, heads, head_width]."""
-        keys, values = self.cache.keys[layer], self.cache.values[layer]
-        keys.index_copy_(0, self.new_slots, key)
-        values.index_copy_(0, self.new_slots, value)
-        pairs = zip(self.parts, query.split(self.sizes), strict=True)
-        outputs = [part.attend(rows, keys, values, scale) for part, rows in pairs]
-        return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
+    def __call__(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float
+    ) -> Tensor:
+        keys, values = self._cache.keys[layer], self._cache.values[layer]
+        keys.index_copy_(0, self._new_slots, key)
+        values.index_copy_(0, self._new_slots, value)
+        output = query.new_empty(query.shape)
+        for rows, part in self._parts:
+            own = part.attend(query.index_select(0, rows), keys, values, scale)
+            output.index_copy_(0, rows, own)
+        return output
 
 
 @dataclass(frozen=True)
 class _Gathered:
-    """Fused attention over a copy of the slots, for prompt chunks and for steps on a GPU."""
+    """Fused attention over a copy of the slots."""
 
     slots: Tensor  # [sequences, length]
     mask: Tensor  # [sequences, 1, queries, length]
 
     @classmethod
-    def chunk(cls, span: Span, device: torch.device) -> "_Gathered":
-        visible = torch.ones(len(span.tokens), len(span.slots), dtype=torch.bool).tril(span.start)
-        return cls(torch.from_numpy(span.slots)[None].to(device), visible[None, None].to(device))
+    def chunk(cls, slots: Tensor, queries: int, device: torch.device) -> "_Gathered":
+        visible = torch.ones(queries, len(slots), dtype=torch.bool).tril(len(slots) - queries)
+        return cls(slots[None].to(device), visible[None, None].to(device))
 
     @classmethod
     def steps(cls, sequences: list[Tensor], device: torch.device) -> "_Gathered":
@@ -183,12 +174,12 @@ def _attention(
     attention_mask: None,
     *,
     scaling: float,
-    packed_batch: PackedBatch,
+    slot_attention: Attention,
     **_: object,
 ) -> tuple[Tensor, None]:
     """transformers passes [1, heads, tokens, head_width] and wants tokens before heads back."""
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    return packed_batch.attend(module.layer_idx, query, key, value, scaling)[None], None
+    return slot_attention(module.layer_idx, query, key, value, scaling)[None], None
 
 
 AttentionInterface.register(ATTENTION_NAME, _attention)

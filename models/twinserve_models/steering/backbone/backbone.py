@@ -11,14 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from twinserve_models.runtime.devices import check_precision, has_int8
-from twinserve_models.steering.backbone.attention import KVCache, PackedBatch, Span
+from twinserve_models.runtime.devices import check_precision, has_int8, profile
+from twinserve_models.steering.backbone.attention import Attention, KVCache, PlainAttention, Rows
 from twinserve_models.steering.backbone.pretrained import Pretrained
 
 if TYPE_CHECKING:
     from twinserve_models.steering.backbone.fused_gpt2 import FusedGPT2
 
-__all__ = ["Backbone", "resolve_precision"]
+__all__ = ["Backbone", "resolve_precision", "run_layers"]
 
 MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 
@@ -27,14 +27,12 @@ def resolve_precision(precision: str, device: torch.device, architecture: str) -
     check_precision(precision, device)
     if precision != "auto":
         return precision
-    if device.type == "cuda":
-        # GPT-2 fits float16's range and gains from its finer steps; Llama is trained in bfloat16.
-        return "float16" if architecture == "gpt2" else "bfloat16"
-    return "int8" if architecture == "gpt2" and has_int8(device) else "float32"
+    is_int8 = architecture == "gpt2" and has_int8(device)
+    return "int8" if is_int8 else profile(device).precisions[architecture]
 
 
 class Backbone:
-    """Reads spans of tokens into final hidden states, and projects states onto the vocabulary.
+    """Reads rows of tokens into final hidden states, and projects states onto the vocabulary.
 
     It takes over `pretrained.network`. States and logits are float32 in every precision.
     """
@@ -52,15 +50,13 @@ class Backbone:
         self.precision = resolve_precision(precision, device, self._config.model_type)
         self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
-        if device.type == "cuda":
-            # cuDNN's attention compiles a kernel for each new length. torch's own do not.
-            torch.backends.cuda.enable_cudnn_sdp(False)
+        # cuDNN's attention compiles a kernel for each new length. torch's own do not.
+        torch.backends.cuda.enable_cudnn_sdp(False)
 
         output_vectors = network.get_output_embeddings().weight.data
-        self._float_layers = self._layers = network.base_model.to(device, self._dtype)
-        self.embeddings: Tensor = self._layers.get_input_embeddings().weight.data
+        self._float_layers = self.layers = network.base_model.to(device, self._dtype)
+        self.embeddings: Tensor = self.layers.get_input_embeddings().weight.data
         self._fused: FusedGPT2 | None = None
-        self._start = self._read_first(self.vocabulary.start)
         self._project: Callable[[Tensor], Tensor]
         if self.precision == "int8":
             self._switch_to_int8(output_vectors)
@@ -75,37 +71,29 @@ class Backbone:
         return self._new_float_cache(slots) if self._fused is None else self._fused.new_cache(slots)
 
     @torch.no_grad()
-    def open(self, token: int, slot: int, cache: KVCache) -> Tensor:
-        """Read a sequence's first token into `slot`, and return its state [1, width].
-
-        Position 0 has activations far beyond all others, so it never goes through int8.
-        """
-        state, own = self._start if token == self.vocabulary.start else self._read_first(token)
-        cache.keys[:, slot] = own.keys[:, 0]
-        cache.values[:, slot] = own.values[:, 0]
-        return state
-
-    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
-        """Continue opened sequences; the states [tokens, width] come in the spans' order."""
-        if self._fused is not None:
-            return self._fused.read(spans, cache)
-        return self.run(PackedBatch.of_spans(spans, cache, self._config.num_attention_heads))
-
-    def run(self, batch: PackedBatch) -> Tensor:
-        """`read` through transformers' layers, for a batch that is already packed."""
-        return _run(self._layers, batch)
+    def read(self, rows: Rows, cache: KVCache) -> Tensor:
+        """Fill the rows' slots, and return their states [rows, width]."""
+        if self.precision != "int8" or rows.positions.all():
+            return self._read(rows, cache)
+        # Position 0 has activations far beyond all others, so it never goes through int8.
+        is_later = rows.positions > 0
+        states = torch.empty(len(is_later), self.width)
+        for row in np.flatnonzero(~is_later):
+            token, slot = rows.tokens[row], rows.slots[rows.lanes[row], 0]
+            state, own = self._start if token == self.vocabulary.start else self._read_first(token)
+            states[row] = state[0]
+            cache.keys[:, slot], cache.values[:, slot] = own.keys[:, 0], own.values[:, 0]
+        if is_later.any():
+            states[torch.from_numpy(is_later)] = self._read(rows.select(is_later), cache)
+        return states
 
     def read_texts(self, texts: Sequence[Sequence[int]]) -> list[Tensor]:
-        """The states [length, width] of whole texts, each of two tokens or more, in one pass."""
+        """The states [length, width] of whole texts, in one pass."""
         lengths = [len(text) for text in texts]
-        cache = self.new_cache(sum(lengths))
-        pairs = list(
-            zip(texts, np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1]), strict=True)
-        )
-        firsts = [self.open(text[0], int(slots[0]), cache) for text, slots in pairs]
-        states = self.read([Span(text[1:], slots) for text, slots in pairs], cache)
-        rests = states.split([length - 1 for length in lengths])
-        return [torch.cat(pair) for pair in zip(firsts, rests, strict=True)]
+        slots = (np.cumsum(lengths) - lengths)[:, None] + np.arange(max(lengths))
+        lanes, positions = np.nonzero(np.arange(max(lengths)) < np.array(lengths)[:, None])
+        rows = Rows(np.concatenate(texts), positions.copy(), lanes.copy(), slots)
+        return list(self.read(rows, self.new_cache(sum(lengths))).split(lengths))
 
     def logits(self, states: Tensor) -> Tensor:
         """[rows, width] to [rows, vocabulary]."""
@@ -119,22 +107,33 @@ class Backbone:
         keys, values = torch.empty(shape, dtype=self._dtype, device=self.device)
         return KVCache(keys, values)
 
+    def _read(self, rows: Rows, cache: KVCache) -> Tensor:
+        if self._fused is not None:
+            return self._fused.read(rows, cache)
+        return self._read_plainly(self.layers, rows, cache)
+
     def _read_first(self, token: int) -> tuple[Tensor, KVCache]:
-        cache = self._new_float_cache(1)
-        table = torch.tensor([[token, 0, 0]], device=self.device)
-        return _run(self._float_layers, PackedBatch.of_table(table, cache)), cache
+        cache, zero = self._new_float_cache(1), np.zeros(1, np.int64)
+        rows = Rows(np.array([token]), zero, zero, zero[None])
+        return self._read_plainly(self._float_layers, rows, cache), cache
+
+    def _read_plainly(self, layers: nn.Module, rows: Rows, cache: KVCache) -> Tensor:
+        tokens, positions = torch.from_numpy(np.stack(rows[:2])).to(self.device)
+        attention = PlainAttention(rows, cache, self._config.num_attention_heads)
+        return run_layers(layers, tokens, positions, attention)
 
     def _switch_to_int8(self, output_vectors: Tensor) -> None:
         # Imported late, because a GPU needs neither the kernels nor numba.
         from twinserve_models.kernels.int8 import Int8Linear
         from twinserve_models.steering.backbone.fused_gpt2 import FusedGPT2
 
+        self._start = self._read_first(self.vocabulary.start)
         layers, states = self._twin_layers(Int8Linear)
         self._project = Int8Linear(output_vectors, None, states).forward
         if FusedGPT2.fits(self._config):
             self._fused = FusedGPT2(layers)
         else:
-            self._layers = layers
+            self.layers = layers
         # Compiles the kernels now, and not in the first request.
         self.logits(self.read_texts([[self.vocabulary.start] * 2])[0])
 
@@ -169,13 +168,14 @@ def _projection(
 
 
 @torch.no_grad()
-def _run(layers: Any, batch: PackedBatch) -> Tensor:
+def run_layers(layers: Any, tokens: Tensor, positions: Tensor, attention: Attention) -> Tensor:
+    """Final states [rows, width] from transformers' layers."""
     # Given ids, GPT-2 may look for padding among them, which would make the host wait for a GPU.
     output = layers(
-        inputs_embeds=layers.get_input_embeddings()(batch.tokens[None]),
-        position_ids=batch.positions[None],
+        inputs_embeds=layers.get_input_embeddings()(tokens[None]),
+        position_ids=positions[None],
         use_cache=False,
-        packed_batch=batch,
+        slot_attention=attention,
     )
     states: Tensor = output.last_hidden_state[0]
     return states.float()

@@ -1,6 +1,5 @@
 """GPT-2 in one call of a kernel, where transformers would make some hundred calls of torch."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from twinserve_models.kernels.int8 import join_aligned
 from twinserve_models.kernels.products import Matrices
 from twinserve_models.kernels.vectors import LANES
 from twinserve_models.steering.backbone import gpt2_kernel as gpt2
-from twinserve_models.steering.backbone.attention import KVCache, Span
+from twinserve_models.steering.backbone.attention import KVCache, Rows
 
 __all__ = ["FusedGPT2"]
 
@@ -52,30 +51,21 @@ class FusedGPT2:
         keys, values = torch.empty(shape, dtype=torch.float16).transpose(2, 3)
         return KVCache(keys, values)
 
-    def read(self, spans: Sequence[Span], cache: KVCache) -> Tensor:
-        tokens: list[int] = []
-        positions: list[int] = []
-        starts: list[int] = []
-        start = 0
-        for span in spans:
-            tokens += span.tokens
-            positions += range(span.start, len(span.slots))
-            starts += [start] * len(span.tokens)
-            start += len(span.slots)
+    def read(self, rows: Rows, cache: KVCache) -> Tensor:
         # The kernel checks no bounds.
-        if not 0 <= min(tokens) <= max(tokens) < len(self._weights.token_embeddings):
+        if not 0 <= rows.tokens.min() <= rows.tokens.max() < len(self._weights.token_embeddings):
             raise IndexError("A token lies outside the vocabulary.")
-        if max(positions) >= len(self._weights.position_embeddings):
+        if rows.positions.max() >= len(self._weights.position_embeddings):
             raise IndexError("A sequence is longer than the model's context.")
         keys, values = (t.transpose(1, 2).view(torch.int16) for t in (cache.keys, cache.values))
         batch = gpt2.Batch(
-            tokens=np.array(tokens),
-            positions=np.array(positions),
-            starts=np.array(starts),
-            slots=np.concatenate([span.slots for span in spans]),
+            tokens=rows.tokens,
+            positions=rows.positions,
+            starts=rows.lanes * rows.slots.shape[1],
+            slots=rows.slots.ravel(),
             keys=keys.numpy(),
             values=values.numpy(),
         )
-        work = gpt2.Workspace.empty(self._weights, len(tokens))
+        work = gpt2.Workspace.empty(self._weights, len(rows.tokens))
         gpt2.forward(torch.get_num_threads(), self._weights, batch, work)
         return torch.from_numpy(work.states)

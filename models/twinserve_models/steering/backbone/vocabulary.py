@@ -28,6 +28,7 @@ class Vocabulary:
         pieces: dict[str, int] = tokenizer.get_vocab()
         self.word_starts = frozenset(id_ for piece, id_ in pieces.items() if piece[:1] in "Ġ▁")
         self.identity = hashlib.sha256(json.dumps(pieces, sort_keys=True).encode()).hexdigest()[:12]
+        self._pieces: dict[int, str] = {}
 
     def encode(self, text: str) -> list[int]:
         """The start-of-text token, then the text's own."""
@@ -38,17 +39,27 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=False))
 
+    def piece(self, token: int) -> str:
+        """What `token` adds to a text, if it holds whole characters; else it has a U+FFFD."""
+        if token not in self._pieces:
+            before = self.decode([self.start])
+            self._pieces[token] = self.decode([self.start, token]).removeprefix(before)
+        return self._pieces[token]
+
 
 class Detokeniser:
     """Turns tokens into text one at a time, holding back a character until it is whole."""
 
     def __init__(self, vocabulary: Vocabulary, context: Sequence[int] = ()) -> None:
-        self._decode = vocabulary.decode
+        self._decode, self._piece = vocabulary.decode, vocabulary.piece
         # Some tokenizers drop the space of a first token, so a few earlier ones are decoded too.
         self._context = list(context[-_CONTEXT_TOKENS:])
         self._held: list[int] = []
 
     def push(self, token: int) -> str:
+        if self._context and not self._held and "\ufffd" not in (text := self._piece(token)):
+            self._context = [token]
+            return text
         self._held.append(token)
         text = self._text_of(self._held)
         if text.endswith("\ufffd") and len(self._held) < _MAX_HELD_TOKENS:

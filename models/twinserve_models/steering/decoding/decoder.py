@@ -1,218 +1,180 @@
 """Continuous batching of generation and scoring jobs.
 
-A step reads, then writes. One forward pass reads the last token of every continuation and a
-bounded number of prompt tokens; then every continuation with a fresh state gets its next token.
+A step starts a pass over the next rows of all jobs, and takes in the outcome of one. On a GPU that
+is the pass before, so planning, detokenising and replying all happen while the device runs.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from twinserve_models.runtime.decoding import Event, Failed, Finished, Load
-from twinserve_models.steering.backbone.attention import Span
-from twinserve_models.steering.backbone.runner import Reader
-from twinserve_models.steering.backbone.vocabulary import Vocabulary
-from twinserve_models.steering.decoding.job_state import GenerationRun, Run, ScoreRun
-from twinserve_models.steering.decoding.logprobs import Likelihood, likelihoods
-from twinserve_models.steering.heads.attributes import Attributes
+from twinserve_models.runtime.devices import Profile
+from twinserve_models.runtime.faults import isolate, require_alive
+from twinserve_models.steering.backbone.attention import Indices
+from twinserve_models.steering.backbone.slots import SlotPool
+from twinserve_models.steering.decoding.job_state import (
+    OVERFLOW,
+    GenerationState,
+    JobState,
+    ScoreState,
+)
+from twinserve_models.steering.decoding.planning import Pass, plan
+from twinserve_models.steering.decoding.seating import GRANT, Seating
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
-from twinserve_models.steering.sampling.interface import OVERFLOW, Sampler
-from twinserve_models.steering.sampling.penalties import apply_penalties
+from twinserve_models.steering.runners.interface import Outcome, Parts, Runner
 
 __all__ = ["SteeringDecoder", "SteeringJob"]
 
 SteeringJob = GenerationJob | ScoreJob
-# A phase computes for many runs at once, changes none of them, and returns the changes to make.
-_Changes = list[tuple[Run, Callable[[], None]]]
 
-_IDLE_CHUNK_FACTOR = 4  # with no stream to keep waiting, larger chunks are more efficient
-_OPENING_COST = 8  # in prompt tokens: a first token other than start-of-text takes its own pass
+_SHORT_JOB = 128  # tokens; longer jobs leave some lanes and slots to these
 
 
 class SteeringDecoder:
     def __init__(
-        self,
-        reader: Reader,
-        sampler: Sampler,
-        attributes: Attributes,
-        vocabulary: Vocabulary,
-        *,
-        max_sequences: int,
-        chunk_tokens: int,
+        self, parts: Parts, runner: Runner, pool: SlotPool, limits: Profile, *, prefix_cache: bool
     ) -> None:
-        self._reader = reader
-        self._sample = sampler
-        self._attributes = attributes
-        self._vocabulary = vocabulary
-        self._max_sequences = max_sequences
-        self._chunk_tokens = chunk_tokens
-        self._runs: dict[SteeringJob, Run] = {}
+        self.caches = parts.caches
+        self.pool = pool
+        self._runner = runner
+        self._limits = limits
+        self._device = parts.attributes.device
+        self._names = parts.attributes.names
+        self._vocabulary = parts.backbones[0].vocabulary
+        self._is_end = np.isin(np.arange(len(parts.kinds.starts_word)), parts.kinds.ends)
+        has_guide = len(parts.backbones) > 1
+        self._seating = Seating(parts.lanes, pool, prefix_cache=prefix_cache, has_guide=has_guide)
+        # The heads' scores lie beside the keys and values, so a cached prefix brings its own.
+        self._heard = np.zeros((pool.size, len(self._names)))
+        self._states: dict[SteeringJob, JobState[Any]] = {}
+        self._started: list[tuple[Pass, Callable[[], Outcome]]] = []
         self._batch_size = 0
 
     @property
     def load(self) -> Load:
-        capacity = self._reader.capacity
-        batch_size = self._batch_size if self._runs else 0
-        return Load(batch_size, capacity - self._reader.free_slots, capacity)
+        pool = self.pool
+        return Load(
+            self._batch_size if self._states else 0, pool.capacity - pool.available, pool.capacity
+        )
 
     def has_room(self, job: SteeringJob) -> bool:
-        sequences = sum(map(self._lanes, [*self._runs, job]))
-        return sequences <= self._max_sequences and self._slots(job) <= self._reader.free_slots
+        if not self._states:
+            return True
+        choices, written = (
+            (1, 0) if isinstance(job, ScoreJob) else (job.request.n, job.request.max_tokens)
+        )
+        sequences = self._seating.population + choices
+        spare = self.pool.available - len(job.tokens) - choices * (1 + min(written, GRANT))
+        if job.cost <= _SHORT_JOB:
+            return sequences <= self._limits.lanes and spare >= 0
+        is_crowded = sequences > self._limits.max_sequences or self._seating.waiting
+        return not is_crowded and spare >= self.pool.capacity // 32
 
     def add(self, job: SteeringJob) -> None:
-        # All the room that a job can need is taken now, so that it never has to be evicted.
-        slots = self._reader.reserve(self._slots(job))
         if isinstance(job, ScoreJob):
-            self._runs[job] = ScoreRun(job, slots, self._vocabulary, self._attributes.names)
+            self._states[job] = ScoreState(job, self._vocabulary, self._names)
         else:
-            self._runs[job] = GenerationRun(job, slots, self._vocabulary, self._attributes.names)
+            self._states[job] = GenerationState(job, self._vocabulary, self._names)
+        self._seating.add(self._states[job].readings)
 
     def drop(self, job: SteeringJob) -> None:
-        if run := self._runs.pop(job, None):
-            self._reader.release(run.slots)
+        if state := self._states.pop(job, None):
+            for reading in state.readings:
+                self._seating.remove(reading)
 
-    @torch.inference_mode()
     def step(self) -> list[Event]:
         events: list[Event] = []
-        chunks = self._plan_chunks()
-        self._batch_size = sum(len(run.continuations) for run in self._runs.values()) + len(chunks)
-        self._isolate(self._open, [run for run in chunks if run.position == 0], events)
-        self._isolate(partial(self._read, chunks), self._held(), events)
-        self._apply([(run, run.start_continuations) for run in self._held()], events)
-        self._isolate(self._write, self._held(), events)
-        self._apply([(run, partial(self._emit, run, events)) for run in self._held()], events)
+        self._seating.make_room()
+        earlier = len(self._started)
+        for job, error in isolate(self._start, list(self._states), self._device).items():
+            self._fail(job, error, events)
+        for _ in range(earlier if self._runner.runs_ahead else len(self._started)):
+            self._finish(*self._started.pop(0), events)
         return events
 
-    def _held(self) -> list[Run]:
-        return list(self._runs.values())
+    def _start(self, jobs: Sequence[SteeringJob]) -> None:
+        seating, is_included = self._seating, None
+        if len(jobs) < len(self._states):
+            own = [lane for lane, reading in seating.readings.items() if reading.job in jobs]
+            is_included = np.isin(np.arange(seating.lanes.count), own)
+        with plan(seating, self._limits, self._vocabulary.start, is_included) as planned:
+            if planned is not None:
+                self._started.append((planned, self._runner.start(planned.batch)))
+                self._batch_size = planned.sequences
 
-    def _lanes(self, job: SteeringJob) -> int:
-        """How many of a job's choices are written at a time."""
-        if isinstance(job, ScoreJob) or job.request.max_tokens == 0:
-            return 1
-        fitting = (self._reader.capacity - len(job.tokens)) // job.request.max_tokens
-        return min(job.request.n, fitting, self._max_sequences)
-
-    def _slots(self, job: SteeringJob) -> int:
-        lane = 0 if isinstance(job, ScoreJob) else job.request.max_tokens
-        return len(job.tokens) + self._lanes(job) * lane
-
-    def _plan_chunks(self) -> dict[Run, int]:
-        """Share out this step's prompt tokens. The oldest run gets half, so that it never
-        starves, and the rest go to the shortest first, so that none waits behind a long one."""
-        readers = [run for run in self._runs.values() if run.unread]
-        is_streaming = any(run.continuations for run in self._runs.values())
-        budget = self._chunk_tokens * (1 if is_streaming else _IDLE_CHUNK_FACTOR)
-        chunks = {run: min(run.unread, budget // 2) for run in readers[:1]}
-        budget -= sum(chunks.values())
-        for run in sorted(readers, key=lambda run: run.unread):
-            if budget <= 0:
-                break
-            extra = min(run.unread - chunks.get(run, 0), budget)
-            chunks[run] = chunks.get(run, 0) + extra
-            needs_pass = run.position == 0 and run.job.tokens[0] != self._vocabulary.start
-            budget -= extra + _OPENING_COST * needs_pass
-        return chunks
-
-    def _open(self, runs: Sequence[Run]) -> _Changes:
-        states = [self._reader.open(run.job.tokens[0], int(run.slots[0])) for run in runs]
-        return [(run, partial(run.open, state)) for run, state in zip(runs, states, strict=True)]
-
-    def _read(self, chunks: dict[Run, int], runs: Sequence[Run]) -> _Changes:
-        steps = [(run, c) for run in runs for c in run.continuations if c.state is None]
-        readers = [run for run in runs if run in chunks and run.unread]
-        spans = [continuation.unread_span() for _, continuation in steps]
-        spans += [run.next_chunk(min(chunks[run], run.unread)) for run in readers]
-        if not spans:
-            return []
-        need_heads = [bool(run.attributes) for run in [*(run for run, _ in steps), *readers]]
-        states = self._reader.read(spans, need_heads)
-        parts = states.split_with_sizes([len(span.tokens) for span in spans])
-        changes: _Changes = [
-            (run, partial(continuation.absorb, state))
-            for (run, continuation), state in zip(steps, parts, strict=False)
-        ]
-        if readers:
-            prompts = slice(len(steps), None)
-            changes += self._rate(readers, spans[prompts], states[prompts])
-        return changes
-
-    def _rate(self, runs: Sequence[Run], spans: Sequence[Span], states: Tensor) -> _Changes:
-        """What the heads and the plain model make of the chunks that `runs` have just read."""
-        if not states.sum().isfinite():
-            raise FloatingPointError(OVERFLOW)
-        need_heads = any(run.attributes for run in runs)
-        heard = (self._attributes.probabilities(states) if need_heads else states[:, :0]).tolist()
-        changes: _Changes = []
-        start = 0
-        for run, span in zip(runs, spans, strict=True):
-            rows = slice(start, start + len(span.tokens))
-            start = rows.stop
-            scores = []
-            if run.alternatives is not None and run.state is not None:
-                logits = self._reader.logits(torch.cat([run.state, states[rows][:-1]]))
-                scores = likelihoods(logits, span.tokens, run.alternatives)
-            changes.append((run, partial(run.absorb, states[rows], heard[rows], scores)))
-        return changes
-
-    def _write(self, runs: Sequence[Run]) -> _Changes:
-        owners = {c: run for run in runs for c in run.continuations if not c.is_done}
-        if not owners:
-            return []
-        states = torch.cat([c.state for c in owners if c.state is not None])
-        draws = [c.draw() for c in owners]
-        logits = self._reader.logits(states)
-        # Likelihoods are the plain model's, so their rows are set aside before the penalties.
-        plain = {
-            c: (logits[row : row + 1].clone(), c.job.request.logprobs)
-            for row, c in enumerate(owners)
-            if c.job.request.logprobs is not None
-        }
-        apply_penalties(logits, [c.penalties for c in owners])
-        tokens, probabilities = self._sample(logits, states, draws)
-        changes: _Changes = []
-        for continuation, token, heard in zip(owners, tokens, probabilities, strict=True):
-            likelihood: Likelihood | None = None
-            if continuation in plain:
-                row_logits, alternatives = plain[continuation]
-                [likelihood] = likelihoods(row_logits, [token], alternatives)
-            advance = partial(continuation.advance, heard, token, likelihood)
-            changes.append((owners[continuation], advance))
-        return changes
-
-    def _emit(self, run: Run, events: list[Event]) -> None:
-        for event in run.take_events():
-            events.append(event)
-            if isinstance(event, Finished):
-                self.drop(run.job)
-
-    def _isolate(
-        self, phase: Callable[[Sequence[Run]], _Changes], runs: Sequence[Run], events: list[Event]
-    ) -> None:
-        """Run a phase for all; if it raises, run it for each alone, and fail only the guilty."""
+    def _finish(self, planned: Pass, wait: Callable[[], Outcome], events: list[Event]) -> None:
         try:
-            changes = phase(runs)
-        except Exception as error:
-            if len(runs) == 1:
-                self._fail(runs[0], error, events)
-                return
-        else:
-            self._apply(changes, events)
+            outcome = wait()
+        except RuntimeError:
+            require_alive(self._device)
+            raise
+        seating, batch = self._seating, planned.batch
+        lanes, following = batch.lanes, batch.positions + 1
+
+        def is_current() -> Any:
+            return seating.seatings[lanes] == planned.seatings
+
+        self._heard[planned.slots] = outcome.heard
+        if not outcome.is_finite.all():
+            overflowed = lanes[is_current() & ~outcome.is_finite].tolist()
+            for job in {seating.readings[lane].job for lane in overflowed}:
+                self._fail(job, FloatingPointError(OVERFLOW), events)
+        if planned.rated:
+            rows = zip(following[batch.rated].tolist(), outcome.ratings.tolist(), strict=True)
+            for reading, (position, rating) in zip(planned.rated, rows, strict=True):
+                reading.rate(position, rating)
+
+        # A pass that ran ahead may have drawn past the end of a text.
+        is_taken = (is_current() & (following < seating.ends[lanes]))[batch.first_draw :]
+        drawn = lanes[batch.first_draw :][is_taken], following[batch.first_draw :][is_taken]
+        self._write(*drawn, outcome.tokens[is_taken], events)
+        for lane in lanes[is_current() & (following == seating.limits[lanes])].tolist():
+            self._conclude(lane, events)
+
+    def _write(
+        self, lanes: Indices, positions: Indices, tokens: Indices, events: list[Event]
+    ) -> None:
+        """Only streams, stops and ends need Python for each token. The others catch up later."""
+        seating = self._seating
+        seating.lanes.tables.tokens[lanes, positions] = tokens
+        seating.known[lanes] = positions + 1
+        rows = (seating.is_watched[lanes] | self._is_end[tokens]).nonzero()[0]
+        if not len(rows):
             return
-        # Outside the handler, whose traceback would hold on to the batch's memory.
-        for run in runs:
-            self._isolate(phase, [run], events)
-
-    def _apply(self, changes: _Changes, events: list[Event]) -> None:
-        for run, change in changes:
+        columns = (column[rows].tolist() for column in (lanes, positions, tokens))
+        for lane, position, token in zip(*columns, strict=True):
+            if (reading := seating.readings.get(lane)) is None:
+                continue  # another choice has made its job fail
             try:
-                change()
+                end = reading.end
+                if len(reading.tokens) == position:
+                    reading.write([token])
+                else:
+                    seating.catch_up(lane)
+                if reading.end != end or position + 1 == end or not reading.is_watched:
+                    seating.note(lane)
+                if position < reading.limit:
+                    self._states[reading.job].report(reading, events)
             except Exception as error:
-                self._fail(run, error, events)
+                self._fail(reading.job, error, events)
 
-    def _fail(self, run: Run, error: Exception, events: list[Event]) -> None:
-        if run.job in self._runs:
-            self.drop(run.job)
-            events.append(Failed(run.job, error))
+    def _conclude(self, lane: int, events: list[Event]) -> None:
+        seating = self._seating
+        if (reading := seating.readings.get(lane)) is None:
+            return
+        try:
+            seating.catch_up(lane)
+            heard = self._heard[seating.lanes.tables.slots[lane, 1 : reading.limit]]
+            seating.remove(reading)
+            state = self._states[reading.job]
+            if (result := state.conclude(reading, heard, events)) is not None:
+                del self._states[reading.job]
+                events.append(Finished(reading.job, result))
+        except Exception as error:
+            self._fail(reading.job, error, events)
+
+    def _fail(self, job: SteeringJob, error: Exception, events: list[Event]) -> None:
+        self.drop(job)
+        events.append(Failed(job, error))

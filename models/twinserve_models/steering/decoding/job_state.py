@@ -1,186 +1,165 @@
-"""The state of a job inside the decoder. Runs hold tensors but never call a model."""
+"""The state of a job inside the decoder: its sequences, and the events that they give rise to."""
 
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-from torch import Tensor
+from numpy.typing import NDArray
 
-from twinserve_models.runtime.decoding import Finished, Progress
-from twinserve_models.steering.backbone.attention import Slots, Span
+from twinserve_models.runtime.decoding import Event, Progress
 from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
-from twinserve_models.steering.decoding.continuation import Continuation
 from twinserve_models.steering.decoding.logprobs import Likelihood, scored_token
+from twinserve_models.steering.decoding.reading import Continuation, Prompt, Reading
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
+from twinserve_models.steering.lanes import Rules
 from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
 
-__all__ = ["GenerationRun", "Run", "ScoreRun"]
+__all__ = ["OVERFLOW", "GenerationState", "JobState", "ScoreState"]
+
+OVERFLOW = "The backbone overflowed. Try a wider --precision."
+
+ReadingT = TypeVar("ReadingT", bound=Reading)
 
 
-class Run(ABC):
-    """Reads its job's tokens in chunks, and then may write continuations of them."""
-
+class JobState(ABC, Generic[ReadingT]):
     job: GenerationJob | ScoreJob
-    attributes: Sequence[str]  # those to report
-    alternatives: int | None  # for each token read; None if its likelihood is not wanted
+    readings: Sequence[ReadingT]
 
-    def __init__(self, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]) -> None:
-        self.slots = slots
-        self.position = 0
-        self.state: Tensor | None = None  # [1, width], of the last token read
-        self.continuations: list[Continuation] = []
+    def __init__(self, prompt: Prompt, vocabulary: Vocabulary, names: Sequence[str]) -> None:
+        self._prompt = prompt
         self._vocabulary = vocabulary
-        self._names = names
-        # Both begin at the second token: nothing predicts the first, and it says nothing yet.
-        self._likelihoods: list[Likelihood] = []
-        self._probabilities: list[Sequence[float]] = []
+        self._columns = {name: names.index(name) for name in prompt.rules.strengths}
 
-    @property
-    def unread(self) -> int:
-        return len(self.job.tokens) - self.position
-
-    def open(self, state: Tensor) -> None:
-        self.state, self.position = state, 1
-
-    def next_chunk(self, size: int) -> Span:
-        end = self.position + size
-        return Span(self.job.tokens[self.position : end], self.slots[:end])
-
-    def absorb(
-        self, states: Tensor, probabilities: list[list[float]], likelihoods: list[Likelihood]
-    ) -> None:
-        self.position += len(states)
-        self.state = states[-1:].clone()  # a view would keep the whole batch alive
-        self._probabilities += probabilities
-        self._likelihoods += likelihoods
-
-    def start_continuations(self) -> None:  # noqa: B027
-        """Begin as many as there is room for."""
+    def report(self, reading: ReadingT, events: list[Event]) -> None:
+        """A watched sequence has been given a token, and goes on."""
 
     @abstractmethod
-    def take_events(self) -> list[Progress | Finished]: ...
+    def conclude(self, reading: ReadingT, heard: NDArray[Any], events: list[Event]) -> object:
+        """Take a sequence that is done, and return the job's result if that was the last.
 
-    def _mean(self, probabilities: Sequence[Sequence[float]]) -> dict[str, float]:
-        columns = {name: self._names.index(name) for name in self.attributes if probabilities}
+        `heard` [tokens, attributes] begins at the second token: the first says nothing yet.
+        """
+
+    def _mean(self, heard: NDArray[Any]) -> dict[str, float]:
+        if not (self._columns and len(heard)):
+            return {}
         # A later token has read more of the text, so it weighs more.
-        weights = range(1, len(probabilities) + 1)
-        return {
-            name: fmean([row[column] for row in probabilities], weights)
-            for name, column in columns.items()
-        }
+        weights = np.arange(1.0, len(heard) + 1)[:, None]
+        means = (heard * weights).sum(0) / weights.sum()
+        if not math.isfinite(means.sum()):  # in a prefix that another job has read
+            raise FloatingPointError(OVERFLOW)
+        return self._by_name(means.tolist())
 
-    def _scored_tokens(self, first: int, *, with_attributes: bool) -> list[ScoredToken]:
-        detokeniser = Detokeniser(self._vocabulary)
-        likelihoods = [Likelihood(None), *self._likelihoods]
-        tokens = []
-        for position in range(first, len(self.job.tokens)):
-            own = self._mean(
-                self._probabilities[position - 1 : position] if with_attributes else []
-            )
-            token = self.job.tokens[position]
-            tokens.append(scored_token(token, likelihoods[position], detokeniser, own))
+    def _by_name(self, probabilities: Sequence[float]) -> dict[str, float]:
+        return {name: probabilities[column] for name, column in self._columns.items()}
+
+    def _scored_tokens(
+        self, first: int, heard: Sequence[Sequence[float]] = ()
+    ) -> list[ScoredToken]:
+        detokeniser, tokens = Detokeniser(self._vocabulary), []
+        for position, token in enumerate(self.job.tokens[first:], first):
+            own = self._by_name(heard[position - 1]) if heard else {}
+            likelihood = self._prompt.likelihoods[position] if position else Likelihood(None)
+            tokens.append(scored_token(token, likelihood, detokeniser, own))
         if tokens:
             tokens[-1] = replace(tokens[-1], text=tokens[-1].text + detokeniser.flush())
         return tokens
 
 
-class ScoreRun(Run):
+class ScoreState(JobState[Reading]):
     job: ScoreJob
 
-    def __init__(
-        self, job: ScoreJob, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]
-    ) -> None:
-        super().__init__(slots, vocabulary, names)
+    def __init__(self, job: ScoreJob, vocabulary: Vocabulary, names: Sequence[str]) -> None:
+        rules = Rules(len(job.tokens), strengths=dict.fromkeys(job.attributes, 0))
+        super().__init__(Prompt(rules, alternatives=0), vocabulary, names)
         self.job = job
-        self.attributes = job.attributes
-        self.alternatives = 0
+        self.readings = [Reading(job, self._prompt)]
 
-    def take_events(self) -> list[Progress | Finished]:
-        if self.unread:
-            return []
-        logprob = math.fsum(likelihood.logprob or 0.0 for likelihood in self._likelihoods)
-        score = Score(
-            attributes=self._mean(self._probabilities),
+    def conclude(self, reading: Reading, heard: NDArray[Any], events: list[Event]) -> Score:
+        likelihoods = self._prompt.likelihoods.values()
+        logprob = math.fsum(likelihood.logprob or 0.0 for likelihood in likelihoods)
+        return Score(
+            attributes=self._mean(heard),
             logprob=logprob,
-            perplexity=math.exp(-logprob / len(self._likelihoods)),
-            token_count=len(self._likelihoods),
-            tokens=self._scored_tokens(1, with_attributes=True) if self.job.request.tokens else (),
+            perplexity=math.exp(-logprob / len(likelihoods)),
+            token_count=len(likelihoods),
+            tokens=self._scored_tokens(1, heard.tolist()) if self.job.request.tokens else (),
         )
-        return [Finished(self.job, score)]
 
 
-class GenerationRun(Run):
-    """Its slots are the prompt's, then lanes of max_tokens. Choices take turns in the lanes."""
-
+class GenerationState(JobState[Continuation]):
     job: GenerationJob
 
-    def __init__(
-        self, job: GenerationJob, slots: Slots, vocabulary: Vocabulary, names: Sequence[str]
-    ) -> None:
-        super().__init__(slots, vocabulary, names)
-        request = job.request
+    def __init__(self, job: GenerationJob, vocabulary: Vocabulary, names: Sequence[str]) -> None:
+        request, length = job.request, len(job.tokens)
+        rules = Rules(
+            prompt_end=length,
+            prompt_start=length - len(job.own_tokens),
+            sampling=job.sampling,
+            strengths=job.strengths,
+            min_tokens=request.min_tokens,
+            logit_bias=request.logit_bias,
+        )
+        super().__init__(
+            Prompt(rules, request.logprobs if request.echo else None), vocabulary, names
+        )
         self.job = job
-        self.attributes = list(job.strengths)
-        self.alternatives = request.logprobs if request.echo else None
-        prompt_slots, rest = slots[: len(job.tokens)], slots[len(job.tokens) :]
-        lanes = rest.reshape(-1, request.max_tokens) if request.max_tokens else [rest] * request.n
-        self._free_lanes = [np.concatenate([prompt_slots, lane]) for lane in lanes]
-        self._waiting = list(range(request.first_index, request.first_index + request.n))
-        self._parts: dict[int, list[Choice]] = defaultdict(list)
+        indices = range(request.first_index, request.first_index + request.n)
+        self.readings = [Continuation(job, self._prompt, vocabulary, index) for index in indices]
+        self._has_begun = False
+        self._unechoed = set(indices) if request.echo else set()
         self._echo: Choice | None = None
-        self._completion_tokens = 0
+        self._choices: list[Choice] = []
 
-    def start_continuations(self) -> None:
-        while self.state is not None and not self.unread and self._waiting and self._free_lanes:
-            index, lane = self._waiting.pop(0), self._free_lanes.pop()
-            self.continuations.append(
-                Continuation(self.job, self._vocabulary, index, lane, self.state)
-            )
+    def report(self, reading: Continuation, events: list[Event]) -> None:
+        if self.job.request.streamed:
+            part = self._with_echo(reading.take_news()) if self._unechoed else reading.take_news()
+            if part.text or part.tokens:
+                events.append(Progress(self.job, part))
+        elif not self._has_begun:
+            self._has_begun = True
+            events.append(Progress(self.job, Choice(reading.index, "")))
 
-    def take_events(self) -> list[Progress | Finished]:
-        parts = [self._take_part(continuation) for continuation in list(self.continuations)]
-        events: list[Progress | Finished] = [
-            Progress(self.job, part)
-            for part in parts
-            if part.text or part.tokens or part.finish_reason
-        ]
-        if not self._waiting and not self.continuations:
-            result = Generation(
-                choices=[_join(self._parts[index]) for index in sorted(self._parts)],
-                seed=self.job.seed,
-                prompt_tokens=len(self.job.own_tokens),
-                completion_tokens=self._completion_tokens,
-            )
-            events.append(Finished(self.job, result))
-        return events
+    def conclude(
+        self, reading: Continuation, heard: NDArray[Any], events: list[Event]
+    ) -> Generation | None:
+        ending: Any = {"finish_reason": reading.finish_reason, "attributes": self._mean(heard)}
+        last = reading.take_news(is_last=True)
+        if self.job.request.streamed:
+            events.append(Progress(self.job, replace(self._with_echo(last), **ending)))
+        else:
+            self.report(reading, events)
+        whole = reading.all_taken()
+        self._choices.append(
+            replace(self._echoed(whole) if self.job.request.echo else whole, **ending)
+        )
+        return self._result() if len(self._choices) == len(self.readings) else None
 
-    def _take_part(self, continuation: Continuation) -> Choice:
-        part = continuation.take_news()
-        if self.job.request.echo and part.index not in self._parts:
-            part = _join([self._prompt_as_part(), part])
-        if continuation.is_done:
-            attributes = self._mean(self._probabilities + continuation.probabilities)
-            part = replace(part, finish_reason=continuation.finish_reason, attributes=attributes)
-            self._completion_tokens += len(continuation.tokens)
-            self._free_lanes.append(continuation.slots)
-            self.continuations.remove(continuation)
-        self._parts[part.index].append(part)
-        return part
+    def _result(self) -> Generation:
+        rules = self._prompt.rules
+        unread = rules.prompt_end - 1 - self._prompt.tokens_read
+        return Generation(
+            choices=sorted(self._choices, key=lambda choice: choice.index),
+            seed=self.job.seed,
+            prompt_tokens=rules.prompt_end - rules.prompt_start,
+            completion_tokens=sum(len(each.tokens) - rules.prompt_end for each in self.readings),
+            cached_tokens=max(0, unread - rules.prompt_start),
+        )
 
-    def _prompt_as_part(self) -> Choice:
+    def _with_echo(self, part: Choice) -> Choice:
+        """A choice's first part begins with the prompt, if that is asked for."""
+        if part.index not in self._unechoed:
+            return part
+        self._unechoed.remove(part.index)
+        return self._echoed(part)
+
+    def _echoed(self, part: Choice) -> Choice:
         if self._echo is None:
-            own = self.job.own_tokens
-            first = len(self.job.tokens) - len(own)
-            wanted = self.alternatives is not None
-            tokens = self._scored_tokens(first, with_attributes=False) if wanted else ()
-            self._echo = Choice(0, self._vocabulary.decode(own), tokens=tokens)
-        return self._echo
-
-
-def _join(parts: Sequence[Choice]) -> Choice:
-    tokens = [token for part in parts for token in part.tokens]
-    return replace(parts[-1], text="".join(part.text for part in parts), tokens=tokens)
+            is_rated = self._prompt.alternatives is not None
+            tokens = self._scored_tokens(self._prompt.rules.prompt_start) if is_rated else ()
+            self._echo = Choice(0, self._vocabulary.decode(self.job.own_tokens), tokens=tokens)
+        echo = self._echo
+        return Choice(part.index, echo.text + part.text, tokens=[*echo.tokens, *part.tokens])

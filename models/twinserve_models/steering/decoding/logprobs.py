@@ -1,32 +1,23 @@
 """Reporting how likely the plain model found a token."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-
-import torch
-from torch import Tensor
+from typing import NamedTuple
 
 from twinserve_models.steering.backbone.vocabulary import Detokeniser
 from twinserve_models.steering.requests import ScoredToken
 
-__all__ = ["Likelihood", "likelihoods", "scored_token"]
+__all__ = ["Likelihood", "scored_token"]
 
 
-@dataclass(frozen=True)
-class Likelihood:
+class Likelihood(NamedTuple):
     logprob: float | None
     alternatives: Sequence[tuple[int, float]] = ()
 
-
-def likelihoods(logits: Tensor, tokens: Sequence[int], alternatives: int) -> list[Likelihood]:
-    """Of one token for each row of `logits` [rows, vocabulary]."""
-    logprobs = logits.log_softmax(1)
-    own = logprobs.gather(1, torch.tensor(tokens, device=logits.device)[:, None])[:, 0].tolist()
-    if not alternatives:
-        return [Likelihood(logprob) for logprob in own]
-    values, ids = logprobs.topk(alternatives)
-    rows = zip(own, ids.tolist(), values.tolist(), strict=True)
-    return [Likelihood(logprob, list(zip(*best, strict=True))) for logprob, *best in rows]
+    @classmethod
+    def of_rating(cls, rating: Sequence[float], alternatives: int) -> "Likelihood":
+        """From a row of `Outcome.ratings`."""
+        best = rating[1 : 1 + 2 * alternatives]
+        return cls(rating[0], list(zip(map(int, best[::2]), best[1::2], strict=True)))
 
 
 def scored_token(

@@ -28,6 +28,9 @@ class Transcript:
 
     def push(self, piece: str) -> None:
         self.text += piece
+        if not self._stops and self._sentences_left is None:
+            self.settled = len(self.text)
+            return
         cuts = [self.text.find(stop, self.settled) for stop in self._stops]
         cuts = [cut for cut in (*cuts, self._last_sentence_end()) if cut >= 0]
         if cuts:

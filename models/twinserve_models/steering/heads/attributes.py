@@ -20,7 +20,7 @@ _TABLE_ROWS = 4096  # encoded at once
 @dataclass(frozen=True)
 class MountedHead:
     head: GeminiHead
-    columns: slice  # of a Reader's states
+    columns: slice  # of a runner's states
     labels: slice  # of all attributes
     token_table: Tensor  # [vocabulary, 3 * width]: the token side of Eq. 13, computed once
 

@@ -1,7 +1,5 @@
 """The CPU's sampler, whose work grows with each row's nucleus and not with the vocabulary's."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,45 +8,44 @@ from torch import Tensor, nn
 from twinserve_models.kernels.compiling import Array
 from twinserve_models.kernels.vectors import LANES
 from twinserve_models.steering.heads.attributes import Attributes, MountedHead
-from twinserve_models.steering.presets import PLAIN
+from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.sampling.heads_kernel import Head, listen
-from twinserve_models.steering.sampling.interface import (
-    OVERFLOW,
-    SETTINGS,
-    Draw,
-    Sampled,
-    most_candidates,
-    tabulate,
-)
+from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
 from twinserve_models.steering.sampling.nucleus_kernel import Candidates, find_candidates, pick
+from twinserve_models.steering.sampling.penalties_kernel import penalise
 
 __all__ = ["KernelSampler"]
 
 
 class KernelSampler:
-    def __init__(self, attributes: Attributes) -> None:
-        self._names = attributes.names
-        self._heads = [(set(m.head.labels), _for_kernel(m)) for m in attributes.heads]
+    def __init__(self, attributes: Attributes, lanes: Lanes, kinds: TokenKinds) -> None:
+        self._labels = len(attributes.names)
+        self._heads = [_for_kernel(mounted) for mounted in attributes.heads]
+        self._lanes = lanes
+        self._kinds = kinds
         # Compiles the kernels now, and not in the first request.
-        draw = Draw(PLAIN, dict.fromkeys(self._names, 1), ())
-        self(torch.zeros(1, 2), torch.zeros(1, attributes.state_width), [draw])
+        draw = Draws(np.array([lanes.count]), np.array([0]), np.array([0.5]))
+        self(torch.zeros(1, len(kinds.starts_word)), torch.zeros(2, attributes.state_width), draw)
 
-    def __call__(self, logits: Tensor, states: Tensor, draws: Sequence[Draw]) -> Sampled:
-        threads, (rows, vocabulary) = torch.get_num_threads(), logits.shape
-        own_states = states.contiguous().numpy()
-        if not np.isfinite(own_states.sum()):
-            raise FloatingPointError(OVERFLOW)
-        table = tabulate(draws, self._names, vocabulary)
-        found = Candidates.empty(rows, most_candidates(draws, vocabulary))
-        find_candidates(threads, logits.contiguous().numpy(), table, found)
-        heard = np.zeros((rows, len(self._names)))
-        named = {name for draw in draws for name in draw.strengths}
-        for labels, head in self._heads:
-            if labels & named:
-                listen(threads, head, own_states, table[:, SETTINGS:].copy(), found, heard)
-        tokens = np.empty(rows, np.int64)
-        pick(threads, table, found, tokens)
-        return Sampled(tokens.tolist(), heard.tolist())
+    def __call__(self, logits: Tensor, states: Tensor, draws: Draws) -> Sampled:
+        threads, tables = torch.get_num_threads(), self._lanes.tables
+        scores, own_states = logits.contiguous().numpy(), states.contiguous().numpy()
+        settings, first = self._lanes.settings[draws.lanes], len(states) - len(logits)
+        penalise(scores, tables, settings, draws, self._kinds, LONG_RUN)
+        found = Candidates.empty(len(scores), int(settings["top_k"].max(initial=1)))
+        find_candidates(threads, scores, settings, draws.uniforms, found)
+
+        heard = np.zeros((len(states), self._labels))
+        for head in self._heads:
+            if first:
+                unsteered = np.zeros((first, self._labels))
+                listen(threads, head, own_states[:first], unsteered, found, heard[:first])
+            if settings["is_heard"].any():
+                strengths = tables.strengths[draws.lanes]
+                listen(threads, head, own_states[first:], strengths, found, heard[first:])
+        tokens = np.empty(len(scores), np.int64)
+        pick(threads, settings, draws.uniforms, found, tokens)
+        return Sampled(tokens, heard)
 
 
 @torch.no_grad()

@@ -1,81 +1,60 @@
 """What a sampler is asked, and what it answers.
 
-It chooses each row's next token by nucleus sampling, plain or attribute-driven (Eq. 9 to 11).
-`KernelSampler` does so on the CPU, and `StaticSampler` on a GPU.
+It applies each row's penalties, and chooses the next token by nucleus sampling, plain or
+attribute-driven (Eq. 9 to 11). `reference.py` says how in plain torch; `cpu.py` and `gpu.py` are
+the fast versions, which draw the same token from the same random number.
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from twinserve_models.steering.presets import Sampling
+from twinserve_models.steering.backbone.attention import Indices
+from twinserve_models.steering.backbone.vocabulary import Vocabulary
 
-__all__ = ["OVERFLOW", "SETTINGS", "Draw", "Sampled", "Sampler", "most_candidates", "tabulate"]
+__all__ = ["LONG_RUN", "Draws", "Sampled", "Sampler", "TokenKinds", "uniforms"]
 
-OVERFLOW = "The backbone overflowed. Try a wider --precision."
-SETTINGS = 7  # the columns of a table before the strengths
+# Barring a token in the middle of a word would misspell a name that comes up twice. Only a run
+# this many times `no_repeat_ngram`, such as a row of dashes, is cut wherever it stands.
+LONG_RUN = 3
 
-_GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing
+
+class TokenKinds(NamedTuple):
+    starts_word: NDArray[np.bool_]  # [vocabulary]
+    ends: Indices  # the tokens that end a text
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, size: int) -> Self:
+        starts_word = np.isin(np.arange(size), list(vocabulary.word_starts))
+        return cls(starts_word, np.array(sorted(vocabulary.ends)))
 
 
-class Draw(NamedTuple):
-    """How one row is to be sampled."""
+class Draws(NamedTuple):
+    """For each row, the lane and the position after which a token is drawn."""
 
-    settings: Sampling
-    strengths: Mapping[str, float]
-    key: tuple[int, ...]  # seed, choice and position: all that the random numbers depend on
-
-    @property
-    def is_steered(self) -> bool:
-        return any(self.strengths.values())
-
-    @property
-    def uniform(self) -> float:
-        """A number in (0, 1]."""
-        digest = hashlib.blake2b(repr(self.key).encode(), digest_size=6).digest()
-        return (int.from_bytes(digest) + 1) / 2**48
+    lanes: Indices
+    positions: Indices
+    uniforms: NDArray[np.float64]
 
 
 class Sampled(NamedTuple):
-    tokens: list[int]
-    # p(attribute | prefix) of each row's state, by the normal discriminators. They come with the
-    # tokens so that a GPU is waited for once. A row is sure to get only those that it names.
-    probabilities: list[list[float]]
+    tokens: Indices  # [draws]
+    # [rows, attributes]: p(attribute | prefix) by the normal discriminators. A row that draws is
+    # sure to get them only if its lane `is_heard`.
+    heard: NDArray[Any]
 
 
 class Sampler(Protocol):
-    def __call__(self, logits: Tensor, states: Tensor, draws: Sequence[Draw]) -> Sampled:
-        """Raises FloatingPointError if a state is not finite."""
+    def __call__(self, logits: Tensor, states: Tensor, draws: Draws) -> Sampled:
+        """The last of the finite `states` are the draws', whose `logits` may be overwritten."""
 
 
-def tabulate(draws: Sequence[Draw], names: Sequence[str], vocabulary: int) -> NDArray[np.float64]:
-    """A row for each draw: its `SETTINGS`, then the strength of each of `names`."""
-    return np.array(
-        [
-            [
-                max(draw.settings.temperature, _GREEDY),
-                draw.settings.top_p,
-                _cap(draw, vocabulary),
-                draw.settings.attribute_weight,
-                draw.settings.attribute_top_p,
-                draw.uniform,
-                draw.is_steered,
-                *[draw.strengths.get(name, 0.0) for name in names],
-            ]
-            for draw in draws
-        ],
-        np.float64,
-    )
-
-
-def most_candidates(draws: Sequence[Draw], vocabulary: int) -> int:
-    """The most tokens that any of the draws can have in its nucleus."""
-    return max((_cap(draw, vocabulary) for draw in draws), default=1)
-
-
-def _cap(draw: Draw, vocabulary: int) -> int:
-    return min(draw.settings.top_k or vocabulary, vocabulary)
+def uniforms(seed: int, choice: int, places: Iterable[int]) -> NDArray[np.float64]:
+    """A number in (0, 1] for each of a choice's tokens, which depends on nothing else."""
+    key = b"(%d, %d, %%d)" % (seed, choice)
+    digests = [hashlib.blake2b(key % place, digest_size=6).digest() for place in places]
+    return (np.array(list(map(int.from_bytes, digests)), np.float64) + 1) / 2**48

@@ -27,8 +27,6 @@ from twinserve_models.kernels.vectors import (
 
 __all__ = ["Candidates", "find_candidates", "pick"]
 
-# The columns of `sampling.tabulate`.
-_TEMPERATURE, _TOP_P, _TOP_K, _WEIGHT, _ATTRIBUTE_TOP_P, _UNIFORM, _IS_STEERED = range(7)
 _FEW = 2048  # up to here, comparing all pairs by vectors is faster than a merge sort
 
 
@@ -47,31 +45,33 @@ class Candidates(NamedTuple):
 
 
 @kernel
-def find_candidates(threads: int, logits: Array, table: Array, found: Candidates) -> None:
+def find_candidates(
+    threads: int, logits: Array, table: Array, uniforms: Array, found: Candidates
+) -> None:
     """Eq. 10. A plain row with no cap gets a single candidate, which is already its sample."""
-    in_parallel(_find_share, threads, (logits, table, found))
+    in_parallel(_find_share, threads, (logits, table, uniforms, found))
 
 
 @kernel
-def _find_share(logits: Array, table: Array, found: Candidates) -> None:
+def _find_share(logits: Array, table: Array, uniforms: Array, found: Candidates) -> None:
     size = logits.shape[1]
     weights, likely = np.empty(size + -size % LANES, np.float32), np.empty(size, np.int64)
     for row in own_share(len(logits)):
         settings = table[row]
         # Steering takes the temperature last: a cold nucleus would leave it nothing to choose.
-        temperature = 1.0 if settings[_IS_STEERED] else settings[_TEMPERATURE]
-        goal = exponentiate(logits[row], 1 / temperature, weights) * settings[_TOP_P]
-        cap, count = int(settings[_TOP_K]), 1
-        if cap < size or settings[_IS_STEERED]:
+        temperature = 1.0 if settings.is_steered else settings.temperature
+        goal = exponentiate(logits[row], 1 / temperature, weights) * settings.top_p
+        cap, count = int(settings.top_k), 1
+        if cap < size or settings.is_steered:
             listed = _list_likely(weights, cap, goal if cap == size else np.inf, likely)
             ranked = likely[_descending(weights[likely[:listed]])[:cap]]
             if cap < size:
-                goal = _sum(weights[ranked]) * settings[_TOP_P]
+                goal = _sum(weights[ranked]) * settings.top_p
             count = _shortest_start(weights[ranked], goal)
             for place in range(count):
                 found.tokens[row, place] = ranked[place]
         else:
-            found.tokens[row, 0] = _sample_by_rejection(weights, goal, settings[_UNIFORM])
+            found.tokens[row, 0] = _sample_by_rejection(weights, goal, uniforms[row])
         found.counts[row] = count
         for place in range(count):
             found.weights[row, place] = weights[found.tokens[row, place]]
@@ -143,28 +143,28 @@ def _draw_above(weights: Array, bar: float, target: float) -> int:
 
 
 @kernel
-def pick(threads: int, table: Array, found: Candidates, tokens: Array) -> None:
+def pick(threads: int, table: Array, uniforms: Array, found: Candidates, tokens: Array) -> None:
     """Eq. 9 and 11: weigh the candidates by their evidence, filter them, and draw one."""
-    in_parallel(_pick_share, threads, (table, found, tokens))
+    in_parallel(_pick_share, threads, (table, uniforms, found, tokens))
 
 
 @kernel
-def _pick_share(table: Array, found: Candidates, tokens: Array) -> None:
+def _pick_share(table: Array, uniforms: Array, found: Candidates, tokens: Array) -> None:
     room = np.empty(found.weights.shape[1] + LANES, np.float32)
     for row in own_share(len(table)):
         settings, count = table[row], found.counts[row]
         weights = found.weights[row, :count]
-        if settings[_IS_STEERED]:
+        if settings.is_steered:
             scores, evidence, weights = weights, found.evidence[row, :count], room[:count]
             for place in range(count):
-                scores[place] = np.log(scores[place]) + settings[_WEIGHT] * evidence[place]
-            if settings[_ATTRIBUTE_TOP_P] < 1:
-                goal = exponentiate(scores, 1.0, room) * settings[_ATTRIBUTE_TOP_P]
+                scores[place] = np.log(scores[place]) + settings.attribute_weight * evidence[place]
+            if settings.attribute_top_p < 1:
+                goal = exponentiate(scores, 1.0, room) * settings.attribute_top_p
                 order = _descending(evidence)
                 for place in order[_shortest_start(weights[order], goal) :]:
                     scores[place] = -np.inf
-            exponentiate(scores, 1 / settings[_TEMPERATURE], room)
-        place = _shortest_start(weights, settings[_UNIFORM] * _sum(weights)) - 1
+            exponentiate(scores, 1 / settings.temperature, room)
+        place = _shortest_start(weights, uniforms[row] * _sum(weights)) - 1
         tokens[row] = found.tokens[row, place]
 
 

@@ -1,0 +1,81 @@
+"""Who holds which slot of the KV cache, and which prompts the slots still hold."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from twinserve_models.steering.backbone.attention import Indices
+
+__all__ = ["RESERVED_SLOTS", "SlotPool"]
+
+RESERVED_SLOTS = 128  # the first of a cache, for a graph's padding and the check at start-up
+
+Scope = tuple[Hashable, ...]
+
+
+class SlotPool:
+    """Hands out slots, and gives prompts of one scope that begin alike the same ones.
+
+    The prompts form a tree whose nodes are slots. A node exists from the moment it is handed out,
+    so prompts that arrive together share it too: whichever gets there first reads it.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.size = RESERVED_SLOTS + capacity
+        self.is_read = np.zeros(self.size, np.bool_)  # or will be, by a pass that has started
+        self._users = np.zeros(self.size, np.int64)
+        # The slots freed last are used first, so the memory of the others is never touched.
+        self._free = list(reversed(range(RESERVED_SLOTS, self.size)))
+        # A node's key is its parent, or the scope at a root, and its token.
+        self._slot_of: dict[tuple[int | Scope, int], int] = {}
+        self._key_of: dict[int, tuple[int | Scope, int]] = {}
+        # Nodes with no user, the least recently used first, and each before its parent.
+        self._idle: OrderedDict[int, None] = OrderedDict()
+
+    @property
+    def available(self) -> int:
+        return len(self._free) + len(self._idle)
+
+    def take(self, own: int, scope: Scope = (), prompt: Sequence[int] = ()) -> Indices | None:
+        """Slots for `prompt`, then `own` that are not shared; or None, if there are too few."""
+        found: list[int] = []
+        parent: int | Scope = scope
+        for token in prompt:
+            if (slot := self._slot_of.get((parent, token))) is None:
+                break
+            found.append(parent := slot)
+        woken = [slot for slot in found if slot in self._idle]
+        count = len(prompt) - len(found) + own
+        if count + len(woken) > self.available:
+            return None
+        for slot in woken:
+            del self._idle[slot]
+        for _ in range(count - len(self._free)):
+            self._forget(self._idle.popitem(last=False)[0])
+        # In order, so that attention runs through memory in as few stretches as there can be.
+        fresh = sorted([self._free.pop() for _ in range(count)])
+        keys = list(zip([parent, *fresh], prompt[len(found) :], strict=False))
+        self._slot_of.update(zip(keys, fresh, strict=False))
+        self._key_of.update(zip(fresh, keys, strict=False))
+        slots = np.array(found + fresh, np.int64)
+        self.is_read[slots[len(found) :]] = False
+        self._users[slots] += 1
+        return slots
+
+    def release(self, slots: Indices, *, keep_prompt: bool) -> None:
+        """Give back all the slots of a sequence, in their order."""
+        self._users[slots] -= 1
+        unused = slots[self._users[slots] == 0][::-1]
+        for slot, is_read in zip(unused.tolist(), self.is_read[unused].tolist(), strict=True):
+            if slot not in self._key_of:
+                self._free.append(slot)
+            elif keep_prompt and is_read:
+                self._idle[slot] = None
+            else:
+                self._forget(slot)
+
+    def _forget(self, slot: int) -> None:
+        del self._slot_of[self._key_of.pop(slot)]
+        self._free.append(slot)

@@ -1,0 +1,109 @@
+"""What a step needs to know of each running sequence: tables with a row, or lane, for each.
+
+All lie in one block of memory, so that a GPU can keep a copy and be sent only what has changed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from twinserve_models.steering.presets import PLAIN, Sampling
+from twinserve_models.steering.requests import MAX_LOGIT_BIASES
+
+__all__ = ["SETTINGS", "Lanes", "Rules", "Tables", "by_name"]
+
+_GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing
+
+_FACTS = ("prompt_start", "prompt_end", "min_tokens", "bias_count", "is_steered", "is_heard")
+_NAMES = (*(each.name for each in fields(Sampling)), *_FACTS)
+# A lane's record. Every sampler reads its fields by name, those of `Sampling` among them.
+SETTINGS = np.dtype([(name, np.float64) for name in _NAMES])
+
+ArrayT = TypeVar("ArrayT")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a sequence is read and continued."""
+
+    prompt_end: int
+    prompt_start: int = 0  # 1 after a start-of-text token that the caller did not write
+    sampling: Sampling = PLAIN
+    strengths: Mapping[str, float] = field(default_factory=dict)  # 0 has an attribute scored only
+    min_tokens: int = 0
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+
+
+class Tables(NamedTuple, Generic[ArrayT]):
+    tokens: ArrayT  # [lanes, context + 1]
+    slots: ArrayT  # the same: where each position lies in the KV cache
+    biased: ArrayT  # [lanes, MAX_LOGIT_BIASES]: tokens
+    biases: ArrayT
+    strengths: ArrayT  # [lanes, attributes]
+    settings: ArrayT  # [lanes, SETTINGS]
+
+
+_REAL_TABLES = ("biases", "strengths", "settings")  # float64; the others are int64
+
+
+class Lanes:
+    def __init__(
+        self, count: int, context: int, attributes: Sequence[str], vocabulary_size: int
+    ) -> None:
+        self.count = count  # also the number of one more lane, for the rows that pad a graph
+        self.context = context
+        self._attributes = attributes
+        self._vocabulary_size = vocabulary_size
+        widths = [context + 1] * 2 + [MAX_LOGIT_BIASES] * 2 + [len(attributes), len(_NAMES)]
+        self._sizes = [(count + 1) * width for width in widths]
+        self._starts = dict(
+            zip(Tables._fields, np.cumsum([0, *self._sizes]).tolist(), strict=False)
+        )
+        self.memory = np.zeros(sum(self._sizes), np.int64)
+        on_host = self.tables_in(torch.from_numpy(self.memory))
+        self.tables = Tables[NDArray[Any]](*(table.numpy() for table in on_host))
+        self.settings = self.tables.settings.view(SETTINGS)[:, 0]
+        self.changes: list[tuple[int, int]] = []  # stretches of `memory`, until a runner clears it
+        self.set_rules(count, Rules(prompt_end=1))
+
+    def tables_in(self, memory: Tensor) -> Tables[Tensor]:
+        """Views of a copy of `self.memory`."""
+        tables = []
+        for name, part in zip(Tables._fields, memory.split(self._sizes), strict=True):
+            typed = part.view(torch.float64) if name in _REAL_TABLES else part
+            tables.append(typed.view(self.count + 1, len(part) // (self.count + 1)))
+        return Tables(*tables)
+
+    def write(self, table: str, lane: int, values: ArrayLike, start: int = 0) -> None:
+        row, values = getattr(self.tables, table)[lane], np.asarray(values)
+        row[start : start + len(values)] = values
+        first = self._starts[table] + lane * len(row) + start
+        self.changes.append((first, first + len(values)))
+
+    def set_rules(self, lane: int, rules: Rules) -> None:
+        sampling, size = rules.sampling, self._vocabulary_size
+        settings = vars(sampling) | {
+            "temperature": max(sampling.temperature, _GREEDY),
+            "top_k": min(sampling.top_k or size, size),
+            "prompt_start": rules.prompt_start,
+            "prompt_end": rules.prompt_end,
+            "min_tokens": rules.min_tokens,
+            "bias_count": len(rules.logit_bias),
+            "is_steered": any(rules.strengths.values()),
+            "is_heard": bool(rules.strengths),
+        }
+        self.write("settings", lane, [settings[name] for name in _NAMES])
+        self.write("strengths", lane, [rules.strengths.get(name, 0) for name in self._attributes])
+        if rules.logit_bias:
+            self.write("biased", lane, list(rules.logit_bias))
+            self.write("biases", lane, list(rules.logit_bias.values()))
+
+
+def by_name(settings: Tensor) -> dict[str, Tensor]:
+    """Rows of `Tables.settings`, as a float32 column [rows, 1] for each field."""
+    return dict(zip(_NAMES, settings.float().split(1, dim=1), strict=True))
