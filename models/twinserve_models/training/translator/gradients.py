@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import count
 
 import torch
@@ -19,6 +20,7 @@ from twinserve_models.training.translator.batches import Batches
 from twinserve_models.training.translator.examples import Examples
 from twinserve_models.training.translator.loss import insertion_loss
 from twinserve_models.training.translator.mix import Mix
+from twinserve_models.training.translator.products_kernel import HAS_INT16, Int16Products
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import Shortlister
 
@@ -66,7 +68,7 @@ class InParts:
     def _differentiate(self, number: int) -> tuple[Tensor, int, Sequence[Tensor]]:
         batch = self.batches[number]
         shortlists = self._shortlist(batch, (self._seed, number))
-        with _autocast(self._network):
+        with _autocast(self._network), Int16Products() if HAS_INT16 else nullcontext():
             loss = insertion_loss(self._network, [*map(torch.from_numpy, batch)], shortlists)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return loss.detach(), len(batch.gap), gradients
