@@ -11,14 +11,22 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twinserve_models.kermit.network.canvas import PackedCanvases, Segment, Token, pack
+from twinserve_models.kermit.network.canvas import (
+    PackedCanvases,
+    PackedTokens,
+    Segment,
+    Token,
+    pack,
+)
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.tree import tree_weights
+from twinserve_models.kernels.compiling import CPU_FEATURES
 from twinserve_models.training.translator.attention_kernel import span_attention
 from twinserve_models.training.translator.batches import Batches
 from twinserve_models.training.translator.canvases_kernel import NEAREST, Batch, write_example
 from twinserve_models.training.translator.examples import Example
 from twinserve_models.training.translator.loss import insertion_loss
+from twinserve_models.training.translator.products_kernel import Int16Products
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import Shortlister
 
@@ -131,7 +139,7 @@ def test_the_loss_matches_a_worked_example():
 
 def test_versions_that_share_a_source_give_what_each_canvas_gives_alone(network):
     batch = batch_of(example(5, 4, 9, 7, sources=2), 200)
-    together = network(PackedCanvases(*tensors(batch)[0], *tensors(batch)[1]))
+    together = network(PackedCanvases(PackedTokens(*tensors(batch)[0]), tensors(batch)[1]))
     alone = [network(pack([canvas], torch.device("cpu"))) for canvas in canvases_of(batch)]
     torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=1e-4)
 
@@ -151,6 +159,23 @@ def test_the_attention_kernel_has_the_gradient_of_the_reference(network, sources
     expected = gradient(network, batch)
     network.attention = span_attention
     torch.testing.assert_close(gradient(network, batch), expected, atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.skipif("avx2" not in CPU_FEATURES, reason="needs an x86 CPU with AVX2")
+@pytest.mark.parametrize("rows", [1, 6, 515])
+def test_int16_products_follow_float32_and_never_overflow(rows):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(272, 48, bias=False)
+    for make in (torch.randn, torch.ones, torch.zeros):  # equal vectors have the largest product
+        layer.weight.data = make(48, 272)
+        inputs, pull = make(1, rows, 272, requires_grad=True), make(1, rows, 48)
+        with Int16Products():
+            fast = layer(inputs)
+        exact = layer(inputs)
+        assert type(fast.grad_fn) is not type(exact.grad_fn)
+        both = [[y, *torch.autograd.grad(y, (inputs, layer.weight), pull)] for y in (fast, exact)]
+        for found, expected in zip(*both, strict=True):
+            assert (found - expected).norm() <= 0.002 * expected.norm()
 
 
 def test_shortlists_give_the_full_gradient_on_average(network):

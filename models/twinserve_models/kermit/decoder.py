@@ -8,7 +8,6 @@ from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
 from twinserve_models.kermit.jobs.scoring import Reading, ScoreJob, read
 from twinserve_models.kermit.jobs.translation import TranslationJob
-from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.runtime.decoding import Event, Failed, Finished, Load
 from twinserve_models.runtime.faults import isolate
@@ -22,8 +21,8 @@ _STEPS_OF_WORK = 6  # how many steps' worth of canvases may be under way at once
 class KermitDecoder:
     """Jobs take turns to put a canvas into each step, so a long text never holds up a short one."""
 
-    def __init__(self, writer: Kermit, scorer: Network, step_tokens: int) -> None:
-        self._inserter = Inserter(writer)
+    def __init__(self, inserter: Inserter, scorer: Network, step_tokens: int) -> None:
+        self._inserter = inserter
         self._scorer = scorer
         self._step_tokens = step_tokens
         self._capacity = _STEPS_OF_WORK * step_tokens
@@ -84,9 +83,7 @@ class KermitDecoder:
         if readings := [task for task in tasks if isinstance(task, Reading)]:
             read(self._scorer, readings)
         if beams := [task for task in tasks if isinstance(task, Beam)]:
-            self._inserter.run_round([draft for beam in beams for draft in beam.running])
-            for beam in beams:
-                beam.narrow()
+            self._inserter.run_round(beams)
 
 
 def _conclude(job: KermitJob) -> Event:

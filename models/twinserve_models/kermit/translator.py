@@ -11,6 +11,7 @@ import torch
 from twinserve_models.errors import InputError
 from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
+from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
 from twinserve_models.kermit.jobs.scoring import ScoreJob
 from twinserve_models.kermit.jobs.translation import TranslationJob
@@ -48,7 +49,7 @@ class Translator:
         self.precision = resolve_precision(precision, self._device)
         identity = f"{model.fingerprint} {self.precision}"
         self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
-        self._writer = replace(model, network=network_in(self.precision, model))
+        self._inserter = Inserter(replace(model, network=network_in(self.precision, model)))
         self._detector = Detector(model.lexicon, model.languages)
 
     @classmethod
@@ -71,6 +72,7 @@ class Translator:
             "precision": self.precision,
             "fingerprint": self.fingerprint,
             "format_version": self.model.format_version,
+            "fast_path": self._inserter.fallback is None,
             "terms": self.model.about.get("terms"),
             "languages": list(self.languages),
             "limits": asdict(LIMITS),
@@ -78,7 +80,9 @@ class Translator:
 
     def decoder(self) -> KermitDecoder:
         # Scores stay in float32, so that they are the same in any batch.
-        return KermitDecoder(self._writer, self.model.network, profile(self._device).canvas_tokens)
+        return KermitDecoder(
+            self._inserter, self.model.network, profile(self._device).canvas_tokens
+        )
 
     def detect(self, text: str) -> tuple[str, float]:
         """The language of `text` and its probability; `und` if it has no words."""

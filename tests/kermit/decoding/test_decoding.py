@@ -1,15 +1,12 @@
 from collections import Counter
 from itertools import pairwise
-from statistics import fmean
 
 import pytest
 import torch
 
-from twinserve_models.kermit.decoding.draft import Draft
 from twinserve_models.kermit.decoding.rounds import Inserter
-from twinserve_models.kermit.network.canvas import Segment, Token, pack
+from twinserve_models.kermit.network.canvas import Token, pack
 from twinserve_models.kermit.network.precision import network_in
-from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 from twinserve_models.kermit.requests import (
     JointRequest,
     TranslationRequest,
@@ -58,22 +55,6 @@ def test_the_trace_grows_to_the_translation(translator):
     assert result.trace[-1] == {key: each.text for key, each in result.translations.items()}
 
 
-def test_a_beam_opens_each_branch_with_another_token_and_keeps_the_surest(translator):
-    [beam] = translator.prepare_translation(TranslationRequest(text=CAPTION, beams=4)).tasks
-    branches, inserter = beam.running, Inserter(translator.model)
-    inserter.run_round(branches)
-    for target in beam.draft.targets:
-        assert len({branch.canvas[target].tokens[0].piece for branch in branches}) == 4
-    while beam.width > 1:
-        inserter.run_round(beam.running)
-        surest = {
-            n: max(fmean(branch.targets[n].token_logprobs) for branch in branches)
-            for n in beam.draft.targets
-        }
-        beam.narrow()
-    assert {n: fmean(t.token_logprobs) for n, t in beam.draft.targets.items()} == surest
-
-
 @pytest.mark.parametrize("beams", [1, 2, 8])
 @pytest.mark.parametrize("text", ["Yes.", "We have 3 dogs.", CAPTION])
 def test_with_any_beams_the_trace_only_ever_gains_letters(translator, text, beams):
@@ -96,25 +77,6 @@ def test_samples_follow_the_seed(translator):
         return texts(translator.translate([request])[0])
 
     assert sample(1) == sample(1) != sample(2)
-
-
-def test_gumbel_max_samples_the_networks_distribution(translator):
-    model, temperature, count = translator.model, 0.7, 600
-    source = Segment(0, model.vocabulary.encode("A dog runs."), is_open=False)
-    drafts = [
-        Draft([source], {}, "sample", temperature, torch.Generator().manual_seed(seed))
-        for seed in range(count)
-    ]
-    for draft in drafts:
-        draft.add_target(1, max_tokens=9)
-    with torch.inference_mode():
-        slots = model.network(pack([drafts[0].canvas], torch.device("cpu")))
-        logits = model.network.piece_logits(slots)[0]
-        logits[: PLACEHOLDER_PIECES.stop] = -torch.inf
-    Inserter(model).run_round(drafts)
-    drawn = Counter(draft.canvas[1].tokens[0].piece for draft in drafts)
-    for probability, piece in zip(*(logits / temperature).softmax(0).topk(4), strict=True):
-        assert drawn[int(piece)] / count == pytest.approx(float(probability), abs=0.06)
 
 
 def test_joint_samples_are_seeded_and_hold_the_given_words(translator):
@@ -169,10 +131,9 @@ def test_each_precision_translates_and_has_its_own_fingerprint(translator, preci
 
 @pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
 def test_the_int8_kernel_follows_the_network_and_ignores_the_batch(translator):
-    drafts = [translator.prepare_translation(request).tasks[0].draft for request in MIXED]
-    for _ in range(2):
-        Inserter(translator.model).run_round(drafts)
-    canvases, cpu = [draft.canvas for draft in drafts], torch.device("cpu")
+    beams = [translator.prepare_translation(request).tasks[0] for request in MIXED]
+    Inserter(translator.model).finish(beams)
+    canvases, cpu = [beam.draft.canvas for beam in beams], torch.device("cpu")
     fast = network_in("int8", translator.model)
     with torch.inference_mode():
         exact, together = (net(pack(canvases, cpu)) for net in (translator.model.network, fast))

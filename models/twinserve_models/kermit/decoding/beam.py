@@ -4,13 +4,21 @@ An insertion cannot be taken back, so a poor first token spoils the sentence. Th
 follow show it, by being less sure.
 """
 
-from dataclasses import replace
+from itertools import pairwise
 from statistics import fmean
 
-from twinserve_models.kermit.decoding.draft import Draft, Target
+import numpy as np
+
+from twinserve_models.kermit.decoding import columns as c
+from twinserve_models.kermit.decoding.columns import Opens, Table
+from twinserve_models.kermit.decoding.draft import Draft, Written
+from twinserve_models.kermit.network.canvas import BOUNDARY, Token
+from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 
 # Later rounds have the largest canvases and seldom change which branch is the surest.
 _BRANCHED_ROUNDS = 5
+
+Segments = dict[tuple[int, int], Table]  # by branch and segment number
 
 
 class Beam:
@@ -18,54 +26,128 @@ class Beam:
 
     def __init__(self, draft: Draft, width: int) -> None:
         self.draft = draft
-        self._branches = [draft, *(_branch(draft, rank) for rank in range(1, width))]
-
-    @property
-    def width(self) -> int:
-        return len(self._branches)
-
-    @property
-    def running(self) -> list[Draft]:
-        return [branch for branch in self._branches if not branch.is_done]
+        self.width = width
+        self._table: Table | None = None
+        self._history: list[Table] = []
 
     @property
     def size(self) -> int:
-        return sum(branch.size for branch in self.running)
+        return self.draft.size if self._table is None else len(self._table)
 
     @property
     def is_done(self) -> bool:
-        return not self.running
+        return self.draft.is_done
 
-    def narrow(self) -> None:
-        """Call after each round. In time, each target's surest branch moves into `draft`."""
-        if self.width == 1 or any(branch.rounds < _BRANCHED_ROUNDS for branch in self.running):
-            return
-        draft, branches = self.draft, self._branches
-        best = {n: max(branches, key=lambda b: _sureness(b.targets[n])) for n in draft.targets}
+    def table(self, shares_sources: bool) -> Table:
+        """The sources and each branch's targets. Unless shared, the sources repeat for each."""
+        if self._table is None:
+            self._table = _first_table(self.draft, self.width, shares_sources)
+        return self._table
+
+    def advance(self, table: Table) -> None:
+        """End a round with the table that it left."""
+        draft, before = self.draft, self._table
+        assert before is not None
+        draft.rounds += 1
+        has_grown = len(table) > len(before)
         if draft.history is not None:
-            histories = {n: branch.history or [] for n, branch in best.items()}
-            draft.history = [
-                {n: h[r][n] if r < len(h) else best[n].written(n) for n, h in histories.items()}
-                for r in range(max(map(len, histories.values())))
+            self._history.append(table)
+        if self.width > 1 and (draft.rounds >= _BRANCHED_ROUNDS or not has_grown):
+            old, new = _segments(before), _segments(table)
+            kept = self._surest(new)
+            has_grown = any(len(new[key]) > len(old[key]) for key in kept)
+            table, self.width = _joined([new[key] for key in kept], len(draft.targets)), 1
+        self._table = table
+        if not has_grown:
+            self._finish(_segments(table))
+
+    def _surest(self, segments: Segments) -> list[tuple[int, int]]:
+        branches = range(1, self.width + 1)
+        return [
+            (max(branches, key=lambda branch: _sureness(segments[branch, number])), number)
+            if segment.is_open
+            else (0, number)
+            for number, segment in enumerate(self.draft.canvas)
+        ]
+
+    def _finish(self, segments: Segments) -> None:
+        draft = self.draft
+        targets = {key: rows for key, rows in segments.items() if key[0]}
+        for (_, number), rows in targets.items():
+            target, written = draft.targets[number], _written(rows)
+            draft.canvas[number].tokens = [token for token, _ in written]
+            target.phrase = [phrase for _, phrase in written]
+            target.token_logprobs = _token_logprobs(rows)
+            target.empty_logprobs = (rows[:, c.EMPTY_LOGPROB] / c.ONE).tolist()
+        if draft.history is not None:
+            draft.history += [
+                {key[1]: _written(earlier[key]) for key in targets}
+                for earlier in map(_segments, self._history[:-1])
             ]
-        draft.rounds = max(branch.rounds for branch in branches)
-        draft.is_done = all(branch.is_done for branch in best.values())
-        for number, branch in best.items():
-            draft.canvas[number] = branch.canvas[number]
-            draft.targets[number] = branch.targets[number]
-        self._branches = [draft]
+        draft.is_done = True
 
 
-def _branch(draft: Draft, rank: int) -> Draft:
-    """A copy of a draft that has not begun. Finished segments are shared."""
-    return replace(
-        draft,
-        canvas=[replace(s, tokens=list(s.tokens)) if s.is_open else s for s in draft.canvas],
-        targets={number: target.copy() for number, target in draft.targets.items()},
-        history=None if draft.history is None else [],
-        first_token_rank=rank,
-    )
+def _first_table(draft: Draft, width: int, shares_sources: bool) -> Table:
+    canvas = draft.canvas
+    table = np.zeros((draft.size, c.COLUMNS), np.int32)
+    table[:, : c.LINK + 1] = [t for s in canvas for t in (Token(BOUNDARY), *s.tokens)]
+    table[:, c.OPENS], table[:, c.IS_TOKEN] = Opens.NOTHING, 1
+    table[:, c.IS_SERIAL] = draft.decoding != "parallel"
+    if draft.generator is not None:
+        table[:, c.TEMPERATURE] = round(draft.temperature * c.ONE)
+        table[:, c.SEED] = draft.generator.initial_seed() % 2**31
+    start = sources = 0
+    for number, segment in enumerate(canvas):
+        rows = table[start : start + len(segment.tokens) + 1]
+        rows[0, c.OPENS] = Opens.SEGMENT
+        rows[:, c.LANGUAGE], rows[:, c.SEGMENT] = segment.language, number
+        start += len(rows)
+        if (target := draft.targets.get(number)) is None:
+            sources = start
+            continue
+        rows[:, c.MAX_TOKENS] = target.max_tokens
+        rows[:, c.PLACEHOLDERS] = sum(1 << PLACEHOLDER_PIECES.index(p) for p in target.placeholders)
+        if segment.tokens:
+            rows[1:, c.PHRASE] = [1 + (phrase or 0) for phrase in target.phrase]
+            rows[1:-1, c.IS_TIED] = rows[1:-1, c.PHRASE] == rows[2:, c.PHRASE]
+            rows[1:, c.IS_BANNED] = [t.piece in target.banned_pieces for t in segment.tokens]
+    table[sources, c.OPENS] = Opens.DRAFT
+    table[0, c.OPENS] = Opens.CANVAS
+    branches = []
+    for rank in range(width):
+        table[sources:, c.BRANCH], table[sources:, c.FIRST_RANK] = rank + 1, rank
+        branches.append(table[sources if rank and shares_sources else 0 :].copy())
+    branches[0][0, c.IS_FIRST] = 1
+    return np.concatenate(branches)
 
 
-def _sureness(target: Target) -> float:
-    return fmean(target.token_logprobs or target.empty_logprobs)
+def _segments(table: Table) -> Segments:
+    starts = (table[:, c.OPENS] != Opens.NOTHING).nonzero()[0]
+    keys = zip(table[starts, c.BRANCH].tolist(), table[starts, c.SEGMENT].tolist(), strict=True)
+    bounds = pairwise([*starts.tolist(), len(table)])
+    return {key: table[start:end] for key, (start, end) in zip(keys, bounds, strict=True)}
+
+
+def _joined(segments: list[Table], targets: int) -> Table:
+    """One canvas, whose targets may come from different branches."""
+    table = np.concatenate(segments)
+    table[0, c.IS_FIRST] = 1
+    table[len(table) - sum(map(len, segments[-targets:])), c.OPENS] = Opens.DRAFT
+    table[0, c.OPENS] = Opens.CANVAS
+    return table
+
+
+def _token_logprobs(rows: Table) -> list[float]:
+    pairs = zip(rows[1:, c.LOGPROB].tolist(), rows[1:, c.PHRASE].tolist(), strict=True)
+    return [logprob / c.ONE for logprob, phrase in pairs if not phrase]
+
+
+def _sureness(rows: Table) -> float:
+    return fmean(_token_logprobs(rows) or rows[:, c.EMPTY_LOGPROB] / c.ONE)
+
+
+def _written(rows: Table) -> Written:
+    return [
+        (Token(piece, case, link), phrase - 1 if phrase else None)
+        for piece, case, link, phrase in rows[1:, : c.PHRASE + 1].tolist()
+    ]

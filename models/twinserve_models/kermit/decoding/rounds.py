@@ -1,160 +1,118 @@
-"""One insertion round for a batch of drafts."""
+"""Running a round for a batch of beams: their tables go to the device and come back grown."""
 
-import math
-from collections import defaultdict
+import threading
+from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise
 
+import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Tensor
 
-from twinserve_models.kermit.decoding.draft import Draft, Proposal
-from twinserve_models.kermit.network.canvas import Token, pack
+from twinserve_models.kermit.decoding import columns as c
+from twinserve_models.kermit.decoding.beam import Beam
+from twinserve_models.kermit.decoding.columns import Table
+from twinserve_models.kermit.decoding.draft import Draft
+from twinserve_models.kermit.decoding.insertion import Insertion
+from twinserve_models.kermit.network.canvas import Segment, Token
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
+from twinserve_models.runtime.graphs import Capture, Captured, capture_for, fall_back, steps_up_to
+from twinserve_models.runtime.transfers import download, upload
 
-DEFAULT_EMPTY_THRESHOLD = 0.5
-# Below this a sample is greedy in effect, and dividing by less could overflow.
-_MIN_TEMPERATURE = 1e-4
+# Attention costs the square of a row's width, so rows are only as wide as packs well.
+_WIDTHS = (64, 128, 384)
+_CAPTURED_TOKENS = 8192  # a larger round keeps a GPU busy without a graph
 
-
-class _Slot(NamedTuple):
-    draft: Draft
-    segment: int
-    slot: int
-    row: int  # in the network's output
-    wants_token: bool
+Shape = tuple[int, int]  # rows and their width
 
 
 class Inserter:
-    def __init__(self, model: Kermit) -> None:
-        self._network = model.network
+    def __init__(self, model: Kermit, capture: Capture | None = None) -> None:
+        """`capture` stands in for the device's own."""
         self._device = model.network.piece.weight.device
-        self._thresholds = [
-            model.empty_thresholds.get(language, DEFAULT_EMPTY_THRESHOLD)
-            for language in model.languages
-        ]
-        continues_word = [model.vocabulary.continues_word(p) for p in range(len(model.vocabulary))]
-        self._continues_word = torch.tensor(continues_word, device=self._device)
+        self._shares_sources = not model.network.shape.sources_read_targets
+        self._needs_rows = model.network.blocks.needs_rows
+        capture = capture or capture_for(self._device)
+        self._insertion = Insertion(model, is_static=capture is not None)
+        self._lock = threading.Lock()  # for the graphs' buffers
+        self._shapes: list[Shape] = []
+        self.fallback: str | None = None  # why there are no graphs, where there should be
+        if capture is not None:
+            try:
+                self._capture(capture, model)
+            except Exception as error:
+                self._shapes, self.fallback = [], fall_back("The translator", error)
 
-    def finish(self, drafts: Sequence[Draft]) -> None:
-        while unfinished := [draft for draft in drafts if not draft.is_done]:
+    def finish(self, beams: Sequence[Beam]) -> None:
+        while unfinished := [beam for beam in beams if not beam.is_done]:
             self.run_round(unfinished)
 
-    @torch.inference_mode()
-    def run_round(self, drafts: Sequence[Draft]) -> None:
+    def run_round(self, beams: Sequence[Beam]) -> None:
         """If this raises, no canvas has changed."""
-        states = self._network(pack([draft.canvas for draft in drafts], self._device))
-        empty, log_length = self._network.gap_logits(states)
-        slots = self._slots_to_fill(drafts, empty)
-        proposals: dict[Draft, list[Proposal]] = defaultdict(list)
-        if slots:
-            rows = torch.tensor([slot.row for slot in slots], device=self._device)
-            proposed = self._propose(slots, states[rows], log_length[rows])
-            for slot, proposal in _with_owed_placeholders(slots, proposed):
-                proposals[slot.draft].append(proposal)
-        for draft in drafts:
-            draft.advance(proposals[draft])
+        tables = [beam.table(self._shares_sources) for beam in beams]
+        order, packed = self._pack(tables)
+        grown = self.insert(packed)
+        bounds = [*grown[:, c.IS_FIRST].nonzero()[0].tolist(), int(grown[:, c.IS_TOKEN].sum())]
+        for number, (start, end) in zip(order, pairwise(bounds), strict=True):
+            beams[number].advance(grown[start:end].copy())
 
-    def _slots_to_fill(self, drafts: Sequence[Draft], empty: Tensor) -> list[_Slot]:
-        """The slots that want a token. A segment with none that owes a placeholder gives all."""
-        empty_logits, empty_logprobs = torch.stack([empty, F.logsigmoid(empty)]).tolist()
-        slots, start = [], 0
-        for draft in drafts:
-            for number, target in draft.targets.items():
-                segment = draft.canvas[number]
-                end = start + len(segment.tokens) + 1
-                target.empty_logprobs = empty_logprobs[start:end]
-                threshold = self._thresholds[segment.language] if segment.tokens else math.inf
-                has_room = draft.has_room(number)
-                free = [
-                    _Slot(draft, number, i, row, has_room and empty_logits[row] < threshold)
-                    for i, row in enumerate(range(start, end))
-                    if draft.can_insert(number, i)
-                ]
-                wanting = [slot for slot in free if slot.wants_token]
-                slots += wanting or (free if target.owed_placeholders else [])
-                start = end
-        return slots
+    @torch.inference_mode()
+    def insert(self, packed: Table) -> Table:
+        """All of the device's work, with one transfer each way."""
+        table, (rows, width, _) = upload(packed, self._device), packed.shape
+        if (rows, width) not in self._shapes:
+            return download(self._insertion(table))()
+        with self._lock:
+            self._input[: rows * width] = table.flatten(0, 1)
+            self._captured((rows, width))
+            return download(self._output[: 2 * rows * width])()
 
-    def _propose(self, slots: Sequence[_Slot], states: Tensor, location: Tensor) -> list[Proposal]:
-        logprobs = self._network.piece_logits(states).log_softmax(-1, dtype=torch.float32)
-        self._forbid(slots, logprobs)
-        _pass_over_likelier_first_tokens(slots, logprobs, location)
-        scores, pieces = logprobs.max(-1)
-        ranks = scores + location
-        sampled: dict[Draft, list[int]] = defaultdict(list)
-        for row, slot in enumerate(slots):
-            if slot.draft.decoding == "sample":
-                sampled[slot.draft].append(row)
-        for draft, rows in sampled.items():
-            # Gumbel-max over every (slot, piece) pair: the best of the slots' best is a sample.
-            joint = (logprobs[rows] + location[rows, None]) / max(
-                draft.temperature, _MIN_TEMPERATURE
-            )
-            uniform = torch.rand(joint.shape, generator=draft.generator).clamp(min=1e-20)
-            ranks[rows], pieces[rows] = (joint - (-uniform.log()).log().to(self._device)).max(-1)
-        scores = logprobs.gather(1, pieces[:, None])[:, 0]
-        cases = self._network.case_logits(states, pieces).argmax(-1)
-        # One transfer to the host; float32 holds the ids exactly.
-        table = torch.stack([pieces.float(), cases.float(), scores, ranks], 1).tolist()
-        return [
-            Proposal(slot.segment, slot.slot, Token(int(piece), int(case)), logprob, rank)
-            for slot, (piece, case, logprob, rank) in zip(slots, table, strict=True)
-        ]
+    def _pack(self, tables: Sequence[Table]) -> tuple[Sequence[int], Table]:
+        """The tables in rows, [rows, width, COLUMNS], and the order in which they lie there."""
+        if not self._needs_rows:
+            return range(len(tables)), np.concatenate(tables)[None]
+        sizes = [len(table) for table in tables]
+        widths = _WIDTHS if self._shapes else [min(sum(sizes), _WIDTHS[0])]
+        width = next((width for width in widths if width >= max(sizes)), max(sizes))
+        starts = _fill_rows(sizes, width)
+        rows = max(starts.values()) // width + 1
+        rows = next((r for r, w in self._shapes if w == width and r >= rows), rows)
+        packed = np.zeros((rows * width, c.COLUMNS), np.int32)
+        for number, start in starts.items():
+            packed[start : start + sizes[number]] = tables[number]
+        return list(starts), packed.reshape(rows, width, -1)
 
-    def _forbid(self, slots: Sequence[_Slot], logprobs: Tensor) -> None:
-        """Rule out reserved pieces that are not owed, and what would double or alter a phrase."""
-        owed = [
-            (row, piece)
-            for row, slot in enumerate(slots)
-            for piece in slot.draft.targets[slot.segment].owed_placeholders
-        ]
-        rows, pieces = [row for row, _ in owed], [piece for _, piece in owed]
-        owed_logprobs = logprobs[rows, pieces]
-        logprobs[:, : PLACEHOLDER_PIECES.stop] = -math.inf
-        logprobs[[row for row, slot in enumerate(slots) if not slot.wants_token]] = -math.inf
-        logprobs[rows, pieces] = owed_logprobs
-        banned = [
-            (row, piece)
-            for row, slot in enumerate(slots)
-            for piece in slot.draft.targets[slot.segment].banned_pieces
-        ]
-        logprobs[[row for row, _ in banned], [piece for _, piece in banned]] = -math.inf
-        closed = [row for row, s in enumerate(slots) if s.draft.follows_phrase(s.segment, s.slot)]
-        logprobs[closed] = logprobs[closed].masked_fill(self._continues_word, -math.inf)
+    @torch.inference_mode()
+    def _capture(self, capture: Capture, model: Kermit) -> None:
+        """Record each shape, and check that a replay writes what the function does."""
+        self._input, self._output = (
+            torch.zeros(tokens, c.COLUMNS, dtype=torch.int32, device=self._device)
+            for tokens in (_CAPTURED_TOKENS, 2 * _CAPTURED_TOKENS)
+        )
+
+        def run(shape: Shape) -> None:
+            table = self._input[: shape[0] * shape[1]].view(*shape, -1)
+            self._output[: 2 * shape[0] * shape[1]] = self._insertion(table)
+
+        shapes = [(rows, w) for w in _WIDTHS for rows in steps_up_to(_CAPTURED_TOKENS // w)]
+        self._shapes = sorted(shapes, key=lambda shape: shape[0] * shape[1])
+        self._captured = Captured(run, self._shapes, capture)
+        last = len(model.vocabulary) - 1
+        draft = Draft([Segment(0, [Token(last - n) for n in range(8)], is_open=False)])
+        draft.add_target(len(model.languages) - 1, max_tokens=20)
+        _, packed = self._pack([Beam(draft, width=3).table(self._shares_sources)])
+        expected = download(self._insertion(upload(packed, self._device)))()
+        if not np.array_equal(self.insert(packed)[:, c.PIECE], expected[:, c.PIECE]):
+            raise RuntimeError("a captured round wrote other tokens than the function")
 
 
-def _pass_over_likelier_first_tokens(
-    slots: Sequence[_Slot], logprobs: Tensor, location: Tensor
-) -> None:
-    """Make a beam's branches differ, in the slot of each target that lacks the most tokens."""
-    targets: dict[tuple[Draft, int], list[int]] = defaultdict(list)
-    for row, slot in enumerate(slots):
-        if slot.draft.first_token_rank and slot.draft.rounds == 0 and slot.wants_token:
-            targets[slot.draft, slot.segment].append(row)
-    if not targets:
-        return
-    lacking = location.tolist()
-    by_rank = defaultdict(list)
-    for (draft, _), rows in targets.items():
-        by_rank[draft.first_token_rank].append(max(rows, key=lacking.__getitem__))
-    for rank, rows in by_rank.items():
-        own = logprobs[rows]
-        logprobs[rows] = own.scatter(1, own.topk(rank).indices, -math.inf)
-
-
-def _with_owed_placeholders(
-    slots: Sequence[_Slot], proposals: Sequence[Proposal]
-) -> list[tuple[_Slot, Proposal]]:
-    """Keep what slots asked for; a placeholder that none asked for goes into its likeliest slot."""
-    kept = []
-    forced: dict[tuple[Draft, int], tuple[_Slot, Proposal]] = {}
-    for slot, proposal in zip(slots, proposals, strict=True):
-        key = slot.draft, slot.segment
-        if slot.wants_token:
-            kept.append((slot, proposal))
-        elif key not in forced or proposal.rank > forced[key][1].rank:
-            forced[key] = slot, proposal
-    return [*kept, *forced.values()]
+def _fill_rows(sizes: Sequence[int], width: int) -> dict[int, int]:
+    """Each table's flat start, in order. A row takes the largest that fit, then the smallest."""
+    waiting = deque(sorted(range(len(sizes)), key=sizes.__getitem__))
+    starts, end, at = {}, width, 0
+    while waiting:
+        if at + sizes[waiting[0]] > end:
+            at, end = end, end + width
+        number = waiting.pop() if at + sizes[waiting[-1]] <= end else waiting.popleft()
+        starts[number] = at
+        at += sizes[number]
+    return starts

@@ -44,8 +44,8 @@ class Segment:
 Canvas = Sequence[Segment]
 
 
-class PackedCanvases(NamedTuple):
-    """Canvases laid end to end in rows. Fields are [rows, width], except the last two."""
+class PackedTokens(NamedTuple):
+    """Canvases laid end to end in rows. Fields are [rows, width]."""
 
     piece: Tensor
     case: Tensor
@@ -57,8 +57,11 @@ class PackedCanvases(NamedTuple):
     canvas: Tensor  # numbered from 1; 0 is padding
     # 0 for a canvas's sources, which come first. Several versions of its targets may follow them.
     version: Tensor
-    slot_left: Tensor  # [slots], flat indices of each slot's neighbours, in reading order
-    slot_right: Tensor
+
+
+class PackedCanvases(NamedTuple):
+    tokens: PackedTokens
+    neighbours: Tensor  # [2, slots]: the flat indices left and right of each slot, in reading order
 
 
 def size(canvas: Canvas) -> int:
@@ -87,7 +90,7 @@ def pack(canvases: Sequence[Canvas], device: torch.device) -> PackedCanvases:
             start += length
     grid = torch.from_numpy(fields).to(device).view(rows, width, -1)
     neighbours = torch.tensor([left, right], dtype=torch.int64, device=device)
-    return PackedCanvases(*grid.unbind(-1), *neighbours)
+    return PackedCanvases(PackedTokens(*grid.unbind(-1)), neighbours)
 
 
 def _first_fit(sizes: Sequence[int], width: int) -> tuple[list[int], int]:

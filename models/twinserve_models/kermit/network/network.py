@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from twinserve_models.kermit.network.attention import Attend, masked_attention, rotation_of
-from twinserve_models.kermit.network.canvas import LINKS, Case, PackedCanvases
+from twinserve_models.kermit.network.canvas import LINKS, Case, PackedCanvases, PackedTokens
 
 
 @dataclass(frozen=True)
@@ -59,26 +59,30 @@ class Network(nn.Module):
 
     def forward(self, canvases: PackedCanvases) -> Tensor:
         """The state of every slot, [slots, width]."""
-        version = canvases.version * (not self.shape.sources_read_targets)
-        sight = self.rotation(canvases.position, canvases.remaining), canvases.canvas, version
-        states = self.blocks(self.embed(canvases), sight, self.attention).flatten(0, 1)
-        neighbours = [states.index_select(0, i) for i in (canvases.slot_left, canvases.slot_right)]
-        return self.slot_states(*neighbours)
+        states = self.token_states(canvases.tokens)
+        return self.slot_states(*(states.index_select(0, side) for side in canvases.neighbours))
 
-    def embed(self, canvases: PackedCanvases) -> Tensor:
+    def token_states(self, tokens: PackedTokens) -> Tensor:
+        """[rows * tokens, width]"""
+        version = tokens.version * (not self.shape.sources_read_targets)
+        sight = self._rotation(tokens.position, tokens.remaining), tokens.canvas, version
+        states: Tensor = self.blocks(self._embed(tokens), sight, self.attention)
+        return states.flatten(0, 1)
+
+    def _embed(self, tokens: PackedTokens) -> Tensor:
         last = self.shape.positions - 1
         states: Tensor = (
-            self.piece(canvases.piece)
-            + _look_up(self.case, canvases.case)
-            + _look_up(self.link, canvases.link)
-            + _look_up(self.language, canvases.language)
-            + _look_up(self.is_open, canvases.is_open)
-            + _look_up(self.position, canvases.position.clamp(max=last))
-            + _look_up(self.remaining, canvases.remaining.clamp(max=last))
+            self.piece(tokens.piece)
+            + _look_up(self.case, tokens.case)
+            + _look_up(self.link, tokens.link)
+            + _look_up(self.language, tokens.language)
+            + _look_up(self.is_open, tokens.is_open)
+            + _look_up(self.position, tokens.position.clamp(max=last))
+            + _look_up(self.remaining, tokens.remaining.clamp(max=last))
         )
         return math.sqrt(self.shape.width) * states
 
-    def rotation(self, position: Tensor, remaining: Tensor) -> Tensor:
+    def _rotation(self, position: Tensor, remaining: Tensor) -> Tensor:
         """Rotary phases, [2, rows, 1, tokens, head_width].
 
         A quarter of the pairs turn with a token's position, and a quarter with how far through its
@@ -119,6 +123,8 @@ class Network(nn.Module):
 
 
 class Blocks(nn.ModuleList):
+    needs_rows = True  # a token's attention costs the width of its row
+
     def forward(
         self,
         states: Tensor,

@@ -52,6 +52,8 @@ def quantise(model: Kermit) -> Network:
 class _FusedBlocks(nn.Module):
     """Stands in for `Blocks`, whose hundreds of small calls take longer than their arithmetic."""
 
+    needs_rows = False
+
     def __init__(self, network: Network, inputs: Mapping[Any, Tensor]) -> None:
         super().__init__()
 

@@ -39,6 +39,7 @@ class Vocabulary:
         self.scored_pieces = [(piece, score) for piece, score in scored_pieces]
         self.pieces = [piece for piece, _ in scored_pieces]
         self.characters = {piece for piece in self.pieces if len(piece) == 1} - {SPACE, JOINER}
+        self.continuing_pieces = [piece[0].isalnum() for piece in self.pieces]
         self._model = Unigram(self.scored_pieces, UNKNOWN, False)
         self.encode_unit = lru_cache(maxsize=200_000)(self._split_into_pieces)
 
@@ -71,7 +72,7 @@ class Vocabulary:
         return piece
 
     def continues_word(self, piece: int) -> bool:
-        return self.pieces[piece][0].isalnum()
+        return self.continuing_pieces[piece]
 
     def _split_into_pieces(self, unit: str) -> tuple[Token, ...]:
         tokens, start = [], 0

@@ -22,7 +22,7 @@ _LOOSE_SHARE, _LOOSENESS = 0.3, 3.0  # real rounds often miss the middle of a ga
 class Batch(NamedTuple):
     """Arrays of fixed sizes. What is not used teaches nothing."""
 
-    grid: Array  # [9, rows, width]: the fields of PackedCanvases
+    grid: Array  # [9, rows, width]: the fields of PackedTokens
     neighbours: Array  # [2, slots]
     gap: Array  # [slots]: how many tokens each lacks; -1 if it is unused
     lacking: Array  # [4, lacking slots]: the slot, its language, and one token's piece and case

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from twinserve_models.kermit.network.canvas import PackedCanvases
+from twinserve_models.kermit.network.canvas import PackedCanvases, PackedTokens
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.training.translator.shortlists import Shortlist
 
@@ -22,7 +22,7 @@ def insertion_loss(
     `batch` holds a Batch's arrays. Without `shortlists`, no shape depends on their values.
     """
     grid, neighbours, gap, (lacking, _, piece, case), pieces, weights = batch
-    slots = network(PackedCanvases(*grid, *neighbours))
+    slots = network(PackedCanvases(PackedTokens(*grid), neighbours))
     empty, log_length = network.gap_logits(slots)
     length = gap.clamp(min=0).float()
     emptiness = F.binary_cross_entropy_with_logits(empty, (gap == 0).float(), reduction="none")
