@@ -3,15 +3,18 @@
 import math
 
 import pytest
+import torch
 from sacrebleu import BLEU
 from typer.testing import CliRunner
 
 from twinserve.cli import app
 from twinserve_models.evaluation.translation.cases import Case, cases_from
+from twinserve_models.evaluation.translation.peer import Peer
 from twinserve_models.evaluation.translation.quality import quality
 from twinserve_models.evaluation.translation.ranking import ranking
-from twinserve_models.evaluation.translation.sampling import diversity
+from twinserve_models.evaluation.translation.sampling import consistency, diversity
 from twinserve_models.metrics.bleu import corpus_score
+from twinserve_models.metrics.names import keeps_names
 
 TEXTS = ["A man in a blue shirt is playing a guitar.", "Two children are swimming in a lake."]
 
@@ -38,6 +41,29 @@ def test_quality_is_that_of_the_served_translations(translator, translate):
     [perfect], [poor] = quality(translator, own), quality(translator, crossed)
     assert (perfect["BLEU"], perfect["chrF"]) == pytest.approx((100, 100))
     assert poor["BLEU"] < 15
+
+
+@pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("Dnes potkal Brown Smitha ve Vídni.", True),
+        ("Dnes potkal hnědý Smitha ve Vídni.", False),
+        ("Dnes potkal Brown smith ve Vídni.", False),
+    ],
+)
+def test_a_name_is_what_the_reference_takes_over(text, is_kept):
+    source, reference = "Today Brown met Smith in Vienna.", "Brown a Smith se sešli ve Vídni."
+    assert keeps_names(text, source, [reference]) == is_kept
+
+
+def test_the_peer_translates_and_judges_joint_samples(translator):
+    peer = Peer(torch.device("cpu"))
+    case = Case("The house is wonderful.", "en", {"de": ["Das Haus ist wunderbar."], "cs": ["Dům"]})
+    [line] = peer.quality([case])
+    assert (line["direction"], line["BLEU"]) == ("en-de", pytest.approx(100))
+    lines = list(consistency(translator, peer, 12))
+    assert [line["direction"] for line in lines] == ["en-de", "en-fr"]
+    assert all(line["pseudo-target BLEU"] > 5 for line in lines)  # unrelated sentences get 0 or 1
 
 
 def test_self_bleu_falls_as_the_temperature_rises(translator):

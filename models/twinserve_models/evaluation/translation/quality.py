@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 from twinserve_models.evaluation.translation.cases import Case, target_languages
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import corpus_score, sentence_chrf
+from twinserve_models.metrics.names import keeps_names
 
 Line = dict[str, str | float]  # one line of a report, by column
 
@@ -22,8 +23,10 @@ def quality(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
         references = [case.references[language] for case, _ in pairs]
         confidences = [result.translations[language].confidence for _, result in pairs]
         chrf = list(map(sentence_chrf, texts, references))
+        sources = [case.text for case, _ in pairs]
         yield {
             **scores(cases[0].source, language, texts, references),
+            "names kept %": 100 * fmean(map(keeps_names, texts, sources, references)),
             "rounds": fmean(result.rounds for _, result in pairs),
             "confidence": fmean(confidences),
             "Spearman": float(spearmanr(confidences, chrf).statistic),
