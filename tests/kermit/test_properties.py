@@ -69,7 +69,7 @@ documents = st.lists(parts | st.text(max_size=3), max_size=20).map("".join)
 @given(documents, st.sampled_from(["en", "de", "fr", "cs"]))
 def test_a_document_is_its_sentences_and_what_lies_between(text, language):
     document = Document(text, language)
-    assert document.rebuild([sentence.text for sentence in document.sentences]) == text
+    assert document.rebuild([sentence.text for sentence in document.sentences], None) == text
     assert not any("\n" in sentence.text for sentence in document.sentences)
 
 

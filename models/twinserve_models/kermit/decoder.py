@@ -57,10 +57,15 @@ class KermitDecoder:
             if job in errors:
                 continue
             waiting.extendleft(task for task in reversed(tasks) if not task.is_done)
-            if waiting:
-                self._unfinished[job] = waiting  # now behind the jobs that had no turn
-            else:
-                events.append(_conclude(job))
+            try:
+                if not waiting and isinstance(job, TranslationJob):
+                    waiting.extend(job.further_tasks())
+                if waiting:
+                    self._unfinished[job] = waiting  # now behind the jobs that had no turn
+                else:
+                    events.append(Finished(job, job.result()))
+            except Exception as error:
+                events.append(Failed(job, error))
         return events
 
     def _room_for(self, job: KermitJob) -> int:
@@ -84,10 +89,3 @@ class KermitDecoder:
             read(self._scorer, readings)
         if beams := [task for task in tasks if isinstance(task, Beam)]:
             self._inserter.run_round(beams)
-
-
-def _conclude(job: KermitJob) -> Event:
-    try:
-        return Finished(job, job.result())
-    except Exception as error:
-        return Failed(job, error)

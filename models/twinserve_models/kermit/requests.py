@@ -7,11 +7,14 @@ from typing import Literal
 from twinserve_models.options import option
 
 __all__ = [
+    "FAILURES",
     "LIMITS",
     "UNDETERMINED",
+    "Check",
     "Decoding",
     "JointRequest",
     "JointResult",
+    "Problem",
     "Translation",
     "TranslationLimits",
     "TranslationRequest",
@@ -22,6 +25,17 @@ __all__ = [
 
 Decoding = Literal["parallel", "serial", "sample"]
 UNDETERMINED = "und"  # the detected language of a text with no words
+
+Check = Literal["copy", "language", "dropped", "doubled", "figures", "untranslated", "inflected"]
+FAILURES: Mapping[Check, str] = {
+    "copy": "the translation merely copies its source",
+    "language": "the translation has words of another language",
+    "dropped": "the translation seems to leave something out",
+    "doubled": "the translation seems to say something twice",
+    "figures": "the translation's figures differ from its source's",
+    "untranslated": "a sentence in no served language is left as it was",
+    "inflected": "a glossary term stands as given for an inflected form, so check its ending",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,12 @@ class TranslationRequest:
     partial: Mapping[str, str] = option(
         {}, "Language to words that the translation must hold, in this order."
     )
+    format: Literal["text", "paragraphs"] = option(
+        "text", "In text every line stays a line; in paragraphs, single line breaks are wraps."
+    )
+    numbers: Literal["localise", "keep"] = option(
+        "localise", "Give amounts the target's separators and clock, or keep them as written."
+    )
     decoding: Literal["parallel", "serial", "sample"] = option(
         "parallel", "Every gap at once, one insertion a round, or sampled."
     )
@@ -76,11 +96,20 @@ class TranslationRequest:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """A check that one sentence failed."""
+
+    check: Check
+    sentence: str  # the source's
+
+
+@dataclass(frozen=True)
 class Translation:
     text: str
     confidence: float  # an estimate of chrF against a human translation, from 0 to 1
     glossary_applied: Sequence[str] = ()
     alternatives: Sequence[str] = ()  # the other n - 1 samples, the surest first
+    problems: Sequence[Problem] = ()
 
 
 @dataclass(frozen=True)
@@ -129,3 +158,5 @@ class TranslationScoreRequest:
 class TranslationScore:
     logprob: float  # in nats: a lower bound over fixed insertion orders
     confidence: float
+    failed_checks: Sequence[Check] = ()
+    warnings: Sequence[str] = ()  # the same in words

@@ -14,12 +14,12 @@ from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
 from twinserve_models.kermit.jobs.scoring import ScoreJob
+from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.jobs.translation import TranslationJob
 from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
 from twinserve_models.kermit.network.precision import network_in, resolve_precision
 from twinserve_models.kermit.requests import (
     LIMITS,
-    UNDETERMINED,
     JointRequest,
     JointResult,
     TranslationRequest,
@@ -27,15 +27,14 @@ from twinserve_models.kermit.requests import (
     TranslationScore,
     TranslationScoreRequest,
 )
-from twinserve_models.kermit.text.languages import Detector, resolve_language
-from twinserve_models.kermit.text.protection import Protector
-from twinserve_models.kermit.text.sentences import Document, Sentence
+from twinserve_models.kermit.text.detection import Detection
+from twinserve_models.kermit.text.glossary import Termbase
+from twinserve_models.kermit.text.languages import resolve_language
+from twinserve_models.kermit.text.sentences import Document
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import profile, resolve_device
 
 __all__ = ["Translator"]
-
-_SENTENCE_TOKENS = 48  # longer ones are cut at a clause: training shows few
 
 
 class Translator:
@@ -50,7 +49,7 @@ class Translator:
         identity = f"{model.fingerprint} {self.precision}"
         self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
         self._inserter = Inserter(replace(model, network=network_in(self.precision, model)))
-        self._detector = Detector(model.lexicon, model.languages)
+        self._tools = TextTools(model)
 
     @classmethod
     def load(
@@ -84,26 +83,26 @@ class Translator:
             self._inserter, self.model.network, profile(self._device).canvas_tokens
         )
 
-    def detect(self, text: str) -> tuple[str, float]:
-        """The language of `text` and its probability; `und` if it has no words."""
+    def detect(self, text: str) -> Detection:
+        """The likeliest served language, with probability 0 if unsure; `und` without words."""
         checks.check_text(text, "text")
-        return self._detector.detect(text)
+        return self._tools.detector.read(text)[1]
 
-    def prepare_translation(self, request: TranslationRequest) -> TranslationJob:
+    def prepare_translation(
+        self, request: TranslationRequest, termbase: Termbase | None = None
+    ) -> TranslationJob:
+        """`termbase` is a standing glossary, over which the request's own terms win."""
         request = checks.checked_translation(request, self.languages)
-        source = self._source(request.source, request.text, request.keep)
+        is_wrapped = request.format == "paragraphs"
+        document, source = self._read(request.text, request.source, request.keep, is_wrapped)
         targets = request.targets or [tag for tag in self.languages if tag != source]
         known = {tag: text for tag, text in request.known.items() if tag != source}
-        document = self._document(request.text, source, request.keep)
-        written = [tag for tag in targets if tag != source and tag not in known]
-        checks.check_partial_is_used(request.partial, written if document.sentences else [])
-        sentences = len(document.sentences) * request.n
-        checks.check_count(sentences, LIMITS.sentences, "sentences to write", "text")
         return TranslationJob(
-            self.model,
+            self._tools,
             replace(request, source=source, targets=targets, known=known),
             document,
-            {tag: Document(text, tag, request.keep) for tag, text in known.items()},
+            {tag: Document(text, tag, request.keep, is_wrapped) for tag, text in known.items()},
+            termbase,
         )
 
     def prepare_joint(self, request: JointRequest) -> JointJob:
@@ -117,13 +116,13 @@ class Translator:
             checks.check_text(text, "translations")
         if not candidates:
             raise InputError("translations is empty: give one for some language.", "translations")
-        source = self._source(request.source, request.text)
+        _, source = self._read(request.text, request.source)
         document = Document(request.text, source)
         if not document.sentences:
             raise InputError("text has no words to translate, so nothing can be scored.", "text")
         checks.check_count(len(document.sentences), LIMITS.scored_sentences, "sentences", "text")
         documents = {tag: Document(text, tag) for tag, text in candidates.items()}
-        return ScoreJob(self.model, source, document, documents)
+        return ScoreJob(self._tools, document, documents)
 
     def translate(self, requests: Sequence[TranslationRequest]) -> list[TranslationResult]:
         """Run requests as one batch, with no server."""
@@ -140,19 +139,18 @@ class Translator:
         jobs = [self.prepare_score(request) for request in requests]
         return cast(list[dict[str, TranslationScore]], run_to_end(self.decoder(), jobs))
 
-    def _source(self, name: str, text: str, keep: Sequence[str] = ()) -> str:
-        if name.strip().lower() == "auto":
-            return self._detector.detect(text, keep)[0]
-        return resolve_language(name, self.languages, "source")
-
-    def _document(self, text: str, language: str, keep: Sequence[str]) -> Document:
-        if language == UNDETERMINED:
-            return Document(text, language, keep, fits=lambda _: False)
-        protector = Protector(self.model.lexicon, self.model.vocabulary.characters, language)
-
-        def fits(sentence: Sentence) -> bool:
-            protected = protector.protect(sentence)
-            tokens = self.model.vocabulary.encode(protected.text)
-            return not protected.overflows and len(tokens) <= _SENTENCE_TOKENS
-
-        return Document(text, language, keep, fits)
+    def _read(
+        self, text: str, source: str, keep: Sequence[str] = (), is_wrapped: bool = False
+    ) -> tuple[Document, str]:
+        """The text's sentences, and its main language."""
+        if source.strip().lower() != "auto":
+            source = resolve_language(source, self.languages, "source")
+            return Document(text, source, keep, is_wrapped), source
+        document, (source, probability) = self._tools.detector.read(text, keep, is_wrapped)
+        if document.sentences and not probability:
+            raise InputError(
+                f"The text does not seem to be in a language served here "
+                f"({', '.join(self.languages)}). If it is, name it in `source`.",
+                "source",
+            )
+        return document, source

@@ -43,7 +43,7 @@ def test_parallel_decoding_takes_log_n_rounds_and_serial_one_a_token(translator)
         [TranslationRequest(text=CAPTION, decoding=name) for name in ("parallel", "serial")]
     )
     written = sum(len(each.text.split()) for each in serial.translations.values())
-    assert parallel.rounds <= 8 < written < serial.rounds
+    assert parallel.rounds <= 2 * 8 < written < serial.rounds  # a sentence may be tried twice
 
 
 def test_the_trace_grows_to_the_translation(translator):

@@ -18,7 +18,7 @@ def test_a_glossary_term_takes_the_place_of_the_models_word(translator):
 
 
 def test_glossary_terms_match_whole_words_the_longest_first(translate):
-    glossary = {"de": {"hot dog": "Würstchen", "dog": "Köter", "eat": "fressen"}}
+    glossary = {"de": {"hot dog": "Würstchen", "dog": "Köter", "ea": "fressen"}}
     german = translate("A boy eats a hot dog.", glossary=glossary)["de"]
     assert re.findall("Würstchen|Köter|fressen", german) == ["Würstchen"]
 

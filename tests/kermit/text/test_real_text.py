@@ -69,7 +69,7 @@ def test_capitals_stay_capitals_and_cost_no_quality(translate):
     ],
 )
 def test_what_must_be_carried_over_comes_exactly_once(translate, text, kept):
-    for translation in translate(text).values():
+    for translation in translate(text, numbers="keep").values():
         assert [translation.count(string) for string in kept] == [1] * len(kept)
 
 

@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from twinserve_models.kermit.text.protection import ProtectedSentence
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import WORD
 
 Features = dict[str, float]
+
+FAILED_CHECK = 0.19  # what is left of the confidence of a sentence that fails a check
 
 # For a snapshot taken before its run has fitted weights of its own.
 _UNFITTED = {"bias": 1.5, "mean_token": 1.0, "worst_empty": 0.3, "rare_words": -2.0}

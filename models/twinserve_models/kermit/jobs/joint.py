@@ -8,7 +8,7 @@ from twinserve_models.kermit.checks import check_given_tokens
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.decoding.draft import Draft
 from twinserve_models.kermit.jobs.phrases import doubling_pieces, make_phrase
-from twinserve_models.kermit.jobs.rendering import render
+from twinserve_models.kermit.jobs.rendering import spell, with_phrases
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.requests import JointRequest, JointResult
 
@@ -48,7 +48,9 @@ class JointJob:
     def result(self) -> JointResult:
         texts = [
             {
-                language: render(self._vocabulary, beam.draft.written(segment), phrases)
+                language: with_phrases(
+                    spell(self._vocabulary, beam.draft.written(segment), phrases), phrases
+                )
                 for segment, (language, phrases) in enumerate(self._phrases.items())
             }
             for beam in self.tasks

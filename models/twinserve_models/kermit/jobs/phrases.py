@@ -1,20 +1,17 @@
 """The words that a translation must hold: glossary terms and `partial` words."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, islice, permutations
 from typing import NamedTuple
 
-import torch
-import torch.nn.functional as F
+import numpy as np
 
 from twinserve_models.kermit.network.canvas import Token
-from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.vocabulary import SPACE, UNKNOWN, Vocabulary
-from twinserve_models.kermit.text.protection import ProtectedSentence
-from twinserve_models.kermit.text.spelling import PLACEHOLDERS, lower, plain_spelling
-from twinserve_models.kermit.text.verbatim import whole_words
+from twinserve_models.kermit.text.pairs import Likeness
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.spelling import PLACEHOLDERS, WORD, lower, plain_spelling
 
 _MAX_REORDERED = 3
 _WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))
@@ -23,38 +20,11 @@ _WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))
 class Phrase(NamedTuple):
     text: str  # what the output shows, as it was given
     tokens: list[Token]  # what the network sees
-    term: str | None = None  # the glossary's source term
 
 
-def make_phrase(
-    vocabulary: Vocabulary, text: str, link: int = 0, term: str | None = None
-) -> Phrase:
+def make_phrase(vocabulary: Vocabulary, text: str, link: int = 0) -> Phrase:
     tokens = vocabulary.encode(plain_spelling(text.translate(_WITHOUT_PLACEHOLDERS)))
-    return Phrase(text, [token._replace(link=link) for token in tokens or [Token(UNKNOWN)]], term)
-
-
-class Glossary:
-    """One target language's terms, narrowed to those that a text holds."""
-
-    def __init__(self, entries: Mapping[str, str], text: str) -> None:
-        searched = _key(text)
-        self._entries = {_key(t): (t, given) for t, given in entries.items() if _key(t) in searched}
-        spellings = {
-            unicodedata.normalize(form, key).replace("'", apostrophe).replace(" ", space)
-            for key in self._entries
-            for form in ("NFC", "NFD")
-            for apostrophe in "'’"
-            for space in " \u00a0"
-        }
-        self._pattern = whole_words(spellings) if spellings else None
-
-    def find(self, text: str) -> list[range]:
-        matches = self._pattern.finditer(lower(text)) if self._pattern else ()
-        return [range(*match.span()) for match in matches]
-
-    def entry(self, matched: str) -> tuple[str, str]:
-        """The term as the glossary spells it, and its translation."""
-        return self._entries[_key(matched)]
+    return Phrase(text, [token._replace(link=link) for token in tokens or [Token(UNKNOWN)]])
 
 
 def with_terms(source: Sequence[Token], terms: Iterable[Sequence[Token]]) -> list[Token]:
@@ -80,17 +50,25 @@ def partial_phrases(
     return phrases
 
 
+def positional_phrases(vocabulary: Vocabulary, source: ProtectedSentence) -> list[Phrase]:
+    """Arguments that must keep their order are given, so that the sentence is built around them."""
+    marks = source.positional
+    return [Phrase(mark, vocabulary.encode(mark)) for mark in marks] if len(marks) > 1 else []
+
+
 def orders(
-    model: Kermit, source: str, terms: Mapping[range, Phrase], partial: Sequence[Phrase]
+    likeness: Likeness, source: str, terms: Mapping[range, Phrase], partial: Sequence[Phrase]
 ) -> list[list[Phrase]]:
     """The orders worth trying, the source's first. `partial` always keeps its own.
 
     `terms` are by their offsets in `source`.
     """
+    if not terms:
+        return [list(partial)]
     fixed, free = _merge_terms(partial, terms)
     cuts = [0, *(end for offsets in free for end in (offsets.start, offsets.stop)), len(source)]
     stretches = [source[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
-    *shares, last = share_out(model, [phrase.text for phrase in fixed], stretches)
+    *shares, last = share_out(likeness, [phrase.text for phrase in fixed], stretches)
     numbers = iter(range(len(fixed)))
     first: list[int] = []
     for number, share in enumerate(shares, len(fixed)):
@@ -129,25 +107,19 @@ def doubling_pieces(vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> list[i
     ]
 
 
-@torch.inference_mode()
-def share_out(model: Kermit, words: Sequence[str], sentences: Sequence[str]) -> list[list[str]]:
-    """Give each word to a sentence, in order, so that words land near sources like them.
-
-    The embeddings of a word and of its translation are close, which is evidence enough.
-    """
-    if len(sentences) == 1 or not words:
+def share_out(
+    likeness: Likeness, words: Sequence[str], sentences: Sequence[str]
+) -> list[list[str]]:
+    """Give each word to a sentence, in order, so that words land near sources like them."""
+    if len(sentences) <= 1 or not words:
         return [list(words) if number == 0 else [] for number in range(len(sentences))]
-
-    def embed(text: str) -> torch.Tensor:
-        pieces = [token.piece for token in make_phrase(model.vocabulary, text).tokens]
-        return F.normalize(model.network.piece.weight[pieces].float())
-
-    wanted = F.normalize(torch.stack([embed(word).mean(0) for word in words]))
-    likeness = torch.stack([(wanted @ embed(text).T).amax(1) for text in sentences], 1).cpu()
+    own_words = [WORD.findall(sentence) or [""] for sentence in sentences]
+    scores = likeness(words, [word for own in own_words for word in own])
+    starts = np.cumsum([0, *map(len, own_words[:-1])])
     # best[w, s]: the best total for words up to w, with word w in sentence s.
-    best = likeness.clone()
+    best = np.maximum.reduceat(scores, starts, axis=1)
     for word in range(1, len(words)):
-        best[word] += best[word - 1].cummax(0).values
+        best[word] += np.maximum.accumulate(best[word - 1])
     shares: list[list[str]] = [[] for _ in sentences]
     last = len(sentences) - 1
     for word in reversed(range(len(words))):

@@ -2,31 +2,32 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 import torch
 
-from twinserve_models.kermit.checks import check_given_tokens
+from twinserve_models.kermit.checks import check_count, check_given_tokens
 from twinserve_models.kermit.decoding.draft import Draft
-from twinserve_models.kermit.jobs.confidence import Features, describe
+from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.phrases import (
-    Glossary,
     Phrase,
     doubling_pieces,
     make_phrase,
     orders,
     partial_phrases,
+    positional_phrases,
     share_out,
     with_terms,
 )
-from twinserve_models.kermit.network.canvas import LINKS, Segment
-from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
-from twinserve_models.kermit.requests import TranslationRequest
-from twinserve_models.kermit.text.protection import ProtectedSentence, Protector
+from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
+from twinserve_models.kermit.text.glossary import Termbase, find_terms
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
 from twinserve_models.kermit.text.spelling import WORD, lower
 from twinserve_models.kermit.text.verbatim import blank_out
@@ -35,55 +36,88 @@ _MAX_SEGMENTS = 4  # as in training
 _MAX_KNOWN_TOKENS = 160
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """One way of writing one sentence in one language."""
+class _Source(NamedTuple):
+    """A sentence as the network reads it."""
 
-    draft: Draft
-    segment: int
-    source: ProtectedSentence
-    phrases: list[Phrase]
-    may_repeat: bool  # the source repeats a word, so a given one may fairly come twice
-
-    def features(self) -> Features:
-        target = self.draft.targets[self.segment]
-        source_tokens = len(self.draft.canvas[0].tokens)
-        return describe(self.source, source_tokens, target.token_logprobs, target.empty_logprobs)
+    protected: ProtectedSentence
+    tokens: list[Token]
 
 
 class DraftPlan:
+    """It cuts the document's sentences to a length that the network has been trained on."""
+
     def __init__(
         self,
-        model: Kermit,
+        tools: TextTools,
         request: TranslationRequest,
         document: Document,
         known: Mapping[str, Document],
+        termbases: Sequence[Termbase],
     ) -> None:
-        self._model = model
+        self._tools = tools
+        self._model = tools.model
         self._request = request
-        self._document = document
+        self._termbases = termbases
+        self._sources: dict[tuple[object, ...], _Source] = {}
+        self._seeds = random.Random(request.seed) if request.decoding == "sample" else None
         self.warnings: list[str] = []
         self.rare_words: dict[str, None] = {}
-        self._seeds = random.Random(request.seed)
+        document.cut_to_fit(self._fits)
+        self._sentences = document.sentences
+        check_count(
+            len(self._sentences) * request.n, LIMITS.sentences, "sentences to write", "text"
+        )
         self._known = self._aligned(known)
-        targets = [t for t in request.targets or () if t != request.source and t not in known]
-        self._glossaries = {t: Glossary(request.glossary.get(t, {}), request.text) for t in targets}
-        texts = [sentence.text for sentence in document.sentences]
+        languages = {sentence.language for sentence in self._sentences} or {request.source}
+        targets = [t for t in request.targets or () if t not in known and languages != {t}]
+        texts = [sentence.text for sentence in self._sentences]
         self._partial = {
-            t: share_out(model, request.partial.get(t, "").split(), texts) for t in targets
+            language: share_out(tools.likeness, words.split(), texts)
+            for language, words in request.partial.items()
         }
-        self.drafts: list[Draft] = []
-        # By language and sentence.
+        # By language and sentence. A sentence with none is not for the network.
         self.candidates: dict[str, list[list[Candidate]]] = {
-            t: [[] for _ in texts] for t in targets
+            target: [[] for _ in texts] for target in targets
         }
-        for number, sentence in enumerate(document.sentences):
-            self._plan_sentence(number, sentence)
+        self.drafts = [draft for number in range(len(texts)) for draft in self._plan(number)]
+
+    def protected(self, sentence: Sentence) -> ProtectedSentence:
+        return self._source(sentence).protected
+
+    def plan_again(self, number: int, failed: Candidate) -> list[Draft]:
+        """That target alone, with every name hidden, and without the words that were astray."""
+        sentence, language = self._sentences[number], failed.language
+        source = self._source(sentence, self._exempt(sentence).get(language, ()), True)
+        if source.protected.overflows:
+            return []
+        words = failed.findings.stray_words
+        banned = [
+            tokens[0].piece
+            for tokens in map(self._model.vocabulary.encode, words)
+            if len(tokens) == 1
+        ]
+        return self._drafts(number, source, [language], banned)
+
+    def _fits(self, sentence: Sentence) -> bool:
+        if sentence.language == UNDETERMINED:
+            return True
+        protected, tokens = self._source(sentence)
+        return not protected.overflows and len(tokens) <= self._model.network.shape.sentence_tokens
+
+    def _source(
+        self, sentence: Sentence, exempt: Sequence[range] = (), hide_all_names: bool = False
+    ) -> _Source:
+        key = sentence.start, sentence.end, hide_all_names, *exempt
+        if key not in self._sources:
+            protector = self._tools.protectors[sentence.language]
+            protected = protector.protect(sentence, exempt, hide_all_names)
+            self._sources[key] = _Source(protected, self._model.vocabulary.encode(protected.text))
+        return self._sources[key]
 
     def _aligned(self, known: Mapping[str, Document]) -> dict[str, list[Sentence]]:
         aligned = {}
         for language, document in known.items():
-            count, expected = len(document.sentences), len(self._document.sentences)
+            count, expected = len(document.sentences), len(self._sentences)
             if count == expected:
                 aligned[language] = document.sentences
             else:
@@ -93,90 +127,107 @@ class DraftPlan:
                 )
         return aligned
 
-    def _plan_sentence(self, number: int, sentence: Sentence) -> None:
-        """Targets share a canvas, except those with a glossary term in the sentence."""
+    def _exempt(self, sentence: Sentence) -> dict[str, tuple[range, ...]]:
+        """By target, where the sentence has its glossary's terms, which must stay in sight."""
         searched = blank_out(sentence.text, sentence.verbatim, "\0")
-        lexicon, characters = self._model.lexicon, self._model.vocabulary.characters
-        protector = Protector(lexicon, characters, self._request.source)
-        protect = cache(partial(protector.protect, sentence))
-        groups: dict[tuple[tuple[range, ...], str], list[str]] = defaultdict(list)
-        for language, glossary in self._glossaries.items():
-            exempt = tuple(glossary.find(searched))
-            # The plain spelling may hold terms that the text as written did not show.
-            groups[exempt, language if glossary.find(protect(exempt).text) else ""].append(language)
-        for (exempt, _), languages in groups.items():
-            source = protect(exempt)
-            self.rare_words |= dict.fromkeys(source.rare_words)
-            known = self._known_segments(number, source)
-            room = _MAX_SEGMENTS - 1 - len(known)
+        found = find_terms(searched, sentence.language, self._termbases)
+        return {target: tuple(term.offsets for term in terms) for target, terms in found.items()}
+
+    def _plan(self, number: int) -> list[Draft]:
+        """Targets share a canvas, except those with a glossary term in the sentence."""
+        sentence = self._sentences[number]
+        if sentence.language == UNDETERMINED:
+            return []
+        exempt = self._exempt(sentence)
+        groups: dict[str, list[str]] = defaultdict(list)
+        for language in self.candidates:
+            if language != sentence.language:
+                groups[language if language in exempt else ""].append(language)
+        drafts = []
+        room = _MAX_SEGMENTS - 1 - min(len(self._known), _MAX_SEGMENTS - 2)
+        for owner, languages in groups.items():
+            source = self._source(sentence, exempt.get(owner, ()))
+            self.rare_words |= dict.fromkeys(source.protected.rare_words)
+            if not (owner or WORD.search(source.protected.text)):  # nothing but a name, say
+                languages = [
+                    t for t in languages if t in self._partial and self._partial[t][number]
+                ]
             for start in range(0, len(languages), room):
-                self._plan_drafts(number, source, known, languages[start : start + room])
+                drafts += self._drafts(number, source, languages[start : start + room])
+        return drafts
 
     def _known_segments(self, number: int, source: ProtectedSentence) -> list[Segment]:
-        model = self._model
-        segments = [
-            Segment(model.languages.index(language), tokens, is_open=False)
-            for language, sentences in self._known.items()
-            if len(tokens := model.vocabulary.encode(source.mask(sentences[number].text)))
-            <= _MAX_KNOWN_TOKENS
-        ]
+        model, segments = self._model, []
+        for language, sentences in self._known.items():
+            _, text, _ = peel(source.mask(sentences[number].text, language))
+            tokens = model.vocabulary.encode(text)
+            if len(tokens) <= _MAX_KNOWN_TOKENS and language != source.language:
+                segments.append(Segment(model.languages.index(language), tokens, is_open=False))
         return segments[: _MAX_SEGMENTS - 2]
 
-    def _plan_drafts(
-        self, number: int, source: ProtectedSentence, known: list[Segment], languages: list[str]
-    ) -> None:
-        model, request = self._model, self._request
-        found = self._glossaries[languages[0]].find(source.text)
-        links = {offsets: index % LINKS + 1 for index, offsets in enumerate(found)}
-        terms = self._terms(languages[0], source, links)  # none where targets share the canvas
-        tokens = model.vocabulary.encode_linked(source.text, links)
-        # A network that sees the source's term writes its own word for it beside the given one.
-        tokens = with_terms(tokens, (term.tokens for term in terms.values()))
-        placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
-        choices = [self._phrase_orders(language, number, source, terms) for language in languages]
-        if request.decoding == "sample":
+    def _drafts(
+        self, number: int, source: _Source, languages: Sequence[str], banned: Sequence[int] = ()
+    ) -> list[Draft]:
+        model, request, (protected, tokens) = self._model, self._request, source
+        termbases = self._termbases if len(languages) == 1 else ()
+        terms = find_terms(protected.text, protected.language, termbases).get(languages[0], [])
+        links = {term.offsets: index % LINKS + 1 for index, term in enumerate(terms)}
+        phrases_of_terms = {
+            term.offsets: make_phrase(model.vocabulary, term.translation, links[term.offsets])
+            for term in terms
+        }
+        if terms:
+            # A network that sees the source's term writes its own word for it beside the given one.
+            linked = model.vocabulary.encode_linked(protected.text, links)
+            tokens = with_terms(linked, (phrase.tokens for phrase in phrases_of_terms.values()))
+        choices = [
+            orders(self._tools.likeness, protected.text, phrases_of_terms, given)
+            for given in (self._given(language, number, protected) for language in languages)
+        ]
+        if self._seeds:
             choices = [phrase_orders[:1] * request.n for phrase_orders in choices]
-        words = [word for word in WORD.findall(lower(source.text)) if len(word) > 3]
-        source_repeats = len(set(words)) < len(words)
+        placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
+        words = [word for word in WORD.findall(lower(protected.text)) if len(word) > 3]
+        may_repeat = len(set(words)) < len(words)
+        first = Segment(model.languages.index(protected.language), tokens, is_open=False)
+        sources = [first, *self._known_segments(number, protected)]
+        drafts = []
         for choice in zip_longest(*choices):
-            first = Segment(model.languages.index(request.source), tokens, is_open=False)
-            draft = Draft(
-                [first, *known], decoding=request.decoding, temperature=request.temperature
-            )
+            draft = Draft([*sources], decoding=request.decoding, temperature=request.temperature)
             draft.history = [] if request.trace else None
-            if request.decoding == "sample":
+            if self._seeds:
                 draft.generator = torch.Generator().manual_seed(self._seeds.getrandbits(63))
+            given = len(tokens)
             for language, phrases in zip(languages, choice, strict=True):
                 if phrases is None:
                     continue
-                candidate = Candidate(draft, len(draft.canvas), source, phrases, source_repeats)
-                self.candidates[language][number].append(candidate)
+                self.candidates[language][number].append(
+                    Candidate(
+                        self._tools,
+                        draft,
+                        len(draft.canvas),
+                        language,
+                        protected,
+                        phrases,
+                        terms,
+                        may_repeat,
+                    )
+                )
+                doubling = () if may_repeat else doubling_pieces(model.vocabulary, phrases)
                 draft.add_target(
                     model.languages.index(language),
                     max_tokens=2 * len(tokens) + 10,
                     phrases=[phrase.tokens for phrase in phrases],
                     placeholders=placeholders,
-                    banned_pieces=()
-                    if source_repeats
-                    else doubling_pieces(model.vocabulary, phrases),
+                    banned_pieces=[*banned, *doubling],
                 )
-            given = len(tokens) + sum(len(draft.canvas[n].tokens) for n in draft.targets)
-            check_given_tokens(given, "glossary" if links else "partial")
-            self.drafts.append(draft)
+                given += sum(len(phrase.tokens) for phrase in phrases)
+            check_given_tokens(given, "glossary" if terms else "partial")
+            drafts.append(draft)
+        return drafts
 
-    def _terms(
-        self, language: str, source: ProtectedSentence, links: Mapping[range, int]
-    ) -> dict[range, Phrase]:
-        terms = {}
-        for offsets, link in links.items():
-            term, given = self._glossaries[language].entry(
-                source.text[offsets.start : offsets.stop]
-            )
-            terms[offsets] = make_phrase(self._model.vocabulary, given, link, term)
-        return terms
-
-    def _phrase_orders(
-        self, language: str, number: int, source: ProtectedSentence, terms: Mapping[range, Phrase]
-    ) -> list[list[Phrase]]:
-        words = partial_phrases(self._model.vocabulary, self._partial[language][number], source)
-        return orders(self._model, source.text, terms, words)
+    def _given(self, language: str, number: int, source: ProtectedSentence) -> list[Phrase]:
+        words = self._partial[language][number] if language in self._partial else ()
+        if words:
+            return partial_phrases(self._model.vocabulary, words, source)
+        return positional_phrases(self._model.vocabulary, source)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 
 from twinserve_models.kermit.decoding.draft import Written
 from twinserve_models.kermit.jobs.phrases import Phrase
@@ -12,44 +11,73 @@ from twinserve_models.kermit.network.vocabulary import (
     Vocabulary,
     join_pieces,
 )
-from twinserve_models.kermit.text.protection import ProtectedSentence
+from twinserve_models.kermit.text.pairs import Likeness
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.punctuation import PAIRED, enclose, end_like, pair_like
 from twinserve_models.kermit.text.spelling import WORD
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000
 _PHRASE_AND_MARK = re.compile(f"([{chr(_FIRST_PHRASE)}-\U0010fffd]) ?([.,;:!?])")
+_STUTTER = re.compile(r"\b(\w{5,})(?: \1\b)+")
 
 
-def render(
-    vocabulary: Vocabulary,
-    written: Written,
-    phrases: Sequence[Phrase],
-    source: ProtectedSentence | None = None,
-    is_finished: bool = True,
-    may_repeat: bool = True,
+def spell(
+    vocabulary: Vocabulary, written: Written, phrases: Sequence[Phrase], may_repeat: bool = True
 ) -> str:
-    """Unless the phrases' words `may_repeat`, the network's own copies of them are left out."""
-    pieces = []
-    for phrase, group in groupby(written, key=lambda pair: pair[1]):
-        tokens = [token for token, _ in group]
-        if phrase is None or (len(tokens) == 1 and tokens[0].piece in PLACEHOLDER_PIECES):
-            pieces += [vocabulary.spell(token) for token in tokens]
-        else:
+    """Unless words `may_repeat`, the network's doubles are left out, and its copies of phrases."""
+    pieces, previous = [], None
+    for token, phrase in written:
+        if phrase is None or (
+            len(phrases[phrase].tokens) == 1 and token.piece in PLACEHOLDER_PIECES
+        ):
+            pieces.append(vocabulary.spell(token))
+        elif phrase != previous:
             pieces.append(SPACE + chr(_FIRST_PHRASE + phrase))
+        previous = phrase
     text = join_pieces(pieces)
-    text = text if may_repeat else _without_copies(text, phrases)
-    given = {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
-    if source is None:
-        return _without_doubled_marks(text, given).translate(str.maketrans(given))
-    text = _without_doubled_marks(_end_like(source.text, text) if is_finished else text, given)
-    return source.restore(text.upper() if source.is_shouted else text, given)
+    return text if may_repeat else _without_copies(_STUTTER.sub(r"\1", text), phrases)
+
+
+def with_phrases(text: str, phrases: Sequence[Phrase]) -> str:
+    """For a sentence that has no source."""
+    given = _by_mark(phrases)
+    return _without_doubled_marks(text, given).translate(str.maketrans(given))
+
+
+def punctuate(
+    text: str,
+    phrases: Sequence[Phrase],
+    source: ProtectedSentence,
+    language: str,
+    likeness: Likeness,
+) -> str:
+    """Give a finished sentence the marks of its source."""
+    if not any(PAIRED.search(phrase.text) for phrase in phrases):
+        text = pair_like(source.text, text, language, likeness)
+    before, after = source.around
+    return enclose(before, end_like(source.text, text), after, language)
+
+
+def reveal(
+    text: str, phrases: Sequence[Phrase], source: ProtectedSentence, localised_for: str | None
+) -> str:
+    given = _by_mark(phrases)
+    text = _without_doubled_marks(text, given) if given else text
+    return source.restore(text.upper() if source.is_shouted else text, given, localised_for)
+
+
+def _by_mark(phrases: Sequence[Phrase]) -> dict[str, str]:
+    return {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
 
 
 def _without_copies(text: str, phrases: Sequence[Phrase]) -> str:
     """Decoding bars a word that is one piece, but cannot see one of several pieces coming."""
     words = {word for phrase in phrases for word in WORD.findall(phrase.text) if len(word) > 3}
+    if not words:
+        return text
     copies = re.compile(rf"(?:^| )(?:{'|'.join(words)})(?=[ .,;:!?]|$)", re.IGNORECASE)
-    return copies.sub("", text).lstrip() if words else text
+    return copies.sub("", text).lstrip()
 
 
 def _without_doubled_marks(text: str, given: Mapping[str, str]) -> str:
@@ -61,13 +89,3 @@ def _without_doubled_marks(text: str, given: Mapping[str, str]) -> str:
         return phrase if is_doubled else match[0]
 
     return _PHRASE_AND_MARK.sub(keep, text)
-
-
-def _end_like(source: str, text: str) -> str:
-    """A full stop is neither added nor lost: layout is the source's to decide."""
-    mark = source[-1:]
-    if mark in (".", "!", "?", ":"):
-        return text if text.endswith((*'.!?:"', "…")) else text.rstrip(",; ") + mark
-    if mark in (",", ";"):
-        return text.rstrip(".,; ") + mark
-    return text if mark in "\"')" else text.rstrip(". ") or text

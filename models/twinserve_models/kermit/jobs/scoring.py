@@ -8,22 +8,24 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 import torch.nn.functional as F
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.jobs.confidence import Features, confidence, describe
+from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, Features, confidence, describe
+from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
-from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
-from twinserve_models.kermit.requests import LIMITS, TranslationScore
-from twinserve_models.kermit.text.protection import ProtectedSentence, Protector
+from twinserve_models.kermit.requests import FAILURES, LIMITS, Check, TranslationScore
+from twinserve_models.kermit.text.figures import figures_differ
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
-from twinserve_models.kermit.text.spelling import plain_spelling
+from twinserve_models.kermit.text.verbatim import blank_out
 
+_MAX_CHARACTERS = 5000  # of a passage: far more than its tokens can spell, but for addresses
 _ORDERS = 2
 _TREE_TEMPERATURE = 1.0
 
@@ -71,6 +73,7 @@ def read(network: Network, readings: Sequence[Reading]) -> None:
 class ScoredPair:
     source: ProtectedSentence
     readings: list[Reading]  # the last is of the finished sentence, which ends every order
+    failed_checks: Sequence[Check]
 
     def logprob(self) -> float:
         *rounds, finished = self.readings
@@ -88,43 +91,54 @@ class ScoredPair:
 
 class ScoreJob:
     def __init__(
-        self, model: Kermit, source: str, text: Document, candidates: Mapping[str, Document]
+        self, tools: TextTools, text: Document, candidates: Mapping[str, Document]
     ) -> None:
-        self._model = model
-        self._source = source
+        self._tools = tools
         self.pairs = {
-            language: [self._pair(*pair, language) for pair in _sentence_pairs(text, candidate)]
+            language: [self._pair(*pair) for pair in _sentence_pairs(text, candidate)]
             for language, candidate in candidates.items()
         }
         self.tasks = [r for pairs in self.pairs.values() for pair in pairs for r in pair.readings]
         self.cost = 1 + sum(pair.readings[-1].size for p in self.pairs.values() for pair in p)
 
     def result(self) -> dict[str, TranslationScore]:
-        weights = self._model.confidence_weights.get("score")
-        return {
-            language: TranslationScore(
-                logprob=sum(pair.logprob() for pair in pairs),
-                confidence=min(confidence(pair.features(), weights) for pair in pairs),
-            )
-            for language, pairs in self.pairs.items()
-        }
+        return {language: self._score(pairs) for language, pairs in self.pairs.items()}
 
-    def _pair(self, sentence: Sentence, candidate: Sentence, language: str) -> ScoredPair:
-        model = self._model
-        protector = partial(Protector, model.lexicon, model.vocabulary.characters)
-        source = protector(self._source).protect(sentence)
-        text = source.mask(candidate.text)
+    def _score(self, pairs: Sequence[ScoredPair]) -> TranslationScore:
+        weights = self._tools.model.confidence_weights.get("score")
+        lowest = min(confidence(pair.features(), weights) for pair in pairs)
+        checks = list(dict.fromkeys(check for pair in pairs for check in pair.failed_checks))
+        return TranslationScore(
+            logprob=sum(pair.logprob() for pair in pairs),
+            confidence=lowest * FAILED_CHECK if checks else lowest,
+            failed_checks=checks,
+            warnings=[FAILURES[check] for check in checks],
+        )
+
+    def _pair(self, sentence: Sentence, candidate: Sentence) -> ScoredPair:
+        tools, model, language = self._tools, self._tools.model, candidate.language
+        _check_length(max(len(sentence.text), len(candidate.text)), _MAX_CHARACTERS, "characters")
+        source = tools.protectors[sentence.language].protect(sentence)
+        _, text, _ = peel(source.mask(candidate.text, language))
         if source.is_shouted:
-            text = protector(language).ordinary_case(plain_spelling(text), recase=True)
+            text = tools.protectors[language].ordinary_case(text, recase=True)
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
-        if (longest := max(len(source_tokens), len(tokens))) > LIMITS.scored_tokens:
-            raise InputError(
-                f"A passage of {longest} tokens is over the limit of {LIMITS.scored_tokens}. Long "
-                "texts are scored sentence by sentence, so both sides need as many sentences.",
-                "translations",
-            )
-        first = Segment(model.languages.index(self._source), source_tokens, is_open=False)
-        return ScoredPair(source, _readings(first, model.languages.index(language), tokens))
+        _check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
+        checks = tools.inspector.inspect_given(source.text, text, language)
+        ours, theirs = (blank_out(each.text, each.verbatim) for each in (sentence, candidate))
+        if figures_differ(ours, sentence.language, theirs, language):
+            checks.append("figures")
+        first = Segment(model.languages.index(sentence.language), source_tokens, is_open=False)
+        return ScoredPair(source, _readings(first, model.languages.index(language), tokens), checks)
+
+
+def _check_length(length: int, limit: int, unit: str) -> None:
+    if length > limit:
+        raise InputError(
+            f"A passage of {length} {unit} is over the limit of {limit}. Long texts are scored "
+            "sentence by sentence, so both sides need as many sentences.",
+            "translations",
+        )
 
 
 def _sentence_pairs(text: Document, candidate: Document) -> list[tuple[Sentence, Sentence]]:

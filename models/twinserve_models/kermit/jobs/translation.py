@@ -1,18 +1,28 @@
 """The job of translating one text, and the assembly of its result from finished drafts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from twinserve_models.kermit.checks import check_partial_is_used
 from twinserve_models.kermit.decoding.beam import Beam
-from twinserve_models.kermit.jobs.confidence import confidence
-from twinserve_models.kermit.jobs.planning import Candidate, DraftPlan
-from twinserve_models.kermit.jobs.rendering import render
-from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
-from twinserve_models.kermit.requests import Translation, TranslationRequest, TranslationResult
-from twinserve_models.kermit.text.sentences import Document
+from twinserve_models.kermit.jobs.candidates import Candidate
+from twinserve_models.kermit.jobs.confidence import FAILED_CHECK
+from twinserve_models.kermit.jobs.planning import DraftPlan
+from twinserve_models.kermit.jobs.rendering import punctuate, reveal
+from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.requests import (
+    FAILURES,
+    UNDETERMINED,
+    Problem,
+    Translation,
+    TranslationRequest,
+    TranslationResult,
+)
+from twinserve_models.kermit.text.glossary import Termbase
+from twinserve_models.kermit.text.sentences import Document, Sentence
 from twinserve_models.kermit.text.spelling import WORD
 
-_MAX_WARNED_WORDS = 20
+_MAX_WARNED = 20  # words in one warning, or sentences of one target
+_QUOTED_CHARACTERS = 60
 _PARALLEL_ROUNDS = 7
 
 
@@ -21,99 +31,157 @@ class TranslationJob:
 
     def __init__(
         self,
-        model: Kermit,
+        tools: TextTools,
         request: TranslationRequest,
         document: Document,
         known: Mapping[str, Document],
+        termbase: Termbase | None = None,
     ) -> None:
-        self._model = model
+        self._tools = tools
         self._request = request
         self._document = document
-        self._plan = DraftPlan(model, request, document, known)
+        termbases = [Termbase.of_request(request.glossary)] if request.glossary else []
+        termbases += [termbase] if termbase else []
+        self._plan = DraftPlan(tools, request, document, known, termbases)
+        written = list(self._plan.candidates) if document.sentences else []
+        check_partial_is_used(request.partial, written)
         width = request.beams if request.decoding == "parallel" else 1
         self.tasks = [Beam(draft, width) for draft in self._plan.drafts]
-        self.candidates = self._plan.candidates
         self.cost = 1 + sum(map(_cost, self.tasks))
+        self._retries: list[Beam] | None = None
+
+    @property
+    def candidates(self) -> dict[str, list[list[Candidate]]]:
+        """Once it is finished: by target and written sentence, the surest first."""
+        return {t: list(filter(None, self._ranked(t))) for t in self._plan.candidates}
+
+    def further_tasks(self) -> list[Beam]:
+        """Once its tasks are done: one more try at each sentence that failed a check."""
+        if self._retries is not None or self._request.decoding != "parallel":
+            return []
+        self._retries = [
+            Beam(draft, self._request.beams)
+            for language in self._plan.candidates
+            for number, rivals in enumerate(self._ranked(language))
+            if rivals and rivals[0].findings.checks
+            for draft in self._plan.plan_again(number, rivals[0])
+        ]
+        return self._retries
 
     def result(self) -> TranslationResult:
         request = self._request
-        ranked = {
-            language: [sorted(rivals, key=self._confidence, reverse=True) for rivals in sentences]
-            for language, sentences in self.candidates.items()
-        }
+        ranked = {language: self._ranked(language) for language in self._plan.candidates}
         translations = {
             language: self._assemble(language, ranked[language])
             if language in ranked
             else Translation(request.known.get(language, request.text), 1.0)
             for language in request.targets or ()
         }
-        rounds = max((beam.draft.rounds for beam in self.tasks), default=0)
-        warnings = list(self._plan.warnings)
-        if skipped := self._document.skipped:
-            warnings.append(f"{skipped} characters have no place to cut at, and are not translated")
-        if self._plan.rare_words:
-            words = ", ".join(list(self._plan.rare_words)[:_MAX_WARNED_WORDS])
-            warnings.append(f"The model hardly knows these words: {words}")
+        rounds = _rounds(self.tasks) + _rounds(self._retries or ())
         trace = [
-            {t: self._join(t, [rivals[0] for rivals in ranked[t]], number) for t in ranked}
+            {language: self._join(language, ranked[language], 0, number) for language in ranked}
             for number in range(rounds if request.trace else 0)
         ]
         return TranslationResult(
             source=request.source,
             rounds=rounds,
             translations=translations,
-            warnings=warnings,
+            warnings=list(self._warnings({t: translations[t] for t in ranked})),
             seed=request.seed if request.decoding == "sample" else None,
             trace=trace if request.trace else None,
         )
 
-    def _confidence(self, candidate: Candidate) -> float:
-        return confidence(candidate.features(), self._model.confidence_weights.get("translation"))
+    def _ranked(self, language: str) -> list[list[Candidate]]:
+        return [
+            sorted(rivals, key=lambda candidate: -candidate.confidence)
+            for rivals in self._plan.candidates[language]
+        ]
 
     def _assemble(self, language: str, ranked: Sequence[Sequence[Candidate]]) -> Translation:
-        best = [rivals[0] for rivals in ranked]
-        lengths = [len(sentence.text) for sentence in self._document.sentences]
-        weighted = sum(
-            self._confidence(c) * length for c, length in zip(best, lengths, strict=True)
-        )
-        total = sum(lengths) + self._document.skipped
-        terms = [phrase.term for candidate in best for phrase in candidate.phrases if phrase.term]
+        weighted, total, problems, applied = 0.0, self._document.skipped, [], []
+        for sentence, rivals in zip(self._document.sentences, ranked, strict=True):
+            if rivals:
+                confidence, checks = rivals[0].confidence, list(rivals[0].findings.checks)
+                applied += [term.term for term in rivals[0].terms]
+                if any(term.is_inflected for term in rivals[0].terms):
+                    checks.append("inflected")
+            elif sentence.language == UNDETERMINED:
+                confidence, checks = 0.0, ["untranslated"]
+            elif sentence.language != language and self._plan.protected(sentence).rare_words:
+                confidence, checks = FAILED_CHECK, ["copy"]
+            else:
+                confidence, checks = 1.0, []
+            weighted += confidence * len(sentence.text)
+            total += len(sentence.text)
+            problems += [Problem(check, sentence.text) for check in checks]
         return Translation(
-            text=self._join(language, best),
+            text=self._join(language, ranked, 0),
             confidence=weighted / total if total else 1.0,
-            glossary_applied=list(dict.fromkeys(terms)),
-            alternatives=[
-                self._join(language, [rivals[rank] for rivals in ranked])
-                for rank in range(1, self._request.n)
-            ],
+            glossary_applied=list(dict.fromkeys(applied)),
+            alternatives=[self._join(language, ranked, n) for n in range(1, self._request.n)],
+            problems=problems,
         )
 
+    def _warnings(self, translations: Mapping[str, Translation]) -> Iterator[str]:
+        yield from self._plan.warnings
+        if skipped := self._document.skipped:
+            yield f"{skipped} characters have no place to cut at, and are not translated"
+        if self._plan.rare_words:
+            yield f"The model hardly knows these words: {_some(self._plan.rare_words)}"
+        for language, translation in translations.items():
+            for problem in translation.problems[:_MAX_WARNED]:
+                quoted = problem.sentence[:_QUOTED_CHARACTERS]
+                quoted += "…" * (quoted != problem.sentence)
+                yield f"{language}: {FAILURES[problem.check]}: {quoted}"
+            terms = self._request.glossary.get(language, ())
+            if unused := [term for term in terms if term not in translation.glossary_applied]:
+                yield f"{language}: the text lacks these glossary terms: {_some(unused)}"
+
     def _join(
-        self, language: str, candidates: Sequence[Candidate], after_round: int | None = None
+        self,
+        language: str,
+        ranked: Sequence[Sequence[Candidate]],
+        rank: int,
+        after_round: int | None = None,
     ) -> str:
-        texts = []
-        for sentence, candidate in zip(self._document.sentences, candidates, strict=True):
-            draft = candidate.draft
-            written = finished = draft.written(candidate.segment)
-            if draft.history and after_round is not None and after_round < len(draft.history):
-                written = draft.history[after_round][candidate.segment]
-            text = render(
-                self._model.vocabulary,
-                written,
-                candidate.phrases,
-                candidate.source,
-                is_finished=written == finished,
-                may_repeat=candidate.may_repeat,
-            )
-            first = WORD.match(text)
-            is_models_own = all(
-                phrase is None and token.piece not in PLACEHOLDER_PIECES
-                for token, phrase in written[:1]
-            )
-            if sentence.continues and first and is_models_own and not candidate.source.is_shouted:
-                text = self._model.lexicon.usual_case(language, first[0]) + text[first.end() :]
-            texts.append(text)
-        return self._document.rebuild(texts)
+        texts = [
+            self._render(sentence, language, rivals[rank] if rivals else None, after_round)
+            for sentence, rivals in zip(self._document.sentences, ranked, strict=True)
+        ]
+        return self._document.rebuild(texts, self._tools.likeness)
+
+    def _render(
+        self,
+        sentence: Sentence,
+        language: str,
+        candidate: Candidate | None,
+        after_round: int | None,
+    ) -> str:
+        if sentence.language in (language, UNDETERMINED):
+            return sentence.text
+        source = candidate.source if candidate else self._plan.protected(sentence)
+        text, phrases = (candidate.text, candidate.phrases) if candidate else (source.text, [])
+        shown = candidate.text_after(after_round) if candidate and after_round is not None else text
+        is_finished = shown == text
+        if sentence.continues and not source.is_shouted and (first := WORD.match(shown)):
+            shown = self._tools.model.lexicon.usual_case(language, first[0]) + shown[first.end() :]
+        if is_finished:
+            shown = punctuate(shown, phrases, source, language, self._tools.likeness)
+        if "…" in sentence.text:
+            shown = shown.replace("...", "…")
+        return reveal(
+            shown, phrases, source, language if self._request.numbers == "localise" else None
+        )
+
+
+def _some(words: Iterable[str]) -> str:
+    listed = list(words)
+    more = f" and {len(listed) - _MAX_WARNED} more" if len(listed) > _MAX_WARNED else ""
+    return ", ".join(listed[:_MAX_WARNED]) + more
+
+
+def _rounds(beams: Iterable[Beam]) -> int:
+    return max((beam.draft.rounds for beam in beams), default=0)
 
 
 def _cost(beam: Beam) -> int:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
-from twinserve_models.kermit.text.locales import translated_places
+from twinserve_models.kermit.text.locales import base_language, translated_places
 from twinserve_models.kermit.text.spelling import WORD, lower
 
 RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
@@ -63,6 +63,8 @@ class Lexicon:
         seen = [counts.get(word, 0) for counts in everywhere]
         own = self.counts[language]
         most = max(*seen, own.get(word, 0))
+        if self.capitalises_nouns(language) and seen.count(most) == 1 and own.get(word) == most:
+            most *= 2  # a German noun that is a surname elsewhere: Koch
         is_a_word = own.get(lower(word), 0) > most / 2
         return (
             min(seen) >= most * (_ALIKE_THOUGH_A_WORD if is_a_word else _ALIKE) > 0
@@ -81,7 +83,7 @@ class Lexicon:
 
     def capitalises_nouns(self, language: str) -> bool:
         """True of German, where a capital is no sign of a name."""
-        return language.replace("_", "-").partition("-")[0].lower() in ("de", "deu", "gsw", "lb")
+        return base_language(language) in ("de", "gsw", "lb")
 
     @cached_property
     def _well_covered(self) -> list[str]:

@@ -5,6 +5,19 @@ from functools import cache
 
 from babel import Locale, UnknownLocaleError
 
+# CLDR's delimiters, which Babel leaves out. French sets its marks off with a no-break space.
+_QUOTATION_MARKS = {
+    language: marks
+    for marks, languages in {
+        ("„", "“"): "bg cs de et hr is lt sk sl",
+        ("„", "”"): "hu pl ro",
+        ("«", "»"): "be ca el it nb no ru uk",
+        ("«\u00a0", "\u00a0»"): "fr",
+        ("”", "”"): "fi sv",
+    }.items()
+    for language in languages.split()
+}
+
 
 @cache
 def locale_of(tag: str) -> Locale | None:
@@ -13,6 +26,16 @@ def locale_of(tag: str) -> Locale | None:
         return Locale.parse(tag.replace("-", "_"))
     except (ValueError, UnknownLocaleError):
         return None
+
+
+def base_language(tag: str) -> str:
+    """`de` for `de-AT`."""
+    locale = locale_of(tag)
+    return locale.language if locale else tag
+
+
+def quotation_marks(tag: str) -> tuple[str, str]:
+    return _QUOTATION_MARKS.get(base_language(tag), ("“", "”"))
 
 
 def translated_places(tags: Iterable[str]) -> set[str]:

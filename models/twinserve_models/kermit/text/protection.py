@@ -1,15 +1,15 @@
-"""Hiding from the network what it must only carry over, and putting that back in its output."""
+"""Hiding from the network what it must only carry over."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence, Set
 
-from twinserve_models.kermit.text.lexicon import RARE_COUNT, Lexicon
+from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
+from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Sentence
 from twinserve_models.kermit.text.spelling import (
-    PLACEHOLDERS,
     PLACEHOLDERS_PER_KIND,
     WORD,
     Kind,
@@ -17,204 +17,22 @@ from twinserve_models.kermit.text.spelling import (
     placeholder,
     plain_spelling,
 )
-from twinserve_models.kermit.text.verbatim import Verbatim, blank_out, whole_words
+from twinserve_models.kermit.text.verbatim import blank_out
+from twinserve_models.kermit.text.words import Place, Treatment, WordRules
 
-_CURRENCY = "[$€£¥¢₹₩₽]"
-_SPACE = r"[ \u00a0\u202f]"
-# A word, a mark, or a figure with all that belongs to it: -$1,500.25, 10:30am, 20 %.
+# A figure, a word with all that belongs to it (v1.2, O'Brien), or a mark.
 _CHUNK = re.compile(
-    rf"""(?: (?<![^\s(]) [-−+±] (?={_CURRENCY}?\d) )?
-    (?: {_CURRENCY} (?=\d) )?
-    [\w\u0300-\u036f]+
-    (?: (?<=\d) (?: [.,:/] (?=\d) | {_SPACE} (?=\d{{3}}\b) ) \w+ )*
-    (?: (?<=\d) {_SPACE}? (?: % | {_CURRENCY} | °[CF]? ) (?!\w) )?
+    rf"""(?=[-−+±\d$€£¥¢₹₩₽]) (?P<figure> {CLOCK.pattern} | {FIGURE.pattern} )
+    | (?: O['’](?=[A-Z]) )? [\w\u0300-\u036f]+ (?: (?<=\d) [.,:/] (?=\d) \w+ )*
     | \S""",
     re.VERBOSE,
 )
-_FIGURE = re.compile(r"\W{0,2}\d")
 _NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|e|er|ème|h)$)")
-# German capitalises every noun, so only a title shows that the next word is a name.
-_AFTER_TITLE = re.compile(
-    r"(?:\b([Dd]ie|[Dd]e[mnr]|\w*[Ee]ine?[mnr]?) )?\b(?:Herrn?|Frau|Dr\.|Prof\.) $"
-)
-_PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
-_MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
-
-
-class Hidden(NamedTuple):
-    text: str
-    kind: Kind
-    # Markup takes its spacing from the source: `<b>` hugs the next word, an emoji does not.
-    space_before: bool = True
-    space_after: bool = True
-
-
-@dataclass
-class ProtectedSentence:
-    text: str  # in plain spelling and ordinary case, with placeholders
-    hidden: dict[str, Hidden]  # by placeholder, in the source's order
-    is_shouted: bool = False
-    overflows: bool = False  # it needs more placeholders than there are
-    rare_words: list[str] = field(default_factory=list)
-
-    def mask(self, translation: str) -> str:
-        """A given translation in plain spelling, with placeholders for the same strings.
-
-        Figures count as the same in each language's way of writing them: $3.50 and 3,50 $.
-        """
-        text = self.mask_exactly(translation)
-        free = {
-            mark: _figure_parts(hidden.text)
-            for mark, hidden in self.hidden.items()
-            if hidden.kind == Kind.NUMBER and mark not in text
-        }
-
-        def hide(chunk: re.Match[str]) -> str:
-            parts = _figure_parts(chunk[0])
-            mark = next((mark for mark in free if free[mark] == parts), None)
-            free.pop(mark or "", None)
-            return mark or chunk[0]
-
-        return plain_spelling(_CHUNK.sub(hide, text) if free else text)
-
-    def mask_exactly(self, text: str) -> str:
-        """`text` with a placeholder for the first occurrence of each hidden string."""
-        free = {mark: hidden.text for mark, hidden in self.hidden.items()}
-
-        def hide(match: re.Match[str]) -> str:
-            mark = next((mark for mark, text in free.items() if text == match[0]), None)
-            if mark is None:
-                return match[0]
-            del free[mark]
-            return f" {mark} " if self.hidden[mark].kind == Kind.MARKUP else mark
-
-        text = _PLACEHOLDER.sub(" ", text)
-        return whole_words(free.values()).sub(hide, text) if free else text
-
-    def restore(self, output: str, others: Mapping[str, str]) -> str:
-        """Put back the hidden strings, and those that `others` has for its own marks.
-
-        Markup keeps the source's order, so tags still nest.
-        """
-        markup = iter(mark for mark, hidden in self.hidden.items() if hidden.kind == Kind.MARKUP)
-
-        def respace(match: re.Match[str]) -> str:
-            mark = next(markup)
-            hidden = self.hidden[mark]
-            if not (hidden.space_before or hidden.space_after):
-                return mark + match[3]
-            return match[1] * hidden.space_before + mark + match[3] * hidden.space_after
-
-        # One pass, since any of the strings may itself hold a character that is a mark.
-        strings = {mark: hidden.text for mark, hidden in self.hidden.items()} | dict(others)
-        return _MARKUP.sub(respace, output).translate(str.maketrans(strings))
-
-
-class Protector:
-    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
-        self._characters = characters
-        self._lexicon = lexicon
-        self._language = language
-        self._counts = lexicon.counts[language]
-
-    def protect(self, sentence: Sentence, exempt: Sequence[range] = ()) -> ProtectedSentence:
-        """`exempt` are offsets, such as glossary terms, whose words are never hidden."""
-        text = sentence.text
-        words_only = blank_out(text, sentence.verbatim)
-        is_shouted = words_only.isupper() and len("".join(WORD.findall(words_only))) > 3
-        spans, rare_words = list(sentence.verbatim), []
-        for chunk in _CHUNK.finditer(words_only):
-            if any(chunk.start() in offsets for offsets in exempt):
-                continue
-            word = plain_spelling(chunk[0])
-            is_rare = word.isalpha() and self._lexicon.count(self._language, word) < RARE_COUNT
-            if number := _NUMBER_WITH_ENDING.match(chunk[0]):
-                spans.append(Verbatim(chunk.start(), chunk.start() + number.end(), Kind.NUMBER))
-            elif is_rare and word.istitle() and _follows_title(text, chunk.start()):
-                spans.append(Verbatim(*chunk.span(), Kind.NAME))
-            elif (kind := self._kind_to_hide(word, is_shouted)) is not None:
-                spans.append(Verbatim(*chunk.span(), kind))
-            if is_rare:
-                rare_words.append(chunk[0])
-        protected = _hide(text, _join_neighbours(text, sorted(spans)))
-        protected.text = self.ordinary_case(protected.text, is_shouted or words_only.islower())
-        protected.is_shouted, protected.rare_words = is_shouted, rare_words
-        return protected
-
-    def ordinary_case(self, text: str, recase: bool) -> str:
-        """Give words in capitals their usual case, or with `recase` all words."""
-
-        def usual(match: re.Match[str]) -> str:
-            word = match[0]
-            is_odd = recase or (word.isupper() and len(word) > 1)
-            is_clitic = text[match.start() - 1 : match.start()] == "'" and len(word) < 3
-            if is_odd and is_clitic:
-                return lower(word)
-            return self._lexicon.usual_case(self._language, word) if is_odd else word
-
-        text = WORD.sub(usual, text)
-        return text[:1].upper() + text[1:]
-
-    def _kind_to_hide(self, word: str, is_shouted: bool) -> Kind | None:
-        if _FIGURE.match(word):
-            return Kind.NUMBER
-        if not set(lower(word)) <= self._characters:
-            return Kind.NAME if any(character.isalnum() for character in word) else Kind.MARKUP
-        if not word.isalpha():
-            return Kind.NAME if any(character.isalnum() for character in word) else None
-        if len(word) == 1 or self._lexicon.count(self._language, word) >= RARE_COUNT:
-            return None
-        if (
-            word[0].isupper()
-            and not is_shouted
-            and not self._lexicon.capitalises_nouns(self._language)
-        ):
-            # It is a name, unless the capital only opens the sentence or marks a title.
-            return None if self._has_known_stem(word, lambda w: self._counts[w]) else Kind.NAME
-        # A word that the network cannot even guess at is more use copied than garbled.
-        is_guessable = self._has_known_stem(word, lambda w: self._lexicon.count(self._language, w))
-        return None if is_guessable or self._is_compound(word) else Kind.NAME
-
-    def _has_known_stem(self, word: str, count: Callable[[str], int]) -> bool:
-        stems = [lower(word)[: len(word) - cut] for cut in range(4)]
-        return count(stems[0]) > 0 or any(count(s) >= RARE_COUNT for s in stems if len(s) > 4)
-
-    def _is_compound(self, word: str) -> bool:
-        parts = [part for cut in range(3, len(word) - 2) for part in (word[:cut], word[cut:])]
-        known = (p for p in parts if self._lexicon.count(self._language, p) >= RARE_COUNT)
-        return any(len(part) > 3 and not self._is_only_a_name(part) for part in known)
-
-    def _is_only_a_name(self, word: str) -> bool:
-        """Capitalised in another language too, which a German noun is not."""
-        others = (c for key, c in self._lexicon.counts.items() if key != self._language)
-        name = word.capitalize()
-        return self._lexicon.is_name(name) and any(counts[name] for counts in others)
-
-
-def _figure_parts(text: str) -> tuple[list[str], list[str]]:
-    """Its groups of digits, and its signs and units in any order."""
-    return re.findall(r"\d+", text), sorted(re.sub(r"[\d\s.,]", "", text))
-
-
-def _follows_title(text: str, position: int) -> bool:
-    """With an article, "Frau" is only a woman."""
-    title = _AFTER_TITLE.search(text, max(0, position - 20), position)
-    return title is not None and title[1] is None
-
-
-def _join_neighbours(text: str, spans: Sequence[Verbatim]) -> list[Verbatim]:
-    """A first and a last name, or a run of tags, need only one placeholder."""
-    joined: list[Verbatim] = []
-    for span in spans:
-        last = joined[-1] if joined else None
-        between = text[last.end : span.start] if last else None
-        if last and last.kind == span.kind and between in _JOINS[span.kind]:
-            joined[-1] = last._replace(end=span.end)
-        else:
-            joined.append(span)
-    return joined
-
-
+_POSITIONAL = re.compile(r"%[-+0#]?\d*(?:\.\d+)?[lz]*[A-Za-z@]|\{(?:[!:][^{}]*)?\}")
+_TITLE = re.compile("Mrs?|Ms|Dr|Prof|Sir|Herrn?|Frau|Mme|Mlle|pan[auí]?")
+_ARTICLE = re.compile(r"[Dd]ie|[Dd]e[mnr]|\w{0,4}[Ee]ine?[mnr]?")  # with one, a Frau is a woman
+_OPENERS = frozenset('.:!?"“„«([–—')
+_CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
 _JOINS: Mapping[Kind, tuple[str, ...]] = {
     Kind.NAME: ("", " ", "-"),
     Kind.NUMBER: ("", "-", "–"),
@@ -222,19 +40,160 @@ _JOINS: Mapping[Kind, tuple[str, ...]] = {
 }
 
 
-def _hide(text: str, spans: Sequence[Verbatim]) -> ProtectedSentence:
+class Protector:
+    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
+        self._lexicon = lexicon
+        self._language = language
+        self._rules = WordRules(lexicon, characters, language)
+
+    def protect(
+        self, sentence: Sentence, exempt: Sequence[range] = (), hide_all_names: bool = False
+    ) -> ProtectedSentence:
+        """`exempt` are offsets, such as glossary terms, whose words are never hidden."""
+        text = sentence.text
+        words_only = blank_out(text, sentence.verbatim)
+        is_shouted = words_only.isupper() and sum(map(str.isalpha, words_only)) > 3
+        has_no_case = is_shouted or words_only.islower()
+        chunks = list(_CHUNK.finditer(words_only))
+        spans = [
+            Hidden(
+                start,
+                end,
+                text[start:end],
+                kind,
+                False,
+                bool(_POSITIONAL.fullmatch(text, start, end)),
+            )
+            for start, end, kind in sentence.verbatim
+        ]
+        rare_words, names = [], []
+        for number, treatment in enumerate(self._treat(chunks, has_no_case)):
+            if not any(treatment) and treatment.kind is None:
+                continue
+            chunk = chunks[number]
+            if any(chunk.start() in offsets for offsets in exempt):
+                continue
+            kind = Kind.NAME if hide_all_names and treatment.is_name else treatment.kind
+            if kind == Kind.NUMBER:
+                spans.append(self._figure(chunks, number))
+            elif kind is not None:
+                start, end = chunk.start(), chunk.end() - treatment.ending
+                spans.append(Hidden(start, end, treatment.base or text[start:end], kind))
+            elif treatment.is_name:
+                names.append(chunk[0])
+            if treatment.is_rare:
+                rare_words.append(chunk[0])
+        shown, hidden, overflows = _hide(text, spans)
+        before, shown, after = peel(shown)
+        shown = self.ordinary_case(shown, has_no_case)
+        return ProtectedSentence(
+            shown, self._language, hidden, (before, after), is_shouted, overflows, rare_words, names
+        )
+
+    def ordinary_case(self, text: str, recase: bool) -> str:
+        """Give words in capitals their usual case, or with `recase` all words."""
+
+        def usual(match: re.Match[str]) -> str:
+            word = match[0]
+            if not (recase or (word.isupper() and len(word) > 1)):
+                return word
+            is_clitic = text[match.start() - 1 : match.start()] == "'" and len(word) < 3
+            return lower(word) if is_clitic else self._lexicon.usual_case(self._language, word)
+
+        if recase or _CAPITALS.search(text):
+            text = WORD.sub(usual, text)
+        return text[:1].upper() + text[1:]
+
+    def _treat(self, chunks: Sequence[re.Match[str]], has_no_case: bool) -> list[Treatment]:
+        words = [chunk[0] for chunk in chunks]
+        is_heading = not any(len(word) > 3 and word.islower() for word in words)
+        treatments = []
+        for number, word in enumerate(words):
+            if has_no_case:
+                place = Place.NO_CASE
+            elif word.islower():
+                place = Place.INSIDE
+            elif _follows_title(words, number):
+                place = Place.AFTER_A_TITLE
+            elif is_heading or number == 0 or words[number - 1] in _OPENERS:
+                place = Place.OPENING
+            else:
+                place = Place.INSIDE
+            is_figure = chunks[number]["figure"]
+            treatments.append(
+                Treatment(Kind.NUMBER) if is_figure else self._rules.treat(word, place)
+            )
+        if has_no_case:
+            return treatments
+        # Beside a name, so are Bill and Brown.
+        for number in [
+            n for n, each in enumerate(treatments) if each.kind == Kind.NAME or each.is_name
+        ]:
+            for other in (number - 1, number + 1):
+                is_beside = 0 <= other < len(words) and words[other].istitle()
+                if is_beside and words[number].istitle() and treatments[other].kind is None:
+                    treatments[other] = self._rules.treat(words[other], Place.BY_A_NAME)
+        return treatments
+
+    def _figure(self, chunks: Sequence[re.Match[str]], number: int) -> Hidden:
+        chunk = chunks[number]
+        figure, text = chunk[0], chunk.string
+        if digits := _NUMBER_WITH_ENDING.match(figure):
+            figure = digits[0]
+        elif text.startswith('"', chunk.end()) and text.count('"') == 1:  # inches
+            figure += '"'
+        earlier = [each[0] for each in chunks[max(0, number - 2) : number] if each[0] != "."]
+        before = earlier[-1] if earlier else ""
+        after = chunks[number + 1][0] if number + 1 < len(chunks) else ""
+        follows_name = (
+            before.isalpha()
+            and not before.islower()
+            and not self._lexicon.capitalises_nouns(self._language)
+            and (number > 1 or self._lexicon.is_name(before))
+        )
+        is_amount = not is_label(figure, before, after, follows_name)
+        return Hidden(chunk.start(), chunk.start() + len(figure), figure, Kind.NUMBER, is_amount)
+
+
+def _follows_title(words: Sequence[str], number: int) -> bool:
+    title = number - 1 - (words[number - 1] == ".")
+    if (
+        title < 0
+        or not _TITLE.fullmatch(words[title])
+        or (title < number - 1 and len(words[title]) > 4)
+    ):
+        return False
+    return title == 0 or words[title] != "Frau" or not _ARTICLE.fullmatch(words[title - 1])
+
+
+def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
+    """A first and a last name, or a run of tags, need only one placeholder."""
+    joined: list[Hidden] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        last = joined[-1] if joined else None
+        between = text[last.end : span.start] if last else ""
+        if last and last.kind == span.kind and between in _JOINS[span.kind]:
+            last.end, last.text = span.end, last.text + between + span.text
+            last.is_amount &= span.is_amount
+            last.is_positional |= span.is_positional
+        else:
+            joined.append(span)
+    return joined
+
+
+def _hide(text: str, spans: Sequence[Hidden]) -> tuple[str, dict[str, Hidden], bool]:
+    """The text with placeholders, what each hides, and whether they were too few."""
     used: Counter[Kind] = Counter()
     hidden, parts, position = {}, [], 0
-    for start, end, kind in spans:
-        mark = placeholder(kind, used[kind] % PLACEHOLDERS_PER_KIND)
-        used[kind] += 1
-        before, after = text[start - 1 : start], text[end : end + 1]
-        hidden[mark] = Hidden(text[start:end], kind, before.isspace(), after.isspace())
-        if kind == Kind.MARKUP:
+    for span in _join_neighbours(text, spans):
+        mark = placeholder(span.kind, used[span.kind] % PLACEHOLDERS_PER_KIND)
+        used[span.kind] += 1
+        hidden[mark] = span
+        if span.kind == Kind.MARKUP:
+            before, after = text[span.start - 1 : span.start], text[span.end : span.end + 1]
+            span.space_before, span.space_after = before.isspace(), after.isspace()
             mark = f" {mark} " if after.isalnum() else f" {mark}"
-        parts += [text[position:start], mark]
-        position = end
+        parts += [text[position : span.start], mark]
+        position = span.end
     overflows = max(used.values(), default=0) > PLACEHOLDERS_PER_KIND
-    return ProtectedSentence(
-        plain_spelling("".join(parts) + text[position:]), hidden, overflows=overflows
-    )
+    return plain_spelling("".join(parts) + text[position:]), hidden, overflows

@@ -3,82 +3,130 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sentencex
 
-from twinserve_models.kermit.text.spelling import WORD
+from twinserve_models.kermit.text.locales import base_language
+from twinserve_models.kermit.text.pairs import Likeness, Mark, carry_marks, insert_marks
+from twinserve_models.kermit.text.spelling import WORD, Kind
+from twinserve_models.kermit.text.tags import BLOCK_TAG, take_out_pairs
 from twinserve_models.kermit.text.verbatim import Verbatim, blank_out, find_verbatim
 
 _CELL = re.compile(r"[^\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029|]+")  # a line, or a table's cell
-_LEAD = re.compile(r"[\s\ufeff]*(?:(?:[-–—*+•·>#]+|\d{1,3}[.)]|[a-z]\)|\[[ xX]\])\s+)*")
-_QUOTED = re.compile(r"""["“„«(][^"“”„«»()]*["”“»)]""")
-_INITIAL = re.compile(r"(?:^|\s)[A-HJ-Z]\.\s*$")
+_BULLET = r"(?:[-–—*+•·>#]+|\d{1,3}[.)]|[a-z]\)|\[[ xX]\])\s"
+_LEAD = re.compile(rf"[\s\ufeff]*(?:{_BULLET}\s*)*")
+_LINE_END = re.compile(r"(\r\n|[\n\r])")
+_STANDS_ALONE = re.compile(r"\s*(?:[#|]|[-=_*]{3,}\s*$|$)")  # a heading, a row, a rule, a gap
+_OPENS_BLOCK = re.compile(rf"\s*{_BULLET}")
+_INSIDE_WORD = re.compile(r"(?<=\w)(?:[\u00ad\u200b\u2060\ufeff]|&shy;)+(?=\w)")
+_QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]""")
+_MAY_END = re.compile(r"[.!?…。]\S{0,3}\s")
+_INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
+_ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
+_DOTS_ORDINALS = frozenset(
+    ["cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"]
+)
 # Places to cut a sentence that is too long, the best kind first.
-_CLAUSE_CUTS = (re.compile(r"(?<=[.!?;:])\s+|\s+[-–—]\s+"), re.compile(r"(?<=,)\s+"))
+_CLAUSE_CUTS = (
+    re.compile(r"(?<=[!?;:])\s+|(?<=\D\D\D\.)\s+|(?<!\s)\s++[-–—]\s+"),
+    re.compile(r"(?<=,)\s+"),
+)
 _WORD_CUTS = (re.compile(r"\s+"), re.compile(r"(?<=[,;/])(?=[^\W\d])"))
 _MAX_SENTENCE_CHARACTERS = 1000
+_SPLIT_AT_ONCE = 3000  # characters: the splitter's time grows faster than a line's length
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     """A part of a document, by offsets."""
 
     start: int
     end: int
     text: str
-    verbatim: list[Verbatim]  # relative to `text`
-    continues: bool  # it is a later piece of a sentence that was too long
+    language: str
+    verbatim: Sequence[Verbatim]  # relative to `text`
+    continues: bool = False  # it is a later piece of a sentence that was too long
 
 
 class Document:
+    """Its sentences lack paired tags, soft hyphens and, if it `is_wrapped`, line breaks."""
+
     def __init__(
-        self,
-        text: str,
-        language: str,
-        keep: Sequence[str] = (),
-        fits: Callable[[Sentence], bool] = lambda _: True,
+        self, text: str, language: str, keep: Sequence[str] = (), is_wrapped: bool = False
     ) -> None:
-        """Sentences that do not `fit` are cut into pieces that do."""
-        self._text = text
-        self._fits = fits
-        self.skipped = 0  # characters in runs that are too long and cannot be cut
+        text = _INSIDE_WORD.sub("", _unwrapped(text) if is_wrapped else text)
         self._spans = find_verbatim(text, keep)
+        self._text, self._tags = take_out_pairs(text, self._spans)
+        if self._tags:
+            self._spans = find_verbatim(self._text, keep)
+        self._language = language
+        self.skipped = 0  # characters in runs that are too long and cannot be cut
         # The splitter sees each address or placeholder as a plain word, and no markup.
-        self._masked = blank_out(text, self._spans, "X")
-        self._words_only = blank_out(text, self._spans)
+        self._masked = blank_out(self._text, self._spans, "X")
+        self._words_only = blank_out(self._text, self._spans)
         self.sentences = [
             piece
-            for cell in _CELL.finditer(self._masked)
-            for start, end in _sentence_bounds(cell, language)
-            for piece in self._pieces(start, end, continues=False)
+            for start, end in self._cells()
+            for bounds in _sentence_bounds(self._masked, start, end, base_language(language))
+            for piece in self._pieces(*bounds, language, False, lambda _: True)
+        ]
+
+    def words_of(self, sentence: Sentence) -> list[str]:
+        return WORD.findall(self._words_only, sentence.start, sentence.end)
+
+    def cut_to_fit(self, fits: Callable[[Sentence], bool]) -> None:
+        self.sentences = [
+            piece
+            for s in self.sentences
+            for piece in self._pieces(s.start, s.end, s.language, s.continues, fits)
         ]
 
     def as_one_sentence(self) -> Sentence:
-        return Sentence(0, len(self._text), self._text, self._spans, continues=False)
+        return Sentence(0, len(self._text), self._text, self._language, self._spans)
 
-    def rebuild(self, translations: Sequence[str]) -> str:
-        """The document with each sentence replaced."""
-        parts, position = [], 0
-        for sentence, translation in zip(self.sentences, translations, strict=True):
-            parts += [self._text[position : sentence.start], translation]
-            position = sentence.end
-        return "".join(parts) + self._text[position:]
+    def rebuild(self, translations: Sequence[str], likeness: Likeness) -> str:
+        """The document with each sentence replaced, and its tags around the same words."""
+        parts, position, first = [], 0, 0
 
-    def _pieces(self, start: int, end: int, continues: bool) -> Iterator[Sentence]:
+        def tags_from(start: int, stop: int) -> list[Mark]:
+            nonlocal first
+            last = bisect_left(self._tags, stop, first, key=lambda tag: tag.offset)
+            tags, first = self._tags[first:last], last
+            return [tag._replace(offset=tag.offset - start) for tag in tags]
+
+        for (start, end, text, *_), translation in zip(self.sentences, translations, strict=True):
+            parts.append(insert_marks(self._text[position:start], tags_from(position, start)))
+            parts.append(carry_marks(text, tags_from(start, end + 1), translation, likeness))
+            position = end
+        rest = insert_marks(self._text[position:], tags_from(position, len(self._text) + 1))
+        return "".join(parts) + rest
+
+    def _cells(self) -> Iterator[tuple[int, int]]:
+        blocks = [
+            s for s in self._spans if s.kind == Kind.MARKUP and BLOCK_TAG.match(self._text, s.start)
+        ]
+        position = 0
+        for start, end, _ in [*blocks, (len(self._text), 0, None)]:
+            yield from (cell.span() for cell in _CELL.finditer(self._masked, position, start))
+            position = end
+
+    def _pieces(
+        self, start: int, end: int, language: str, continues: bool, fits: Callable[[Sentence], bool]
+    ) -> Iterator[Sentence]:
         masked = self._masked[start:end]
         start, end = start + len(masked) - len(masked.lstrip()), start + len(masked.rstrip())
         if not WORD.search(self._words_only, start, end):
             return
         spans = self._spans[bisect_left(self._spans, (start,)) : bisect_left(self._spans, (end,))]
         verbatim = [Verbatim(span.start - start, span.end - start, span.kind) for span in spans]
-        sentence = Sentence(start, end, self._text[start:end], verbatim, continues)
+        sentence = Sentence(start, end, self._text[start:end], language, verbatim, continues)
         letters = end - start - sum(span.end - span.start for span in spans)
-        if letters <= _MAX_SENTENCE_CHARACTERS and self._fits(sentence):
+        if letters <= _MAX_SENTENCE_CHARACTERS and fits(sentence):
             yield sentence
         elif cut := self._best_cut(start, end):
-            yield from self._pieces(start, cut.start(), continues)
-            yield from self._pieces(cut.end(), end, self._masked[cut.start() - 1] not in ".!?")
+            yield from self._pieces(start, cut.start(), language, continues, fits)
+            continues = self._masked[cut.start() - 1] not in ".!?"
+            yield from self._pieces(cut.end(), end, language, continues, fits)
         else:
             self.skipped += end - start
 
@@ -92,18 +140,47 @@ class Document:
         return None
 
 
-def _sentence_bounds(cell: re.Match[str], language: str) -> Iterator[tuple[int, int]]:
-    lead = _LEAD.match(cell[0])
-    offset = cell.start() + (lead.end() if lead else 0)
-    line = cell.string[offset : cell.end()].rstrip()
+def _unwrapped(text: str) -> str:
+    """Lines of one paragraph as one line. Lists, headings and tables keep theirs."""
+    first, *rest = _LINE_END.split(text)
+    parts, runs_on = [first], not _STANDS_ALONE.match(first)
+    for line_end, line in zip(rest[::2], rest[1::2], strict=True):
+        stands_alone = _STANDS_ALONE.match(line)
+        if runs_on and not stands_alone and not _OPENS_BLOCK.match(line):
+            parts[-1] = parts[-1].rstrip()
+            breaks_word = parts[-1][-1] in "-\u00ad" and parts[-1][-2:-1].isalpha()
+            parts += ["" if breaks_word else " ", line.lstrip()]
+        else:
+            parts += [line_end, line]
+        runs_on = not stands_alone
+    return "".join(parts)
+
+
+def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
+    lead = _LEAD.match(text, start, end)
+    start = lead.end() if lead else start
+    end = start + len(text[start:end].rstrip())
     # The splitter never cuts inside quotes or brackets, which may hold the whole line.
-    if _QUOTED.fullmatch(line):
-        offset, line = offset + 1, line[1:-1]
-    start = 0
-    for boundary in sentencex.get_sentence_boundaries(language, line):
-        end = boundary["end_index"]
-        is_spaced = line[end - 1 : end].isspace() or line[end : end + 1].isspace()
-        if start < end < len(line) and is_spaced and not _INITIAL.search(line[start:end]):
-            yield offset + start, offset + end
-            start = end
-    yield offset + start, offset + len(line)
+    inset = 1 if _QUOTED.fullmatch(text, start, end) else 0
+    position = start + inset
+    while _MAY_END.search(text, position, end):
+        offset, stop = position, min(position + _SPLIT_AT_ONCE, end - inset)
+        for boundary in sentencex.get_sentence_boundaries(language, text[offset:stop]):
+            cut = offset + boundary["end_index"]
+            if position < cut < stop and _is_sentence_end(text, cut, language):
+                yield start, cut
+                start = position = cut
+        if stop == end - inset:
+            break
+        position = max(position, offset + _SPLIT_AT_ONCE // 2)
+    yield start, end
+
+
+def _is_sentence_end(text: str, cut: int, language: str) -> bool:
+    """To miss an end costs little, since the network reads on; to cut at `3. Stock` costs much."""
+    if not (text[cut - 1].isspace() or text[cut].isspace()):
+        return False
+    tail = text[max(0, cut - 16) : cut].rstrip()
+    if ordinal := _ORDINAL.search(tail):
+        return not (language in _DOTS_ORDINALS or ordinal["article"])
+    return not _INITIAL.search(tail)

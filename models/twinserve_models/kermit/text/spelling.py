@@ -36,6 +36,8 @@ _FRENCH_QUOTE = re.compile(r"«\s*([^«»]*?)\s+»|«\s+([^«»]*)»")
 
 def plain_spelling(text: str) -> str:
     """Composed accents, straight quotes and single ordinary spaces."""
+    if text.isascii():
+        return " ".join(text.split())
     text = _FRENCH_QUOTE.sub(r'"\1\2"', " ".join(unicodedata.normalize("NFC", text).split()))
     return " ".join(text.translate(_PLAIN_MARKS).split())
 

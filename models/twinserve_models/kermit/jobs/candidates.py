@@ -1,0 +1,52 @@
+"""One way of writing one sentence in one language, and what is known of it once it is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from twinserve_models.kermit.decoding.draft import Draft
+from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, Features, confidence, describe
+from twinserve_models.kermit.jobs.phrases import Phrase
+from twinserve_models.kermit.jobs.rendering import spell
+from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.text.glossary import Term
+from twinserve_models.kermit.text.inspection import Findings
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+
+
+@dataclass(eq=False)
+class Candidate:
+    tools: TextTools
+    draft: Draft
+    segment: int
+    language: str
+    source: ProtectedSentence
+    phrases: list[Phrase]
+    terms: Sequence[Term]
+    may_repeat: bool  # the source repeats a word, so a given one may fairly come twice
+
+    def features(self) -> Features:
+        target = self.draft.targets[self.segment]
+        source_tokens = len(self.draft.canvas[0].tokens)
+        return describe(self.source, source_tokens, target.token_logprobs, target.empty_logprobs)
+
+    def text_after(self, rounds: int) -> str:
+        """What the network had written by then, with placeholders for strings and phrases."""
+        history = self.draft.history or ()
+        is_finished = rounds >= len(history)
+        written = self.draft.written(self.segment) if is_finished else history[rounds][self.segment]
+        return spell(self.tools.model.vocabulary, written, self.phrases, self.may_repeat)
+
+    @cached_property
+    def text(self) -> str:
+        return self.text_after(self.draft.rounds)
+
+    @cached_property
+    def findings(self) -> Findings:
+        given = sum(len(phrase.text) for phrase in self.phrases)
+        return self.tools.inspector.inspect(self.source, self.text, self.language, given)
+
+    @cached_property
+    def confidence(self) -> float:
+        weights = self.tools.model.confidence_weights.get("translation")
+        return confidence(self.features(), weights) * (FAILED_CHECK if self.findings.checks else 1)

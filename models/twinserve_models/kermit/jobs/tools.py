@@ -1,0 +1,48 @@
+"""A model's text handling, made once and shared by all its jobs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.text.detection import Detector
+from twinserve_models.kermit.text.inspection import Inspector
+from twinserve_models.kermit.text.protection import Protector
+from twinserve_models.kermit.text.spelling import lower, plain_spelling
+
+_LONGEST_WORD = 40
+
+
+class TextTools:
+    def __init__(self, model: Kermit) -> None:
+        self.model = model
+        self.detector = Detector(model.lexicon, model.languages)
+        self.inspector = Inspector(self.detector)
+        self.protectors = {
+            language: Protector(model.lexicon, model.vocabulary.characters, language)
+            for language in model.languages
+        }
+
+    def likeness(self, words: Sequence[str], others: Sequence[str]) -> NDArray[np.float32]:
+        """The embeddings of a word and of its translation are close, which is evidence enough."""
+        scores = self._embed(words) @ self._embed(others).T
+        same = np.array([[word == other for other in others] for word in words], dtype=bool)
+        return np.where(same.reshape(scores.shape), 1, scores)
+
+    def _embed(self, words: Sequence[str]) -> NDArray[np.float32]:
+        vectors = np.zeros((len(words), self._embeddings.shape[1]), np.float32)
+        for vector, word in zip(vectors, words, strict=True):
+            for token in self.model.vocabulary.encode(lower(plain_spelling(word[:_LONGEST_WORD]))):
+                vector += self._embeddings[token.piece]
+        return _normalised(vectors)
+
+    @cached_property
+    def _embeddings(self) -> NDArray[np.float32]:
+        table = self.model.network.piece.weight.detach().float().cpu().numpy()
+        return _normalised(table - table.mean(0))
+
+
+def _normalised(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)

@@ -1,0 +1,131 @@
+"""Which words the network reads, and which a placeholder carries past it."""
+
+from collections.abc import Set
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from twinserve_models.kermit.text.inflection import base_forms
+from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, RARE_COUNT, Lexicon
+from twinserve_models.kermit.text.locales import base_language
+from twinserve_models.kermit.text.spelling import Kind, lower, plain_spelling
+
+_LONGEST_WORD = 60
+_CACHED_WORDS = 20_000
+
+
+class Place(Enum):
+    """What a word's place says of its capital."""
+
+    OPENING = auto()  # of a sentence, or in a heading: nothing
+    INSIDE = auto()
+    BY_A_NAME = auto()
+    AFTER_A_TITLE = auto()
+    NO_CASE = auto()  # the sentence is all in capitals, or has none
+
+
+class Treatment(NamedTuple):
+    kind: Kind | None  # of its placeholder; None if the network reads the word
+    is_rare: bool = False
+    is_name: bool = False  # one that the translation must hold, hidden or not
+    ending: int = 0  # letters that stay in sight behind the placeholder
+    base: str | None = None  # what the placeholder carries, if not the word as it stands
+
+
+class WordRules:
+    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
+        self._lexicon = lexicon
+        self._characters = {*characters, *"[]"}  # brackets are placed by a rule
+        self._language = language
+        self._counts = lexicon.counts[language]
+        self._capitalises_nouns = lexicon.capitalises_nouns(language)
+        self._treat_short = lru_cache(_CACHED_WORDS)(self._treat)
+
+    def treat(self, chunk: str, place: Place) -> Treatment:
+        """`chunk` is a word or a mark, in any spelling."""
+        if len(chunk) > _LONGEST_WORD:
+            return Treatment(Kind.NAME, is_rare=True)
+        return self._treat_short(chunk, place)
+
+    def _treat(self, chunk: str, place: Place) -> Treatment:
+        word = plain_spelling(chunk)
+        is_writable = set(lower(word)) <= self._characters
+        if not word.isalpha():
+            is_wordlike = any(character.isalnum() for character in word)
+            return Treatment(Kind.NAME if is_wordlike else None if is_writable else Kind.MARKUP)
+        is_rare = self._count(word) < RARE_COUNT
+        if not is_writable or len(word) == 1:
+            return Treatment(None if is_writable else Kind.NAME, is_rare)
+        if place is Place.NO_CASE:
+            word, place = self._lexicon.usual_case(self._language, word), Place.OPENING
+        if not word.islower():
+            return self._treat_capitalised(word, place)._replace(is_rare=is_rare)
+        # A word that the network cannot even guess at is more use copied than garbled.
+        is_guessable = not is_rare or self._has_known_stem(word) or self._has_known_part(word)
+        return Treatment(None if is_guessable else Kind.NAME, is_rare)
+
+    def _treat_capitalised(self, word: str, place: Place) -> Treatment:
+        lexicon, language = self._lexicon, self._language
+        is_carried = lexicon.is_carried_over(language, word, place is not Place.OPENING)
+        is_expected = place in (Place.BY_A_NAME, Place.AFTER_A_TITLE)
+        if lexicon.is_spelt_alike(language, word):
+            is_only_a_name = self._counts[lower(word)] <= self._counts[word] / 2
+            is_hidden = is_carried or (is_expected and not is_only_a_name)
+            return Treatment(Kind.NAME if is_hidden else None, is_name=is_only_a_name)
+        if self._count(word) >= LEARNT_COUNT:
+            return Treatment(None)
+        if inflected := self._treat_inflected(word):
+            return inflected
+        if is_expected:
+            is_carried = is_carried or place is Place.AFTER_A_TITLE or not self._is_compound(word)
+        elif self._capitalises_nouns:
+            is_carried = not (self._count(word) or self._is_noun_like(word))
+        elif place is Place.OPENING:
+            is_carried = is_carried and not self._has_known_stem(word, in_lower_case=True)
+        return Treatment(Kind.NAME if is_carried else None)
+
+    def _treat_inflected(self, word: str) -> Treatment | None:
+        """Czech `Sarkozyho` and German `Sarkozys` hold a name, and `Moskvou` one to translate."""
+        base = max(base_forms(self._language, word), key=self._counts.__getitem__, default="")
+        if not self._lexicon.is_spelt_alike(self._language, base):
+            return Treatment(None) if self._counts[base] >= LEARNT_COUNT else None
+        if base_language(self._language) == "cs":
+            return Treatment(Kind.NAME, base=base)
+        is_genitive = self._capitalises_nouns and word == f"{base}s"
+        return Treatment(Kind.NAME, ending=int(is_genitive and self._count(base) >= LEARNT_COUNT))
+
+    def _count(self, word: str) -> int:
+        return self._lexicon.count(self._language, word)
+
+    def _has_known_stem(self, word: str, in_lower_case: bool = False) -> bool:
+        count = self._counts.__getitem__ if in_lower_case else self._count
+        word = lower(word)
+        stems = [word[:-cut] for cut in (1, 2, 3) if len(word) - cut > 4]
+        stems += base_forms(self._language, word)
+        return count(word) > 0 or any(count(stem) >= RARE_COUNT for stem in stems)
+
+    def _has_known_part(self, word: str) -> bool:
+        cuts = range(3, len(word) - 2)
+        return any(self._is_word(part, 4) for cut in cuts for part in (word[:cut], word[cut:]))
+
+    def _is_noun_like(self, word: str) -> bool:
+        forms = base_forms(self._language, word)
+        return any(self._is_word(form, 4) for form in forms) or self._is_compound(word)
+
+    def _is_compound(self, word: str) -> bool:
+        """A long word at either end shows that. Short ones turn up in names, so it takes two."""
+        for cut in range(3, len(word) - 2):
+            first, last = word[:cut], word[cut:]
+            if self._is_word(first, 7) or self._is_word(last, 6):
+                return True
+            modifiers = (first, f"{first}e", f"{first}en", *base_forms(self._language, first))
+            if self._is_word(last, 3) and any(self._is_word(each, 4) for each in modifiers):
+                return True
+        return False
+
+    def _is_word(self, part: str, shortest: int) -> bool:
+        return (
+            len(part) >= shortest
+            and self._count(part) >= RARE_COUNT
+            and not self._lexicon.is_spelt_alike(self._language, part.capitalize())
+        )
