@@ -89,9 +89,9 @@ class Translator:
         return self._tools.detector.read(text)[1]
 
     def prepare_translation(
-        self, request: TranslationRequest, termbase: Termbase | None = None
+        self, request: TranslationRequest, *termbases: Termbase | None
     ) -> TranslationJob:
-        """`termbase` is a standing glossary, over which the request's own terms win."""
+        """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
         request = checks.checked_translation(request, self.languages)
         is_wrapped = request.format == "paragraphs"
         document, source = self._read(request.text, request.source, request.keep, is_wrapped)
@@ -102,7 +102,7 @@ class Translator:
             replace(request, source=source, targets=targets, known=known),
             document,
             {tag: Document(text, tag, request.keep, is_wrapped) for tag, text in known.items()},
-            termbase,
+            [termbase for termbase in termbases if termbase],
         )
 
     def prepare_joint(self, request: JointRequest) -> JointJob:

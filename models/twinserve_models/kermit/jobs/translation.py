@@ -35,13 +35,13 @@ class TranslationJob:
         request: TranslationRequest,
         document: Document,
         known: Mapping[str, Document],
-        termbase: Termbase | None = None,
+        termbases: Sequence[Termbase],
     ) -> None:
         self._tools = tools
         self._request = request
         self._document = document
-        termbases = [Termbase.of_request(request.glossary)] if request.glossary else []
-        termbases += [termbase] if termbase else []
+        if request.glossary:
+            termbases = [Termbase.of_request(request.glossary), *termbases]
         self._plan = DraftPlan(tools, request, document, known, termbases)
         written = list(self._plan.candidates) if document.sentences else []
         check_partial_is_used(request.partial, written)
