@@ -1,5 +1,12 @@
+import hashlib
+import os
 import shutil
+import subprocess
+import sys
+import threading
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 import torch
@@ -115,3 +122,50 @@ def test_a_broken_backbone_says_what_to_do(tiny_gpt2, tmp_path, file, content, m
         (folder / file).write_text(content)
     with pytest.raises(LoadError, match=message):
         SteeredModel.load(str(folder), device=CPU)
+
+
+def test_a_model_with_only_bin_weights_is_refused_and_nobody_is_asked_to_convert_it(
+    tiny_gpt2, tmp_path
+):
+    files = {"config.json": Path(tiny_gpt2, "config.json").read_bytes(), "pytorch_model.bin": b"."}
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(name := self.path.rpartition("/")[2])
+            self.send_response(200 if name in files else 404)
+            if name in files:
+                self.send_header("ETag", hashlib.sha1(files[name]).hexdigest())
+            else:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("Content-Length", str(len(files.get(name, b""))))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(files.get(asked[-1], b""))
+
+    # The hub's address is read at import. The converter is replaced, so it can reach nobody.
+    program = (
+        "import os, transformers.modeling_utils as utils;"
+        "from twinserve_models.steering.backbone.pretrained import load_pretrained;"
+        "utils.auto_conversion = lambda *_, **__: os._exit(2);"
+        "load_pretrained('someone/old')"
+    )
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        environment = os.environ | {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": str(tmp_path),
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "NO_PROXY": "127.0.0.1",
+            "DISABLE_SAFETENSORS_CONVERSION": "0",
+        }
+        ended = subprocess.run(
+            [sys.executable, "-c", program], env=environment, capture_output=True
+        )
+        hub.shutdown()
+    assert b"LoadError: someone/old has no model.safetensors" in ended.stderr
+    assert "model.safetensors" in asked
+    assert "pytorch_model.bin" not in asked

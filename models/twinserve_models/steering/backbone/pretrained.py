@@ -1,6 +1,7 @@
 """Fetching a causal language model from Hugging Face or a folder."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,8 @@ def default_model(device: torch.device) -> str:
 
 def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
     transformers_logging.disable_progress_bar()
+    # Otherwise transformers asks a public service to convert a model that has only .bin weights.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     try:
         config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
         if config.model_type not in ARCHITECTURES:
@@ -56,6 +59,11 @@ def load_pretrained(name: str, revision: str | None = None) -> Pretrained:
     # The hub client, JSON, safetensors and tokenizers share no base class for their errors.
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
+        if "file named model.safetensors" in cause:
+            raise LoadError(
+                f"{name} has no model.safetensors. Weights in .bin files are pickles, which can "
+                "run code, and are not read: save the model again with `save_pretrained`."
+            ) from error
         raise LoadError(
             f"The model {name} could not be loaded: {cause} Check the name and the network, or "
             "give --model a folder with config.json, model.safetensors and tokenizer.json. "
