@@ -22,7 +22,7 @@ class Job(Protocol):
         """Roughly how many tokens the job reads and writes; admission counts these."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # not frozen, which would double the cost of one for each token
 class Progress:
     """Part of a running job's output, such as newly generated text."""
 

@@ -35,6 +35,10 @@ class Profile:
         """`max_sequences`, and a few more that only short jobs may take."""
         return self.max_sequences * 17 // 16
 
+    @property
+    def max_rows(self) -> int:
+        return self.lanes + self.idle_chunk_tokens
+
 
 _PROFILES = {
     "cpu": Profile(

@@ -212,3 +212,12 @@ def test_a_whole_reply_sends_one_part_and_equals_the_stream(default_model):
     parts, results = stream(default_model, [request, replace(request, streamed=False)])
     assert len(parts[1]) == 1
     assert results[0].choices == results[1].choices
+
+
+def test_parts_of_characters_are_distinct_candidates_and_the_chosen_one_comes_once(default_model):
+    request = Request(prompt="😊😊😊", max_tokens=4, temperature=0, logprobs=5)
+    [choice] = default_model.generate([request])[0].choices
+    assert "" in [token.text for token in choice.tokens]
+    for token in choice.tokens:
+        assert len(dict(token.alternatives)) == 5
+        assert token.alternatives[0] == (token.text, token.logprob)

@@ -26,6 +26,7 @@ class SlotPool:
         self.size = RESERVED_SLOTS + capacity
         self.is_read = np.zeros(self.size, np.bool_)  # or will be, by a pass that has started
         self._users = np.zeros(self.size, np.int64)
+        self._is_node = np.zeros(self.size, np.bool_)
         # The slots freed last are used first, so the memory of the others is never touched.
         self._free = list(reversed(range(RESERVED_SLOTS, self.size)))
         # A node's key is its parent, or the scope at a root, and its token.
@@ -55,12 +56,14 @@ class SlotPool:
         for _ in range(count - len(self._free)):
             self._forget(self._idle.popitem(last=False)[0])
         # In order, so that attention runs through memory in as few stretches as there can be.
-        fresh = sorted([self._free.pop() for _ in range(count)])
+        fresh = sorted(self._free[len(self._free) - count :])
+        del self._free[len(self._free) - count :]
         keys = list(zip([parent, *fresh], prompt[len(found) :], strict=False))
         self._slot_of.update(zip(keys, fresh, strict=False))
         self._key_of.update(zip(fresh, keys, strict=False))
         slots = np.array(found + fresh, np.int64)
         self.is_read[slots[len(found) :]] = False
+        self._is_node[slots[: len(prompt)]], self._is_node[slots[len(prompt) :]] = True, False
         self._users[slots] += 1
         return slots
 
@@ -68,10 +71,9 @@ class SlotPool:
         """Give back all the slots of a sequence, in their order."""
         self._users[slots] -= 1
         unused = slots[self._users[slots] == 0][::-1]
-        for slot, is_read in zip(unused.tolist(), self.is_read[unused].tolist(), strict=True):
-            if slot not in self._key_of:
-                self._free.append(slot)
-            elif keep_prompt and is_read:
+        self._free += unused[~self._is_node[unused]].tolist()
+        for slot in unused[self._is_node[unused]].tolist():
+            if keep_prompt and self.is_read[slot]:
                 self._idle[slot] = None
             else:
                 self._forget(slot)

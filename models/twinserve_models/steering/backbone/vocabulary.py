@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import partial
 
 from tokenizers import Tokenizer
 
@@ -10,6 +11,19 @@ __all__ = ["Detokeniser", "Vocabulary"]
 
 _CONTEXT_TOKENS = 4  # a character is at most four bytes, so at most four tokens
 _MAX_HELD_TOKENS = 16
+
+
+class _Pieces(dict[int, str]):
+    """What each token adds to a text. One that holds only part of a character has a U+FFFD."""
+
+    def __init__(self, tokenizer: Tokenizer, start: int) -> None:
+        self._decode = partial(tokenizer.decode, skip_special_tokens=False)
+        self._start = start
+
+    def __missing__(self, token: int) -> str:
+        before = self._decode([self._start])
+        self[token] = self._decode([self._start, token]).removeprefix(before)
+        return self[token]
 
 
 class Vocabulary:
@@ -28,7 +42,7 @@ class Vocabulary:
         pieces: dict[str, int] = tokenizer.get_vocab()
         self.word_starts = frozenset(id_ for piece, id_ in pieces.items() if piece[:1] in "Ġ▁")
         self.identity = hashlib.sha256(json.dumps(pieces, sort_keys=True).encode()).hexdigest()[:12]
-        self._pieces: dict[int, str] = {}
+        self.pieces = _Pieces(tokenizer, self.start)
 
     def encode(self, text: str) -> list[int]:
         """The start-of-text token, then the text's own."""
@@ -39,22 +53,23 @@ class Vocabulary:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=False))
 
-    def piece(self, token: int) -> str:
-        """What `token` adds to a text, if it holds whole characters; else it has a U+FFFD."""
-        if token not in self._pieces:
-            before = self.decode([self.start])
-            self._pieces[token] = self.decode([self.start, token]).removeprefix(before)
-        return self._pieces[token]
-
 
 class Detokeniser:
     """Turns tokens into text one at a time, holding back a character until it is whole."""
 
     def __init__(self, vocabulary: Vocabulary, context: Sequence[int] = ()) -> None:
-        self._decode, self._piece = vocabulary.decode, vocabulary.piece
+        self._decode, self._piece = vocabulary.decode, vocabulary.pieces.__getitem__
         # Some tokenizers drop the space of a first token, so a few earlier ones are decoded too.
         self._context = list(context[-_CONTEXT_TOKENS:])
         self._held: list[int] = []
+
+    def extend(self, tokens: list[int]) -> str:
+        """`push` for each, but far quicker where they hold whole characters."""
+        text = "".join(map(self._piece, tokens))
+        if self._held or not (self._context and tokens) or "\ufffd" in text:
+            return "".join(map(self.push, tokens))
+        self._context = tokens[-1:]
+        return text
 
     def push(self, token: int) -> str:
         if self._context and not self._held and "\ufffd" not in (text := self._piece(token)):
@@ -73,8 +88,12 @@ class Detokeniser:
         return self._text_of(held)
 
     def peek(self, token: int) -> str:
-        """The text that `token` would add."""
-        return self._text_of([*self._held, token])
+        """The text that `token` would add, or its own if it would leave a character broken."""
+        if (self._held or not self._context) and "\ufffd" not in (
+            text := self._text_of([*self._held, token])
+        ):
+            return text
+        return self._piece(token)
 
     def _text_of(self, tokens: list[int]) -> str:
         known = self._decode(self._context)

@@ -111,14 +111,11 @@ class SteeringDecoder:
             require_alive(self._device)
             raise
         seating, batch = self._seating, planned.batch
-        lanes, following = batch.lanes, batch.positions + 1
-
-        def is_current() -> Any:
-            return seating.seatings[lanes] == planned.seatings
-
+        lanes, following, first = batch.lanes, batch.positions + 1, batch.first_draw
         self._heard[planned.slots] = outcome.heard
+        is_current = seating.seatings[lanes] == planned.seatings
         if not outcome.is_finite.all():
-            overflowed = lanes[is_current() & ~outcome.is_finite].tolist()
+            overflowed = lanes[is_current & ~outcome.is_finite].tolist()
             for job in {seating.readings[lane].job for lane in overflowed}:
                 self._fail(job, FloatingPointError(OVERFLOW), events)
         if planned.rated:
@@ -126,11 +123,12 @@ class SteeringDecoder:
             for reading, (position, rating) in zip(planned.rated, rows, strict=True):
                 reading.rate(position, rating)
 
-        # A pass that ran ahead may have drawn past the end of a text.
-        is_taken = (is_current() & (following < seating.ends[lanes]))[batch.first_draw :]
-        drawn = lanes[batch.first_draw :][is_taken], following[batch.first_draw :][is_taken]
-        self._write(*drawn, outcome.tokens[is_taken], events)
-        for lane in lanes[is_current() & (following == seating.limits[lanes])].tolist():
+        # A pass that ran ahead may have drawn past the end of a text. An emptied lane ends at 0.
+        is_taken = (is_current & (following < seating.ends[lanes]))[first:]
+        self._write(
+            lanes[first:][is_taken], following[first:][is_taken], outcome.tokens[is_taken], events
+        )
+        for lane in lanes[is_current & (following == seating.limits[lanes])].tolist():
             self._conclude(lane, events)
 
     def _write(

@@ -47,11 +47,10 @@ class JobState(ABC, Generic[ReadingT]):
         if not (self._columns and len(heard)):
             return {}
         # A later token has read more of the text, so it weighs more.
-        weights = np.arange(1.0, len(heard) + 1)[:, None]
-        means = (heard * weights).sum(0) / weights.sum()
-        if not math.isfinite(means.sum()):  # in a prefix that another job has read
+        means = (np.arange(1.0, len(heard) + 1) @ heard / math.comb(len(heard) + 1, 2)).tolist()
+        if not math.isfinite(sum(means)):  # in a prefix that another job has read
             raise FloatingPointError(OVERFLOW)
-        return self._by_name(means.tolist())
+        return self._by_name(means)
 
     def _by_name(self, probabilities: Sequence[float]) -> dict[str, float]:
         return {name: probabilities[column] for name, column in self._columns.items()}
@@ -126,16 +125,17 @@ class GenerationState(JobState[Continuation]):
     def conclude(
         self, reading: Continuation, heard: NDArray[Any], events: list[Event]
     ) -> Generation | None:
-        ending: Any = {"finish_reason": reading.finish_reason, "attributes": self._mean(heard)}
-        last = reading.take_news(is_last=True)
+        reason, attributes = reading.finish_reason, self._mean(heard)
+        last, whole = reading.take_news(is_last=True), reading.all_taken()
         if self.job.request.streamed:
-            events.append(Progress(self.job, replace(self._with_echo(last), **ending)))
+            last = self._with_echo(last)
+            events.append(
+                Progress(self.job, Choice(last.index, last.text, reason, attributes, last.tokens))
+            )
         else:
             self.report(reading, events)
-        whole = reading.all_taken()
-        self._choices.append(
-            replace(self._echoed(whole) if self.job.request.echo else whole, **ending)
-        )
+        whole = self._echoed(whole) if self.job.request.echo else whole
+        self._choices.append(Choice(whole.index, whole.text, reason, attributes, whole.tokens))
         return self._result() if len(self._choices) == len(self.readings) else None
 
     def _result(self) -> Generation:

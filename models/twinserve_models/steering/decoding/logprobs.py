@@ -21,8 +21,19 @@ class Likelihood(NamedTuple):
 
 
 def scored_token(
-    token: int, likelihood: Likelihood, detokeniser: Detokeniser, attributes: Mapping[str, float]
+    token: int,
+    likelihood: Likelihood,
+    detokeniser: Detokeniser,
+    attributes: Mapping[str, float],
+    text: str | None = None,
 ) -> ScoredToken:
-    """Push `token` through `detokeniser`, and give it and its alternatives their texts."""
-    alternatives = [(detokeniser.peek(id_), logprob) for id_, logprob in likelihood.alternatives]
-    return ScoredToken(token, detokeniser.push(token), likelihood.logprob, alternatives, attributes)
+    """Push `token` through `detokeniser`, unless its `text` is given. No two texts are alike."""
+    names = {id_: detokeniser.peek(id_) for id_, _ in likelihood.alternatives}
+    names[token] = text = detokeniser.push(token) if text is None else text
+    alternatives: dict[str, float] = {}
+    for id_, logprob in likelihood.alternatives:
+        name = names[id_]
+        if id_ != token and ("\ufffd" in name or name == text or name in alternatives):
+            name = f"token_id:{id_}"  # as vLLM names a token; parts of characters have no text
+        alternatives[name] = logprob
+    return ScoredToken(token, text, likelihood.logprob, list(alternatives.items()), attributes)

@@ -66,9 +66,8 @@ class Continuation(Reading):
         self.is_watched = True  # at least for the first token, which the server times
         self.finish_reason: FinishReason = "length"
         self._end_at(len(job.tokens) + request.max_tokens)
-        self._stays_watched = bool(
-            request.streamed or job.stops or request.max_sentences or request.logprobs
-        )
+        self._is_plain = not (job.stops or request.max_sentences) and request.logprobs is None
+        self._stays_watched = request.streamed or not self._is_plain
         self._ends = vocabulary.ends
         self._detokeniser = Detokeniser(vocabulary, job.tokens)
         before = vocabulary.decode(job.own_tokens[-8:]) if request.max_sentences else ""
@@ -92,7 +91,11 @@ class Continuation(Reading):
 
     def write(self, tokens: list[int]) -> None:
         """Take drawn tokens. Only the last of them may end the text."""
-        transcript = self._transcript
+        transcript, self.is_watched = self._transcript, self._stays_watched
+        if self._is_plain and self._ends.isdisjoint(tokens):
+            transcript.push(self._detokeniser.extend(tokens))
+            self.tokens += tokens
+            return
         for token in tokens:
             is_end = token in self._ends
             if is_end and not self.job.request.ignore_eos:
@@ -100,8 +103,9 @@ class Continuation(Reading):
                 self.end = self.limit + 1
             elif self.alternatives is not None:
                 likelihood = self._likelihoods.pop(len(self.tokens))
-                scored = scored_token(token, likelihood, self._detokeniser, {})
-                scored = replace(scored, text="") if is_end else scored
+                scored = scored_token(
+                    token, likelihood, self._detokeniser, {}, "" if is_end else None
+                )
                 self._unsent_tokens.append((len(transcript.text), scored))
                 transcript.push(scored.text)
             elif not is_end:
@@ -110,7 +114,6 @@ class Continuation(Reading):
             if transcript.has_ended:
                 self.finish_reason = "stop"
                 self._end_at(len(self.tokens))
-        self.is_watched = self._stays_watched
 
     def take_news(self, *, is_last: bool = False) -> Choice:
         """The settled text not yet taken, and the tokens that lie within the settled text."""

@@ -20,7 +20,7 @@ def choose_runner(parts: Parts, limits: Profile) -> tuple[Runner, str | None]:
         from twinserve_models.steering.runners.captured import CapturedRunner
         from twinserve_models.steering.runners.check import check_against_reference
 
-        runner = CapturedRunner(parts, limits.lanes + limits.idle_chunk_tokens, capture_for(device))
+        runner = CapturedRunner(parts, limits.max_rows, capture_for(device))
         check_against_reference(runner, parts)
     except Exception as error:
         cause = fall_back(parts.backbones[0].name, error)

@@ -57,4 +57,4 @@ def uniforms(seed: int, choice: int, places: Iterable[int]) -> NDArray[np.float6
     """A number in (0, 1] for each of a choice's tokens, which depends on nothing else."""
     key = b"(%d, %d, %%d)" % (seed, choice)
     digests = [hashlib.blake2b(key % place, digest_size=6).digest() for place in places]
-    return (np.array(list(map(int.from_bytes, digests)), np.float64) + 1) / 2**48
+    return (np.frombuffer(b"\0\0".join([b"", *digests]), ">u8") + 1) / 2**48
