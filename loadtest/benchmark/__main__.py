@@ -11,20 +11,21 @@ from contextlib import ExitStack, closing
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from loadtest.benchmark import host
 from loadtest.benchmark.isolated import Isolated
 from loadtest.benchmark.parts import PLAIN, STEERED, Bench
-from loadtest.benchmark.served import Streams, serve
+from loadtest.benchmark.served import ON_CPU, Streams, serve
 from loadtest.benchmark.workload import GPT2, PROSE, SENTENCES, Scenario, wave
 from tokenizers import Tokenizer
 
-PARTS = ("short", "staggered", "translation", "scaling", "long", "fidelity")
+PARTS = ("short", "staggered", "translation", "scaling", "long", "prefix", "fidelity")
 OTHERS = ("transformers", "ctranslate2", "products")
 
 
 def read_options() -> argparse.Namespace:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "twinserve"
     parser = argparse.ArgumentParser(prog="python -m loadtest.benchmark", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=(*PARTS, "host"), default=(*PARTS, "host"))
     parser.add_argument("--beside", nargs="*", choices=OTHERS, default=OTHERS)
     parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 16, 32])
     parser.add_argument("--tokens", type=int, default=50, help="new tokens in each request")
@@ -61,12 +62,12 @@ def prepare(options: argparse.Namespace, stack: ExitStack) -> Bench:
 
     tokenizer = Tokenizer.from_pretrained(GPT2)
     warm_up = wave(Scenario(2, 8, 3), tokenizer, 0)
-    with serve():  # the first start may download and compile, so the second one is timed
+    with serve(*ON_CPU):  # the first start may download and compile, so the second one is timed
         for engine in {**peers, **limits}.values():
             engine.generate(warm_up, 3)
         if t5 is not None:
             t5.translate(SENTENCES[:2], 3)
-    server = stack.enter_context(serve())
+    server = stack.enter_context(serve(*ON_CPU, "--no-prefix-cache"))
     server.translate(SENTENCES[:2], together=True)
     own = {STEERED: Streams(server, ["positive"]), PLAIN: Streams(server, [])}
     own[STEERED].generate(warm_up, 3)
@@ -88,6 +89,10 @@ def main() -> None:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{cores} cores of {cpu[1] if cpu else 'an unnamed CPU'}; {versions}", flush=True)
 
+    if "host" in options.parts:
+        host.report(options.rounds * options.seconds)
+    if not set(options.parts) & set(PARTS):
+        return
     with ExitStack() as stack:
         bench = prepare(options, stack)
         models = bench.server.client.get("/models").json()

@@ -10,8 +10,16 @@ from statistics import median
 
 import numpy as np
 from loadtest.benchmark.isolated import Isolated
-from loadtest.benchmark.served import Server
-from loadtest.benchmark.workload import Engine, Scenario, Timings, peak_memory, sentences, wave
+from loadtest.benchmark.served import ON_CPU, Server, Streams, serve
+from loadtest.benchmark.workload import (
+    Engine,
+    Scenario,
+    Timings,
+    peak_memory,
+    print_table,
+    sentences,
+    wave,
+)
 from tokenizers import Tokenizer
 
 STEERED, PLAIN = "twinserve, steered", "twinserve, plain"
@@ -41,6 +49,16 @@ class Bench:
         scenarios = [Scenario(n, _LONG, self.options.tokens) for n in self.options.clients]
         # One round: the peers take minutes over it.
         self._generation(f"{_LONG}-token prompts", {**self.own, **self.peers}, scenarios, 1)
+
+    def prefix(self) -> None:
+        """The other parts repeat their prompts, so their server has no prefix cache."""
+        scenarios = [Scenario(n, _SHORT, self.options.tokens, shared_tokens=_LONG) for n in (1, 16)]
+        with serve(*ON_CPU) as server:
+            cached = Streams(server, ["positive"])
+            cached.generate(wave(scenarios[0], self.tokenizer, 1000), 3)
+            engines = {STEERED: cached, "the same, with no prefix cache": self.own[STEERED]}
+            title = f"Short prompts after a shared prefix of {_LONG} tokens"
+            self._generation(title, engines, scenarios, self.options.rounds)
 
     def staggered(self) -> None:
         scenario = Scenario(16, _SHORT, self.options.tokens, _GAP)
@@ -103,7 +121,7 @@ class Bench:
 
         for scenario in scenarios * rounds:
             # Steered and plain differ by little, so they get a second turn by themselves.
-            for names in (engines, self.own):
+            for names in (engines, self.own if PLAIN in engines else ()):
                 self._take_turns(partial(run, scenario, name) for name in names)
         rows = [
             [
@@ -151,12 +169,6 @@ class Bench:
                 time.sleep(_REST)
                 used[run] += _REST + _timed(run)
             used = {run: seconds for run, seconds in used.items() if seconds < self.options.seconds}
-
-
-def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [columns, ["---"] * len(columns), *rows]
-    table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-    print(f"\n## {title}\n\n{table}", flush=True)
 
 
 def _timed(run: Callable[[], None]) -> float:

@@ -3,23 +3,35 @@
 import asyncio
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import cycle
+from statistics import median
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
-from loadtest.benchmark.workload import GPT2, Request
+from loadtest.benchmark.workload import GPT2, Request, cpu_seconds
 
 _HOST = "127.0.0.1"
 _PATIENCE = 600  # seconds; the first start downloads GPT-2
+TWINSERVE = (sys.executable, "-c", "from twinserve.cli import main; main()", "serve")
+ON_CPU = (*TWINSERVE, "--device", "cpu", "--model", GPT2)
 _Pieces = list[tuple[float, bytes]]  # of a reply, each with the time at which it came
+
+
+class Sustained(NamedTuple):
+    replies: int
+    tokens: int
+    seconds: float
+    cpu_seconds: float  # the server's
+    latency: float  # of the median reply
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,36 @@ class Server:
 
         return asyncio.run(exchange_all())
 
+    def sustain(
+        self, path: str, bodies: Sequence[object], clients: int, seconds: float
+    ) -> Sustained:
+        """Each client sends the next of `bodies` as soon as it has a reply, for `seconds`."""
+        messages = cycle([_message(self.port, path, body, "keep-alive") for body in bodies])
+        replies: list[tuple[float, int]] = []
+
+        async def client(until: float) -> None:
+            reader, writer = await asyncio.open_connection(_HOST, self.port, limit=2**24)
+            with closing(writer):
+                while (sent := time.perf_counter()) < until:
+                    writer.write(next(messages))
+                    head = await reader.readuntil(b"\r\n\r\n")
+                    if length := re.search(rb"(?i)content-length: (\d+)", head):
+                        reply = await reader.readexactly(int(length[1]))
+                    else:
+                        reply = await reader.readuntil(b"\r\n0\r\n\r\n")
+                    _require_success(path, head + reply)
+                    replies.append((time.perf_counter() - sent, _completion_tokens(reply)))
+
+        async def all_clients() -> None:
+            everyone = asyncio.gather(*(client(start + seconds) for _ in range(clients)))
+            await asyncio.wait_for(everyone, _PATIENCE)
+
+        start, cpu_start = time.perf_counter(), cpu_seconds(self.pid)
+        asyncio.run(all_clients())
+        latencies, tokens = zip(*replies, strict=True)
+        taken = time.perf_counter() - start, cpu_seconds(self.pid) - cpu_start
+        return Sustained(len(replies), sum(tokens), *taken, median(latencies))
+
     def translate(self, texts: Sequence[str], *, together: bool) -> float:
         """Seconds for all three targets, in one request or with a client for each text."""
         groups = [texts] if together else [[text] for text in texts]
@@ -63,28 +105,28 @@ class Streams:
         bodies = [(r.arrival, common | {"prompt": r.prompt, "seed": r.seed}) for r in requests]
         times = []
         for pieces in self.server.post_all("/generate", bodies):
-            if b'"completion_tokens":%d}' % new_tokens not in b"".join(p for _, p in pieces):
+            if _completion_tokens(b"".join(piece for _, piece in pieces)) != new_tokens:
                 raise RuntimeError(f"A stream was cut short: {pieces[-1][1]!r}")
+            # An event holds several tokens if its client is behind.
             times.append([at for at, piece in pieces for _ in range(piece.count(b"data: {"))])
         return times
 
 
 @contextmanager
-def serve() -> Iterator[Server]:
-    """With the default settings for a CPU."""
-    with socket.create_server((_HOST, 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("twinserve"), "serve", "--device", "cpu"]
-    command += ["--model", GPT2, "--host", _HOST, "--port", str(port)]
+def serve(*command: object, probe: str = "/ready") -> Iterator[Server]:
+    """Run `command` on a free port, with none of the caller's TWINSERVE_* settings."""
+    with socket.create_server((_HOST, 0)) as taken:
+        port = taken.getsockname()[1]
+    arguments = list(map(str, [*command, "--host", _HOST, "--port", port]))
     environment = {k: v for k, v in os.environ.items() if not k.startswith("TWINSERVE_")}
     start = time.perf_counter()
     with (
         TemporaryFile() as log,
-        subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process,
+        subprocess.Popen(arguments, stdout=log, stderr=log, env=environment) as process,
         httpx.Client(base_url=f"http://{_HOST}:{port}", timeout=_PATIENCE, trust_env=False) as http,
     ):
         try:
-            while not _is_ready(http):
+            while not _is_ready(http, probe):
                 if process.poll() is not None or time.perf_counter() - start > _PATIENCE:
                     log.seek(0)
                     raise RuntimeError(f"The server did not start:\n{log.read().decode()}")
@@ -94,9 +136,9 @@ def serve() -> Iterator[Server]:
             process.terminate()
 
 
-def _is_ready(client: httpx.Client) -> bool:
+def _is_ready(client: httpx.Client, probe: str) -> bool:
     with suppress(httpx.TransportError):
-        return client.get("/ready").is_success
+        return client.get(probe).is_success
     return False
 
 
@@ -116,14 +158,27 @@ class _Recorder(asyncio.Protocol):
 
 
 async def _exchange(port: int, path: str, body: object, start: float, at: float) -> _Pieces:
-    content = json.dumps(body)
-    head = f"POST {path} HTTP/1.1\r\nHost: {_HOST}:{port}\r\nConnection: close\r\n"
     await asyncio.sleep(start + at - time.perf_counter())
     loop = asyncio.get_running_loop()
     transport, recorder = await loop.create_connection(lambda: _Recorder(start), _HOST, port)
-    transport.write(f"{head}Content-Length: {len(content)}\r\n\r\n{content}".encode())
+    transport.write(_message(port, path, body, "close"))
     await recorder.closed.wait()
-    reply = b"".join(piece for _, piece in recorder.pieces)
+    _require_success(path, b"".join(piece for _, piece in recorder.pieces))
+    return recorder.pieces
+
+
+def _message(port: int, path: str, body: object, connection: str) -> bytes:
+    content = json.dumps(body)
+    head = f"POST {path} HTTP/1.1\r\nHost: {_HOST}:{port}\r\nConnection: {connection}\r\n"
+    head += f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n"
+    return f"{head}\r\n{content}".encode()
+
+
+def _require_success(path: str, reply: bytes) -> None:
     if not reply.startswith(b"HTTP/1.1 200") or b'"error":{' in reply:
         raise RuntimeError(f"{path} answered:\n{reply.decode()[-1000:]}")
-    return recorder.pieces
+
+
+def _completion_tokens(reply: bytes) -> int:
+    usage = re.search(rb'"completion_tokens":(\d+)', reply[-1000:])
+    return int(usage[1]) if usage else 0

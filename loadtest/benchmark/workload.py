@@ -1,6 +1,7 @@
 """What every engine is asked to do, and what is noted of it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +22,7 @@ class Scenario(NamedTuple):
     prompt_tokens: int
     new_tokens: int
     gap: float = 0.0  # seconds between arrivals
+    shared_tokens: int = 0  # with which every prompt begins, before its own
 
 
 class Request(NamedTuple):
@@ -41,9 +43,19 @@ def wave(scenario: Scenario, tokenizer: Tokenizer, number: int) -> list[Request]
     for client in range(scenario.clients):
         seed = number * scenario.clients + client
         start = seed * 37 % (len(tokens) - scenario.prompt_tokens)
-        prompt = tokenizer.decode(tokens[start : start + scenario.prompt_tokens])
+        own = tokens[start : start + scenario.prompt_tokens]
+        prompt = tokenizer.decode(tokens[: scenario.shared_tokens] + own)
         requests.append(Request(client * scenario.gap, prompt, seed))
     return requests
+
+
+def generation_bodies(
+    tokenizer: Tokenizer, prompt_tokens: int, new_tokens: int, **fields: object
+) -> list[dict[str, object]]:
+    """Many requests for exactly `new_tokens`, which /generate and /v1/completions both take."""
+    fields |= {"min_tokens": new_tokens, "max_tokens": new_tokens}
+    requests = wave(Scenario(512, prompt_tokens, new_tokens), tokenizer, 0)
+    return [{"prompt": request.prompt, "seed": request.seed} | fields for request in requests]
 
 
 def sentences(count: int, number: int) -> list[str]:
@@ -73,3 +85,15 @@ def peak_memory(pid: int) -> int:
     """The most bytes that a process has had resident."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith("VmHWM"))
+
+
+def cpu_seconds(pid: int) -> float:
+    """The time that a process has computed for, in all its threads."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [columns, ["---"] * len(columns), *rows]
+    table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    print(f"\n## {title}\n\n{table}", flush=True)

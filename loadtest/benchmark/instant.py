@@ -1,0 +1,98 @@
+"""twinserve as it runs on a GPU, but on the CPU and with graphs whose replay does nothing.
+
+As a program, it is the `twinserve` command.
+"""
+
+import gc
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from loadtest.benchmark.random_models import gpt2_config, save_random_model
+from loadtest.benchmark.workload import GPT2, SENTENCES
+from tokenizers import Tokenizer
+
+from twinserve.cli import main
+from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.kermit.translator import Translator
+from twinserve_models.runtime.decoding import Finished, run_to_end
+from twinserve_models.runtime.devices import profile
+from twinserve_models.runtime.graphs import Captured
+from twinserve_models.steering import model as steering
+from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.runners.captured import CapturedRunner
+from twinserve_models.steering.runners.interface import Parts
+
+_CPU = torch.device("cpu")
+_GPU_LIMITS = replace(profile(torch.device("cuda")), cache_bytes=2**27)
+
+
+def remove_the_device() -> None:
+    def instant_runner(parts: Parts, limits: Any) -> tuple[CapturedRunner, None]:
+        runner = CapturedRunner(parts, limits.max_rows, lambda _: lambda: None)
+        words = torch.from_numpy(parts.kinds.starts_word).nonzero()[:, 0]
+        with torch.inference_mode():
+            runner.stages.outbox[:, 0] = words[: limits.max_rows]  # what each row draws
+        return runner, None
+
+    torch.set_num_threads(1)
+    steering.profile, steering.choose_runner = lambda _: _GPU_LIMITS, instant_runner
+
+
+class Host:
+    def __init__(self, folder: Path) -> None:
+        """It leaves a tiny model with GPT-2's vocabulary in `folder`."""
+        remove_the_device()
+        save_random_model(folder, gpt2_config(1, 64), Tokenizer.from_pretrained(GPT2))
+        self._model = steering.SteeredModel.load(
+            str(folder), device=_CPU, precision="float32", heads=[folder / "heads"]
+        )
+
+    def step_seconds(
+        self, bodies: Sequence[Mapping[str, Any]], sequences: int, streamed: bool, seconds: float
+    ) -> float:
+        """The mean over whole jobs, with their joining and leaving; as one ends, the next joins."""
+        requests = (GenerationRequest(**body, streamed=streamed) for body in bodies)
+        jobs = cycle([self._model.prepare_generation(request) for request in requests])
+        decoder, joining, steps = self._model.decoder(), sequences, 0
+        gc.freeze()  # as the server does
+        start = time.process_time()
+        while time.process_time() - start < seconds:
+            for _ in range(joining):
+                decoder.add(next(jobs))
+            joining = sum(isinstance(event, Finished) for event in decoder.step())
+            steps += 1
+        return (time.process_time() - start) / steps
+
+    def sentences_a_second(self, seconds: float) -> float:
+        """A round's result decides the next, so rounds run, and their time is taken off."""
+        translator, in_rounds, count = Translator.load(device=_CPU), 0.0, 0
+        decoder, run_round = translator.decoder(), Captured.__call__
+
+        def timed_round(*arguments: Any) -> None:
+            nonlocal in_rounds
+            begun = time.process_time()
+            run_round(*arguments)
+            in_rounds += time.process_time() - begun
+
+        def translate() -> None:
+            requests = [TranslationRequest(text=text, source="en") for text in SENTENCES]
+            run_to_end(decoder, [translator.prepare_translation(each) for each in requests])
+
+        translate()
+        start = time.process_time()
+        with patch.object(Captured, "__call__", timed_round):
+            while time.process_time() - start < seconds:
+                translate()
+                count += len(SENTENCES)
+        return count / (time.process_time() - start - in_rounds)
+
+
+if __name__ == "__main__":
+    remove_the_device()
+    main()
