@@ -12,6 +12,7 @@ from service.harness import succeed
 from twinserve.api.compat.markup import Markup
 
 TRANSLATE = "/libretranslate/translate"
+LANGUAGES = "/libretranslate/languages"
 DOG = {"q": "A dog runs.", "source": "en", "target": "de"}
 
 
@@ -52,6 +53,75 @@ def test_a_list_gives_lists(client, german):
     for best, others in zip(reply["translatedText"], reply["alternatives"], strict=True):
         assert len(others) <= 2
         assert best not in others
+
+
+def test_a_form_with_raw_bytes_is_utf_8(client):
+    fields = {"q": "Dvě děti", "source": "cs", "target": "cs"}
+    raw = "&".join(map("=".join, fields.items()))
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert client.post(TRANSLATE, content=raw, headers=form).json() == {
+        "translatedText": "Dvě děti"
+    }
+    refused = client.post(TRANSLATE, content=raw.encode("cp1250"), headers=form)
+    assert (refused.status_code, "UTF-8" in refused.json()["error"]) == (400, True)
+
+
+def test_a_text_of_no_clear_language_gets_an_answer(client, german):
+    texts = [DOG["q"], "Logout", "lol", "これは日本語の文章です。"]
+    reply = succeed(client, TRANSLATE, q=texts, source="auto", target="de", format="")
+    assert reply["translatedText"][0] == german
+    assert all(reply["translatedText"])
+    assert reply["detectedLanguage"][3]["confidence"] == 0
+    for text, found in zip(texts, reply["detectedLanguage"], strict=True):
+        assert succeed(client, "/libretranslate/detect", q=text) == [found]
+
+
+def test_apps_find_the_settings_and_the_health_without_a_key(serve):
+    client = serve(api_key=["key"], max_text_chars=900)
+    settings = client.get("/libretranslate/frontend/settings", headers={"Authorization": ""}).json()
+    assert (settings["keyRequired"], settings["charLimit"]) == (True, 900)
+    assert settings["language"]["source"]["code"] == "auto"
+    assert client.get("/libretranslate/health").json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize("source", ["en", "auto"])
+def test_mastodons_calls(client, german, source):
+    """A post, its warning and a poll's option, as TranslationService::LibreTranslate sends them."""
+    offered = {each["code"]: each["targets"] for each in client.get(LANGUAGES).json()}
+    assert "de" in offered["en"]
+    kept = [
+        '<span class="h-card" translate="no"><a href="https://example.org/@jo" '
+        'class="u-url mention">@<span>jo</span></a></span>',
+        '<span translate="no">:blobcat:</span>',
+        "#dogs",
+        '<a href="https://example.org/good/book" rel="nofollow noopener" translate="no">'
+        '<span class="invisible">https://</span><span class="">example.org/good/book</span>'
+        '<span class="invisible"></span></a>',
+    ]
+    post = "<p>{} my dog isn&#39;t here {}<br />It sleeps. {}</p><p>Read {}</p>".format(*kept)
+    texts = [post, DOG["q"], "Yes"]
+    reply = succeed(
+        client, TRANSLATE, q=texts, source=source, target="de", format="html", api_key=None
+    )
+    translated, warning, option = reply["translatedText"]
+    assert [translated.count(part) for part in [*kept, "<br />", "</p><p>"]] == [1] * 6
+    assert ("Hund" in translated, warning, option != "Yes") == (True, german, True)
+    if source == "auto":
+        assert reply["detectedLanguage"][0]["language"] == "en"
+
+
+def test_weblates_calls(client):
+    """Its check of the settings, a batch with its stand-ins, and the form of its older releases."""
+    assert {"en", "de"} <= {each["code"] for each in client.get(LANGUAGES).json()}
+    fields = {"api_key": "", "source": "en", "target": "de"}
+    assert len(succeed(client, TRANSLATE, q=["test"], **fields)["translatedText"]) == 1
+    texts = ["[X0X] gave [X8X] a book.", "Hello, [X7X]![X11X]", "[X0X]", *["Save"] * 17]
+    batch = succeed(client, TRANSLATE, q=texts, **fields)["translatedText"]
+    for text, translated in zip(texts, batch, strict=True):
+        assert sorted(re.findall(r"\[.*?\]", translated)) == sorted(re.findall(r"\[.*?\]", text))
+    assert (
+        client.post(TRANSLATE, data=fields | {"q": texts[0]}).json()["translatedText"] == batch[0]
+    )
 
 
 def test_html_keeps_its_markup(client, german):

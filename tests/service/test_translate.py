@@ -100,3 +100,23 @@ def test_a_true_translation_scores_above_a_wrong_one_at_every_call(client):
     true, wrong = (result["translations"]["de"] for result in results)
     assert wrong["logprob"] < true["logprob"] < 0
     assert succeed(client, "/score/translations", items=items)["results"] == results
+
+
+def test_a_score_names_its_failed_checks_and_a_refusal_its_item(client):
+    items = [{"text": DOG, "translations": {"de": DOG}}]
+    [result] = succeed(client, "/score/translations", items=items)["results"]
+    assert result["translations"]["de"]["failed_checks"] == ["copy"]
+    items.append({"text": "404", "translations": {"de": "404"}})
+    refusal = error_of(client.post("/score/translations", json={"items": items}), 422)
+    assert refusal["message"].startswith("items[1]: ")
+
+
+def test_wraps_figures_and_problems_go_through_the_route(client):
+    text = "Two dogs cost\n$1,250."
+    options = {"targets": ["de"], "glossary": {"de": {"dog": "Vierbeiner"}}}
+    [result] = translate(client, text, format="paragraphs", **options)
+    german = result["translations"]["de"]
+    assert ("\n" in german["text"], "1.250" in german["text"]) == (False, True)
+    assert {"check": "inflected", "sentence": "Two dogs cost $1,250."} in german["problems"]
+    [result] = translate(client, text, numbers="keep", **options)
+    assert result["translations"]["de"]["text"].endswith("\n$1,250.")

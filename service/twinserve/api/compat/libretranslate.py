@@ -5,6 +5,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field
@@ -17,6 +18,7 @@ from twinserve.api.compat.markup import Markup
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import parse_json
 from twinserve.api.replies import optional
+from twinserve.api.routes.probes import health
 from twinserve.api.routes.translate import run_translations
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
@@ -25,6 +27,8 @@ from twinserve_models.kermit.text.languages import language_name
 
 PREFIX = "/libretranslate"
 _STATUSES = {ErrorType.INVALID_REQUEST: 400, ErrorType.UNAUTHORIZED: 403}
+_MAX_FIELDS = 1000
+_WEB_APP_PAUSE_MS = 500  # after the last key, before a page translates what was typed
 
 T = TypeVar("T")
 
@@ -42,14 +46,25 @@ class _AnyEncodingRoute(ModelRoute):
     """Takes fields from the query, and from JSON or a form. The key is one of them."""
 
     async def read(self, request: Request, settings: Settings) -> object:
-        fields, body = _flatten(request.query_params), await request.body()
+        fields, body = _parse_form(request.scope["query_string"]), await request.body()
         if body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
             fields |= parse_json(body, settings)
+        elif request.headers.get("content-type", "").lower().startswith("multipart/"):
+            fields |= _flatten(await request.form(max_files=0, max_fields=_MAX_FIELDS))
         else:
-            fields |= _flatten(await request.form(max_files=0))
+            fields |= _parse_form(body)
         if self.body_field is not None:
             authorise(request, str(fields.get("api_key") or ""))
         return fields
+
+
+def _parse_form(encoded: bytes) -> dict[str, Any]:
+    """Starlette would read the raw bytes that `curl -d` sends as Latin-1."""
+    try:
+        pairs = parse_qsl(encoded.decode(), True, errors="strict", max_num_fields=_MAX_FIELDS)
+    except ValueError as error:
+        raise InputError(f"The fields are not a form in UTF-8: {error}.") from error
+    return _flatten(ImmutableMultiDict(pairs))
 
 
 def _flatten(fields: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
@@ -72,14 +87,14 @@ class LibreTranslateBody(BaseModel):
     q: str | Annotated[list[str], Field(min_length=1, fail_fast=True)]
     source: str = "auto"
     target: str
-    format: Literal["text", "html"] | None = None
+    format: Literal["text", "html", ""] | None = None
     alternatives: int = Field(0, ge=0, le=LIMITS.n, description="The most other wordings to give.")
     api_key: str | None = None
 
 
 class Detection(BaseModel):
     language: str
-    confidence: float = Field(description="From 0 to 100.")
+    confidence: float = Field(description="From 0 to 100; 0 where the language is a mere guess.")
 
 
 class LibreTranslation(BaseModel):
@@ -111,6 +126,28 @@ async def languages(service: TheService) -> list[Language]:
     return [Language(code=tag, name=language_name(tag), targets=tags) for tag in tags]
 
 
+@router.get("/frontend/settings")
+async def frontend_settings(service: TheService) -> dict[str, Any]:
+    """What LibreTranslate's apps ask before they offer anything."""
+    settings, target = service.settings, service.models.translator.languages[0]
+    return {
+        "apiKeys": settings.requires_key,
+        "keyRequired": settings.requires_key,
+        "charLimit": min(settings.max_text_chars, LIMITS.characters),
+        "frontendTimeout": _WEB_APP_PAUSE_MS,
+        "suggestions": False,
+        "filesTranslation": False,
+        "supportedFilesFormat": [],
+        "language": {
+            "source": {"code": "auto", "name": "Auto Detect"},
+            "target": {"code": target, "name": language_name(target)},
+        },
+    }
+
+
+router.get("/health")(health)
+
+
 @router.post("/detect")
 async def detect(body: DetectBody, call: AdmittedCall) -> list[Detection]:
     """Which of the served languages a text is in."""
@@ -128,7 +165,11 @@ async def libre_translate(body: LibreTranslateBody, call: AdmittedCall) -> Libre
     pages = [await asyncio.to_thread(_parse, text) for text in given if body.format == "html"]
     texts = [page.text for page in pages] or given
     detections = [await _detect(call, text) for text in texts if body.source.lower() == "auto"]
-    sources = [d.language.replace(UNDETERMINED, "auto") for d in detections]
+    # `auto` reads each sentence in its own language, but refuses a text where this route guesses.
+    sources = [
+        "auto" if found.confidence or found.language == UNDETERMINED else found.language
+        for found in detections
+    ]
     requests = [
         TranslationRequest(text=text, source=source, targets=[body.target])
         for text, source in zip(texts, sources or [body.source] * len(texts), strict=True)

@@ -7,7 +7,7 @@ from twinserve.api.call import AdmittedCall, ModelRoute
 from twinserve.api.replies import Reply, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
-from twinserve_models.kermit.requests import TranslationScoreRequest
+from twinserve_models.kermit.requests import Check, TranslationScoreRequest
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 
@@ -42,7 +42,9 @@ class CandidateScore(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     logprob: float = Field(description="In nats: a lower bound over fixed insertion orders.")
-    confidence: float = Field(description="From 0 to 1.")
+    confidence: float = Field(description="From 0 to 1; under 0.2 if a check fails.")
+    failed_checks: list[Check]
+    warnings: list[str] = Field(description="The same in words.")
 
 
 class ScoredCandidates(BaseModel):

@@ -1,5 +1,6 @@
 """POST /translate: texts into several languages at once."""
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,13 +16,15 @@ from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.requests import TranslationRequest, TranslationResult
+from twinserve_models.kermit.requests import Check, TranslationRequest, TranslationResult
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 
 _OPTIONS = options_of(TranslationRequest)
+# The way to a thread and back takes longer than an item, but a hang-up cannot stop a thread.
+_ITEMS_AT_ONCE = 16
 
 
 class Item(Body):
@@ -46,6 +49,13 @@ class TranslateBody(Body):
     )
 
 
+class FailedCheck(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    check: Check
+    sentence: str = Field(description="The source's.")
+
+
 class TranslatedText(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
@@ -53,6 +63,7 @@ class TranslatedText(BaseModel):
     confidence: float = Field(description="From 0 to 1.")
     glossary_applied: list[str] = Field(description="The glossary's terms that matched.")
     alternatives: list[str]
+    problems: list[FailedCheck] = Field(description="The sentences that a person should look at.")
 
 
 class Translated(BaseModel):
@@ -85,11 +96,16 @@ async def translate(body: TranslateBody, call: AdmittedCall) -> TranslateReply:
     call.check_items(items, "text")
     prepared: list[Job | Untranslated]
     if isinstance(body.text, str):
-        prepared = [await _prepare(call, shared, items[0])]
+        prepared = [await asyncio.to_thread(_prepare, call, shared, items[0])]
     else:
         # A fault in the shared fields is the request's, and would otherwise be every item's.
-        await _prepare(call, shared, Item(text=""))
-        prepared = [await _prepare_or_explain(call, shared, item) for item in items]
+        await asyncio.to_thread(_prepare, call, shared, Item(text=""))
+        prepared = []
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            some = items[start : start + _ITEMS_AT_ONCE]
+            prepared += await asyncio.to_thread(
+                list, (_prepare_or_explain(call, shared, item) for item in some)
+            )
 
     jobs = [job for job in prepared if not isinstance(job, Untranslated)]
     results = iter(await run_translations(call, jobs))
@@ -121,18 +137,18 @@ def _items(text: str | Sequence[str | Item], shared: TranslationRequest) -> list
     return [Item(text=entry) if isinstance(entry, str) else entry for entry in text]
 
 
-async def _prepare(call: Call, shared: TranslationRequest, item: Item) -> Job:
+def _prepare(call: Call, shared: TranslationRequest, item: Item) -> Job:
     call.check_texts([item.text], "text")
     call.check_texts(item.known.values(), "known")
     request = replace(shared, **item.model_dump(exclude_none=True))
-    return await call.prepare(call.models.translator.prepare_translation, request)
+    job = call.models.translator.prepare_translation(request)
+    call.count([job])
+    return job
 
 
-async def _prepare_or_explain(
-    call: Call, shared: TranslationRequest, item: Item
-) -> Job | Untranslated:
+def _prepare_or_explain(call: Call, shared: TranslationRequest, item: Item) -> Job | Untranslated:
     try:
-        return await _prepare(call, shared, item)
+        return _prepare(call, shared, item)
     except InputError as error:
         problem = Problem(type=ErrorType.INVALID_REQUEST, message=str(error), param=error.param)
         return Untranslated(error=problem)
