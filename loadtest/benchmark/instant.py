@@ -18,11 +18,12 @@ from loadtest.benchmark.workload import GPT2, SENTENCES
 from tokenizers import Tokenizer
 
 from twinserve.cli import main
+from twinserve_models.kermit import translator as translation
+from twinserve_models.kermit.decoding.columns import Table
+from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.requests import TranslationRequest
-from twinserve_models.kermit.translator import Translator
 from twinserve_models.runtime.decoding import Finished, run_to_end
 from twinserve_models.runtime.devices import profile
-from twinserve_models.runtime.graphs import Captured
 from twinserve_models.steering import model as steering
 from twinserve_models.steering.requests import GenerationRequest
 from twinserve_models.steering.runners.captured import CapturedRunner
@@ -41,7 +42,8 @@ def remove_the_device() -> None:
         return runner, None
 
     torch.set_num_threads(1)
-    steering.profile, steering.choose_runner = lambda _: _GPU_LIMITS, instant_runner
+    steering.profile = translation.profile = lambda _: _GPU_LIMITS
+    steering.choose_runner = instant_runner
 
 
 class Host:
@@ -70,27 +72,28 @@ class Host:
         return (time.process_time() - start) / steps
 
     def sentences_a_second(self, seconds: float) -> float:
-        """A round's result decides the next, so rounds run, and their time is taken off."""
-        translator, in_rounds, count = Translator.load(device=_CPU), 0.0, 0
-        decoder, run_round = translator.decoder(), Captured.__call__
+        """A round's result decides the next, so the rounds run once, and are then played back."""
+        translator = translation.Translator.load(device=_CPU, precision="float32")
+        decoder, insert, rounds = translator.decoder(), Inserter.insert, []
 
-        def timed_round(*arguments: Any) -> None:
-            nonlocal in_rounds
-            begun = time.process_time()
-            run_round(*arguments)
-            in_rounds += time.process_time() - begun
+        def record(inserter: Inserter, packed: Table) -> Table:
+            rounds.append(insert(inserter, packed))
+            return rounds[-1]
 
-        def translate() -> None:
+        def translate() -> list[Any]:
             requests = [TranslationRequest(text=text, source="en") for text in SENTENCES]
-            run_to_end(decoder, [translator.prepare_translation(each) for each in requests])
+            return run_to_end(decoder, [translator.prepare_translation(each) for each in requests])
 
-        translate()
-        start = time.process_time()
-        with patch.object(Captured, "__call__", timed_round):
-            while time.process_time() - start < seconds:
-                translate()
+        with patch.object(Inserter, "insert", record):
+            expected = translate()
+        played, count = cycle(rounds), 0
+        gc.freeze()
+        with patch.object(Inserter, "insert", lambda *_: next(played)):
+            start = time.process_time()
+            while (taken := time.process_time() - start) < seconds:
+                assert translate() == expected
                 count += len(SENTENCES)
-        return count / (time.process_time() - start - in_rounds)
+        return count / taken
 
 
 if __name__ == "__main__":
