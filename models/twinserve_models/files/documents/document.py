@@ -1,0 +1,141 @@
+"""What every format provides: entries to translate, and the file around their translations."""
+
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.parts import Line, Part, joined, segments
+
+MAX_DEPTH = 64  # of keys, elements or ICU's arguments
+
+
+@dataclass(frozen=True)
+class Target:
+    """The language that a document is being written in, and the way into it."""
+
+    language: str
+    source: str
+    translate_line: Callable[[Line], Sequence[Part]]
+    earlier: "Document | None" = None  # the output that is being updated
+
+    def translate(self, parts: Sequence[Part]) -> list[Part]:
+        """Raises UnusableError if the translation fails a check."""
+        return joined(
+            part
+            for segment in segments(parts)
+            for part in (self.translate_line(segment) if isinstance(segment, Line) else [segment])
+        )
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A message, a paragraph or a cue: what is translated, kept or reported as one."""
+
+    key: str  # finds it again in a translation of the file
+    line: int
+    text: str  # as the file spells it
+    write: Callable[[Target], str]  # its translation, as the file would spell it
+    needs_review: bool = False
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    needs_review: bool = False
+    is_kept: bool = False  # it comes from the earlier output
+
+
+class Document(ABC):
+    """Parses `text`, and raises DataError with the line if it is malformed."""
+
+    is_bilingual: ClassVar[bool] = False  # it holds each source beside its translation
+    has_keys: ClassVar[bool] = True  # otherwise only their order pairs entries with translations
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.name = name
+        self.source: str | None = None  # the languages that the file itself declares
+        self.target: str | None = None
+        self.entries: list[Entry] = []
+        self._parse()
+
+    @abstractmethod
+    def _parse(self) -> None: ...
+
+    @abstractmethod
+    def assemble(self, written: Sequence[Written | None], target: Target) -> str:
+        """The whole file, given each entry's translation, or None to leave it untranslated."""
+
+    def translations(self) -> list[Entry]:
+        """What the file holds when it is read as the translation of another."""
+        return self.entries
+
+    def remarks(self, target: Target) -> Iterable[tuple[Entry, str]]:
+        """What a person has to add, since the format has no place for it."""
+        return ()
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def fault(self, line: int, problem: str) -> DataError:
+        return DataError(f"{self.name}, line {line}: {problem}.")
+
+
+class Spliced(Document):
+    """A format whose entries are stretches of the file. All else stays, to the byte."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._spans: list[tuple[int, int]] = []
+        self._seen: Counter[str] = Counter()
+        super().__init__(text, name)
+
+    def _add(self, start: int, end: int, write: Callable[[Target], str], key: str = "") -> None:
+        text = self.text[start:end]
+        key = key if self.has_keys else digest(text)
+        self._seen[key] += 1
+        key += f"#{self._seen[key]}" if self._seen[key] > 1 else ""
+        self.entries.append(Entry(key, self.line_at(start), text, write))
+        self._spans.append((start, end))
+
+    def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:
+        """Other stretches to replace: those that name the file's language or encoding."""
+        return ()
+
+    def assemble(self, written: Sequence[Written | None], target: Target) -> str:
+        edits = [(*span, new.text) for span, new in zip(self._spans, written, strict=True) if new]
+        return splice(self.text, [*edits, *self._declarations(target)])
+
+
+def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """`text` with each stretch replaced. One that lies inside another is left out."""
+    pieces, position = [], 0
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[0]):
+        if start >= position:
+            pieces += [text[position:start], replacement]
+            position = end
+    return "".join(pieces) + text[position:]
+
+
+def spell(parts: Iterable[Part], escape: Callable[[str], str] = str) -> str:
+    return "".join(escape(part) if isinstance(part, str) else part.source for part in parts)
+
+
+def digest(text: str) -> str:
+    """Tells whether a text has changed in more than its spacing."""
+    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:12]
+
+
+def unchanged(source: str = "", language: str = "") -> Target:
+    """The target that gives every line back as it is."""
+    return Target(language, source, lambda line: line.parts)

@@ -1,0 +1,98 @@
+"""Which format a file's name gives, and the way from its bytes to a document and back."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from charset_normalizer.utils import any_specified_encoding
+
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.document import Document, Spliced, Target, spell
+from twinserve_models.files.text import decode_text, format_of
+
+MAX_DOCUMENT_BYTES = 8 * 2**20
+
+# By module and class, so that a command imports only the parser that it needs.
+_FORMATS = {
+    ".po": "po.Po",
+    ".pot": "po.Po",
+    ".json": "locale_files.Json",
+    ".arb": "locale_files.Json",
+    ".yaml": "locale_files.Yaml",
+    ".yml": "locale_files.Yaml",
+    ".xlf": "xliff.Xliff",
+    ".xliff": "xliff.Xliff",
+    ".xml": "android.Android",
+    ".md": "markdown.Markdown",
+    ".markdown": "markdown.Markdown",
+    ".html": "html.Html",
+    ".htm": "html.Html",
+    ".srt": "subtitles.Subtitles",
+    ".vtt": "subtitles.Subtitles",
+    ".txt": "formats.PlainText",
+}
+SUFFIXES = tuple(_FORMATS)
+# Formats with a syntax of their own, which translating them as lines would ruin.
+UNSUPPORTED = re.compile(
+    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|mdx|ipynb|xhtml|svg|properties|strings"
+    r"|stringsdict|xcstrings|plist|resx|resw|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
+)
+_DECLARE_ENCODING = (".po", ".pot", ".xlf", ".xliff", ".xml", ".html", ".htm")
+
+
+class PlainText(Spliced):
+    has_keys = False
+
+    def _parse(self) -> None:
+        for line in re.finditer(r"\S.*", self.text):
+            self._add(*line.span(), partial(_write_line, line[0]))
+
+
+def _write_line(line: str, target: Target) -> str:
+    return spell(target.translate([line]))
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A document, and the way that it was saved. Its translations are saved alike, in UTF-8."""
+
+    document: Document
+    newline: str
+    has_mark: bool
+
+    def encode(self, text: str) -> bytes:
+        mark = codecs.BOM_UTF8 * self.has_mark
+        # Half of a surrogate pair, which JSON can hold, is written as JSON spells it.
+        return mark + text.replace("\n", self.newline).encode(errors="backslashreplace")
+
+
+def open_document(content: bytes, name: str, encoding: str | None = None) -> Saved:
+    suffix = check_format(name)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise DataError(f"{name} holds more than {MAX_DOCUMENT_BYTES:,} bytes. Split it.")
+    if encoding is None and suffix in _DECLARE_ENCODING:
+        declared = any_specified_encoding(content, 1024) or "utf"
+        encoding = None if declared.startswith(("utf", "ascii")) else declared
+    text = decode_text(content, name, encoding)
+    is_xliff = suffix == ".xml" and "<xliff " in text
+    module, _, format = _FORMATS[".xlf" if is_xliff else suffix].partition(".")
+    document = getattr(import_module(f"{__package__}.{module}"), format)(text, name)
+    has_mark = content.startswith(codecs.BOM_UTF8) and format != "Po"  # which msgfmt refuses
+    return Saved(document, "\r\n" if b"\r\n" in content else "\n", has_mark)
+
+
+def check_format(name: str) -> str:
+    """The suffix, if it is that of a supported format."""
+    if (suffix := format_of(Path(name))) not in _FORMATS:
+        what = f"{suffix[:20]} files are not supported" if suffix else "its name gives no format"
+        raise DataError(f"{name}: {what}. The documents are {' '.join(SUFFIXES)}.")
+    return suffix
+
+
+def translated_name(name: str, language: str) -> str:
+    """`app.de.po` for `app.pot`."""
+    suffix = format_of(Path(name))
+    return f"{name[: name.lower().rfind(suffix)]}.{language}{suffix.replace('.pot', '.po')}"

@@ -1,0 +1,73 @@
+"""A language's plural forms, each with a number that takes it."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from typing import TypeVar
+
+from babel import Locale, UnknownLocaleError
+
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+
+# 3 comes before 2, which has genders in many languages.
+_WHOLE_NUMBERS = (1, 3, 5, 2, 4, *range(6, 200), 0, 1_000_000)
+_FRACTION = "1.5"
+_NUMERALS = {
+    "en": {"3": "three", "5": "five"},
+    "de": {"3": "drei", "5": "fünf"},
+    "fr": {"3": "trois", "5": "cinq"},
+}
+# For targets whose plural has several forms: how they decline those numerals.
+_DECLINED = {"cs": {"3": "tř(?:i|í|ech|emi?)", "5": "pěti?"}}
+
+_Name = TypeVar("_Name", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Form:
+    sample: str
+    is_only_for_one: bool = False  # French also uses its singular for 0, and Russian for 21
+
+
+def forms_of(rule: Callable[[int], _Name], names: Iterable[_Name]) -> dict[_Name, Form]:
+    """A form that no whole number takes is that of fractions."""
+    numbers: dict[_Name, list[int]] = {}
+    for number in _WHOLE_NUMBERS:
+        numbers.setdefault(rule(number), []).append(number)
+    return {
+        name: Form(str(numbers[name][0]), numbers[name] == [1])
+        if name in numbers
+        else Form(_FRACTION)
+        for name in names
+    }
+
+
+@cache
+def cldr_forms(language: str, is_ordinal: bool = False) -> dict[str, Form]:
+    rule = locale_of(language).ordinal_form if is_ordinal else locale_of(language).plural_form
+    return forms_of(rule, (name for name in CATEGORIES if name in {*rule.tags, "other"}))
+
+
+def cldr_category(language: str, form: Form, is_ordinal: bool = False) -> str:
+    """The category that `language` gives to the sample of another language's form."""
+    rule = locale_of(language).ordinal_form if is_ordinal else locale_of(language).plural_form
+    return rule(Decimal(form.sample))
+
+
+@cache
+def locale_of(language: str) -> Locale:
+    """English stands in for a language that CLDR does not know."""
+    try:
+        return Locale.parse(language.replace("-", "_"))
+    except (ValueError, UnknownLocaleError):
+        return Locale("en")
+
+
+def numeral(language: str, sample: str) -> str | None:
+    return _NUMERALS.get(language[:2], {}).get(sample)
+
+
+def numeral_pattern(language: str, sample: str) -> str | None:
+    declined = _DECLINED.get(language[:2], {}).get(sample)
+    return declined and rf"(?i)\b{declined}\b"

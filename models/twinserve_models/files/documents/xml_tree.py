@@ -1,0 +1,121 @@
+"""XML as elements that know where they stand in the file, and their content as a message."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from xml.parsers import expat
+from xml.sax.saxutils import escape
+
+from twinserve_models.files.documents.document import MAX_DEPTH, Document
+from twinserve_models.files.documents.placeholders import Masks, count_in
+
+_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
+_ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8))([^"']*)""")
+_OPENS = re.compile(r"<(?:\w+:)?(?:bpt|bx|sc)\b|<x id=\"START_")  # XLIFF's halves of a pair
+_CLOSES = re.compile(r"<(?:\w+:)?(?:ept|ex|ec)\b|<x id=\"CLOSE_")
+
+
+@dataclass
+class Element:
+    """`start` to `end` is all of it, and `inner_start` to `inner_end` its content."""
+
+    name: str
+    attributes: dict[str, str]
+    start: int
+    inner_start: int
+    inner_end: int = 0
+    end: int = 0
+    content: list["Element | str"] = field(default_factory=list)
+
+    @property
+    def local_name(self) -> str:
+        return self.name.rpartition(":")[2]
+
+    def children(self, *names: str) -> Iterator["Element"]:
+        elements = (child for child in self.content if isinstance(child, Element))
+        return (child for child in elements if not names or child.local_name in names)
+
+
+def parse_xml(document: Document) -> Element:
+    """The root. A file that declares entities is refused, so none is ever expanded."""
+    text = document.text.lstrip()
+    data, parser = text.encode(), expat.ParserCreate("utf-8")
+    opened = [Element("", {}, 0, 0)]
+    bytes_read, position = 0, len(document.text) - len(text)
+    blank_lines = document.text.count("\n", 0, position)
+
+    def here() -> int:
+        nonlocal bytes_read, position
+        position += len(data[bytes_read : parser.CurrentByteIndex].decode())
+        bytes_read = parser.CurrentByteIndex
+        return position
+
+    def tag_end(start: int) -> int:
+        tag = _TAG.match(document.text, start)
+        return tag.end() if tag else start
+
+    def refuse(problem: str) -> None:
+        raise document.fault(parser.CurrentLineNumber + blank_lines, problem)
+
+    def on_start(name: str, attributes: dict[str, str]) -> None:
+        if len(opened) > MAX_DEPTH:
+            refuse(f"this is nested more than {MAX_DEPTH} deep")
+        element = Element(name, attributes, here(), tag_end(position))
+        opened[-1].content.append(element)
+        opened.append(element)
+
+    def on_end(_: str) -> None:
+        element = opened.pop()
+        if document.text.endswith("/>", 0, element.inner_start):
+            element.inner_end = element.end = element.inner_start
+        else:
+            element.inner_end, element.end = here(), tag_end(position)
+
+    def on_entity(name: str, *_: object) -> None:
+        refuse(f"entities are not expanded: write out &{name[:40]}; in full")
+
+    parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
+    parser.CharacterDataHandler = lambda piece: opened[-1].content.append(piece)
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = on_entity
+    try:
+        parser.Parse(data, True)
+    except expat.ExpatError as error:
+        problem = f"this is not valid XML ({expat.ErrorString(error.code)})"
+        raise document.fault(error.lineno + blank_lines, problem) from None
+    return next(opened[0].children())
+
+
+def utf8_declaration(text: str) -> list[tuple[int, int, str]]:
+    return [(*match.span(1), "UTF-8")] if (match := _ENCODING.search(text, 0, 200)) else []
+
+
+class Content:
+    """An element's content as a message, in which its inline elements are masked."""
+
+    def __init__(self, text: str, element: Element, is_whole: Callable[[Element], bool]) -> None:
+        """An element that `is_whole` is carried over with all that it holds."""
+        self.source = text[element.inner_start : element.inner_end]
+        self._text, self._is_whole = text, is_whole
+        self._masks, self._halves = Masks("_x"), list[str]()
+        self.message = "".join(map(self._mask, element.content))
+
+    def spell(self, message: str) -> str:
+        is_cdata = self.source.lstrip().startswith("<![CDATA[") and "]]>" not in message
+        return self._masks.restore(
+            message, lambda t: t and f"<![CDATA[{t}]]>" if is_cdata else escape(t)
+        )
+
+    def _mask(self, node: Element | str) -> str:
+        if isinstance(node, str):
+            return node
+        masks, source = self._masks, self._text[node.start : node.end]
+        if _OPENS.match(source):
+            self._halves.append(masks.opening(source))
+            return self._halves[-1]
+        if _CLOSES.match(source) and self._halves:
+            return masks.closing(source, self._halves.pop())
+        if self._is_whole(node) or not node.content:
+            return masks.argument(source, bool(re.search(r"%\S*d\b", count_in(source) or "")))
+        opening = masks.opening(self._text[node.start : node.inner_start])
+        inner = "".join(map(self._mask, node.content))
+        return opening + inner + masks.closing(self._text[node.inner_end : node.end], opening)
