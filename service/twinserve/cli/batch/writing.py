@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from twinserve_models.errors import DataError
+from twinserve_models.files.output import claimed, explained, replacing
 
 
 class Format(StrEnum):
@@ -65,27 +66,19 @@ class Output:
         self._name = name
 
     def write(self, text: str) -> None:
-        try:
+        with explained(self._name):
             # Half of a surrogate pair, which JSON can hold, is written as JSON spells it.
             self._stream.write(text.encode(errors="backslashreplace"))
             self._stream.flush()
-        except BrokenPipeError:
-            raise  # as in `| head`; typer ends quietly
-        except OSError as error:
-            raise DataError(f"{self._name} cannot be written: {error.strerror}.") from error
 
 
 @contextmanager
 def open_output(path: Path | None, *, append: bool = False) -> Iterator[Output]:
+    """Unless it is appended to, an earlier file stays until the new one is whole."""
     if path is None:
         yield Output(sys.stdout.buffer, "Standard output")
         return
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("ab" if append else "wb")
-    except OSError as error:
-        raise DataError(f"{path} cannot be written: {error.strerror}. Change --out.") from error
-    with stream:
+    with claimed(path), explained(path), path.open("ab") if append else replacing(path) as stream:
         yield Output(stream, str(path))
 
 
