@@ -5,11 +5,13 @@ The names in `__all__` are the whole public Python API. The modules below this o
 
 from twinserve.library import GenerateOptions, ScoreOptions, TranslateOptions, Twinserve
 from twinserve_models.errors import InputError, LoadError, TwinserveError
-from twinserve_models.kermit.requests import Translation, TranslationResult
+from twinserve_models.files.documents.results import Finding, TranslatedFile
+from twinserve_models.kermit.requests import Translation, TranslationResult, TranslationScore
 from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
 
 __all__ = [
     "Choice",
+    "Finding",
     "GenerateOptions",
     "Generation",
     "InputError",
@@ -18,8 +20,10 @@ __all__ = [
     "ScoreOptions",
     "ScoredToken",
     "TranslateOptions",
+    "TranslatedFile",
     "Translation",
     "TranslationResult",
+    "TranslationScore",
     "Twinserve",
     "TwinserveError",
 ]

@@ -1,9 +1,11 @@
 from contextlib import ExitStack
 
 import pytest
+from typer.testing import CliRunner
 
 from service.harness import connect, sabotaged, serve_command, serve_in_thread, wait_until
 from twinserve import Twinserve
+from twinserve.cli import app
 from twinserve.service import load_models
 from twinserve.settings import Settings
 
@@ -51,3 +53,18 @@ def serve(models):
             return client
 
         yield serve
+
+
+@pytest.fixture
+def run(library, monkeypatch, tmp_path):
+    """Runs a command in this process, on models that are already loaded."""
+    monkeypatch.setattr("twinserve.cli.batch.flags.load", lambda **_: library)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, stdin=None, fails_with=None):
+        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=bool(fails_with))
+        assert result.exit_code == (1 if fails_with else 0), result.stderr
+        assert fails_with is None or fails_with in str(result.exception)
+        return result
+
+    return run

@@ -12,30 +12,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from service.harness import TWINSERVE, wait_until
-from twinserve.cli import app
 from twinserve.cli.batch.writing import Format, spell_cells
+from twinserve_models.files.output import claimed
 
 DOG = "A dog runs on the beach."
 JAPANESE = "これは日本語の文章です。"
 DATA_SET = ["generate", "The", "-a", "positive", "-a", "sports", "--max-tokens", "4", "--seed", "1"]
-
-
-@pytest.fixture
-def run(library, monkeypatch, tmp_path):
-    """Runs a command in this process, on models that are already loaded."""
-    monkeypatch.setattr("twinserve.cli.batch.flags.load", lambda **_: library)
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, stdin=None, fails_with=None):
-        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=bool(fails_with))
-        assert result.exit_code == (1 if fails_with else 0), result.stderr
-        assert fails_with is None or fails_with in str(result.exception)
-        return result
-
-    return run
 
 
 @pytest.fixture
@@ -135,6 +119,16 @@ def test_a_mistake_is_explained_and_harms_no_file(run, words, says):
         Path(name).write_text(text)
     run(*words, fails_with=says)
     assert {path.name: path.read_text() for path in Path().iterdir()} == files
+
+
+def test_an_output_that_cannot_be_written_is_one_line(run):
+    run("translate", DOG, "-o", "/dev/full", fails_with="cannot be written: No space left")
+    Path("old.txt").write_text("precious")
+    with claimed(Path("old.txt")):
+        run("translate", DOG, "-o", "old.txt", fails_with="another run is writing it")
+    Path("old.txt").chmod(0o444)
+    run("translate", DOG, "-o", "old.txt", fails_with="it is read-only")
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"old.txt": "precious"}
 
 
 @pytest.mark.parametrize("name", ["data.csv", "data.jsonl"])

@@ -4,12 +4,9 @@ import re
 from urllib.error import HTTPError
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from libretranslatepy import LibreTranslateAPI
 
 from service.harness import succeed
-from twinserve.api.compat.markup import Markup
 
 TRANSLATE = "/libretranslate/translate"
 LANGUAGES = "/libretranslate/languages"
@@ -93,7 +90,7 @@ def test_mastodons_calls(client, german, source):
         '<span class="h-card" translate="no"><a href="https://example.org/@jo" '
         'class="u-url mention">@<span>jo</span></a></span>',
         '<span translate="no">:blobcat:</span>',
-        "#dogs",
+        '<a href="https://example.org/tags/dogs" class="mention hashtag">#<span>dogs</span></a>',
         '<a href="https://example.org/good/book" rel="nofollow noopener" translate="no">'
         '<span class="invisible">https://</span><span class="">example.org/good/book</span>'
         '<span class="invisible"></span></a>',
@@ -126,41 +123,21 @@ def test_weblates_calls(client):
 
 def test_html_keeps_its_markup(client, german):
     page = (
-        '<h1 title="A dog > a cat">A dog\n  runs.</h1>\n<script>let a = "A dog runs.";</script>'
+        '<h1 data-x="A dog > a cat">A dog\n  runs.</h1>\n<script>let a = "A dog runs.";</script>'
         '<p>A <a\nhref="/?a=1&amp;b">man</a> reads &lt;i&gt;<br>a book.</p>'
     )
     text = succeed(client, TRANSLATE, **DOG | {"q": page, "format": "html"})["translatedText"]
     assert text.startswith(
-        f'<h1 title="A dog > a cat">{german}</h1>\n<script>let a = "A dog runs.";'
+        f'<h1 data-x="A dog > a cat">{german}</h1>\n<script>let a = "A dog runs.";'
     )
     assert re.findall("<[^>]*>", text) == re.findall("<[^>]*>", page)
 
 
-def test_no_break_spaces_are_kept():
-    page = Markup("<td>&nbsp;</td><td>&nbsp;Hi </td>")
-    assert page.rebuild(page.text) == "<td>&nbsp;</td><td>\xa0Hi </td>"
-
-
-def test_inline_tags_stay_in_their_sentence_and_blocks_end_it():
-    page = Markup(
-        '<li>Caf&eacute; <b>is</b> <code>x <i>y</i></code></li><li translate="no">No</li>Yes'
-    )
-    assert page.text == "Café <0>is<1> <2>\nYes"
-    assert page.rebuild("<0>a<1> & <2>\n<b>") == (
-        '<li><b>a</b> &amp; <code>x <i>y</i></code></li><li translate="no">No</li>&lt;b&gt;'
-    )
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            ["<p>", "</p>", "<b>", "<br/>", "<pre>", "</pre>", "<!-- -->", "a b", "&amp;", "<p\n>"]
-        )
-    )
-)
-def test_markup_survives_a_translation_that_changes_nothing(pieces):
-    page = Markup("".join(pieces))
-    assert page.rebuild(page.text) == "".join(pieces)
+@pytest.mark.parametrize("source", ["en", "auto"])
+def test_tags_that_never_end_are_refused(client, source):
+    body = DOG | {"q": "<a " * 6600, "format": "html", "source": source}
+    response = client.post(TRANSLATE, json=body)
+    assert (response.status_code, "a tag never ends" in response.text) == (400, True)
 
 
 @pytest.mark.parametrize(

@@ -75,8 +75,10 @@ class TranslationRequest:
     partial: Mapping[str, str] = option(
         {}, "Language to words that the translation must hold, in this order."
     )
-    format: Literal["text", "paragraphs"] = option(
-        "text", "In text every line stays a line; in paragraphs, single line breaks are wraps."
+    format: Literal["text", "paragraphs", "markdown", "html", "icu"] = option(
+        "text",
+        "In text every line stays a line; in paragraphs, single line breaks are wraps. "
+        "Of markdown, html and icu, only the prose is translated.",
     )
     numbers: Literal["localise", "keep"] = option(
         "localise", "Give amounts the target's separators and clock, or keep them as written."

@@ -1,8 +1,9 @@
 """The translator's public face: load a checkpoint, turn requests into jobs, and run them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
+from twinserve_models.kermit.jobs.marked import MarkedJob, MarkedText
 from twinserve_models.kermit.jobs.scoring import ScoreJob
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.jobs.translation import TranslationJob
@@ -93,11 +95,15 @@ class Translator:
     ) -> TranslationJob:
         """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
         request = checks.checked_translation(request, self.languages)
+        make_job: Callable[..., TranslationJob] = TranslationJob
+        if request.format not in ("text", "paragraphs"):
+            marked = MarkedText(self._tools, request)
+            request, make_job = marked.plain, partial(MarkedJob, marked)
         is_wrapped = request.format == "paragraphs"
         document, source = self._read(request.text, request.source, request.keep, is_wrapped)
         targets = request.targets or [tag for tag in self.languages if tag != source]
         known = {tag: text for tag, text in request.known.items() if tag != source}
-        return TranslationJob(
+        return make_job(
             self._tools,
             replace(request, source=source, targets=targets, known=known),
             document,

@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from twinserve.api.compat import libretranslate, openai
+from twinserve.api.compat import libretranslate, libretranslate_files, openai
 from twinserve.api.errors import ErrorType, documented
 from twinserve.api.middleware.client import WatchClient
 from twinserve.api.middleware.failures import AnswerFailures, pass_on
@@ -22,6 +22,7 @@ from twinserve.api.routes import (
     score,
     score_translations,
     translate,
+    translate_file,
 )
 from twinserve.service import Service
 from twinserve.version import VERSION
@@ -51,12 +52,20 @@ def create_app(service: Service) -> FastAPI:
     # This only documents the key; the routes themselves check it.
     keyed = [Security(HTTPBearer(auto_error=False))] if settings.requires_key else []
     failures = documented(*set(ErrorType) - {ErrorType.NOT_FOUND, ErrorType.METHOD_NOT_ALLOWED})
-    for routes in (generate, score, translate, generate_parallel, score_translations):
+    for routes in (
+        generate,
+        score,
+        translate,
+        translate_file,
+        generate_parallel,
+        score_translations,
+    ):
         app.include_router(routes.router, dependencies=keyed, responses=failures)
     app.include_router(models.router)
     app.include_router(probes.router)
     app.include_router(openai.router, dependencies=keyed)
     app.include_router(libretranslate.router)
+    app.include_router(libretranslate_files.router)
     app.include_router(playground.router)
 
     # From the innermost to the outermost.

@@ -49,12 +49,12 @@ def _path(error: Mapping[str, Any], body: object) -> list[str]:
         if isinstance(body, list) and isinstance(key, int):
             path.append(f"[{key}]")
             body = body[key]
-        elif isinstance(body, dict) and key in body:
+        elif isinstance(body, Mapping) and key in body:
             path.append(f".{key[:_LONGEST_QUOTED_NAME]}")
             body = body[key]
     if error["type"] == "unknown_field":
         path.append(f".{error['ctx']['name'][:_LONGEST_QUOTED_NAME]}")
-    elif error["type"] == "missing" and isinstance(body, dict):
+    elif error["type"] == "missing" and isinstance(body, Mapping):
         path.append(f".{error['loc'][-1]}")
     return path
 

@@ -1,9 +1,10 @@
 """The `twinserve` command. Each command imports torch only once it runs."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from twinserve.cli import (
     adapt,
@@ -13,6 +14,7 @@ from twinserve.cli import (
     eval_translation,
     generate,
     score,
+    score_translations,
     serve,
     train_heads,
     train_translator,
@@ -21,7 +23,18 @@ from twinserve.cli import (
 from twinserve.version import VERSION
 from twinserve_models.errors import TwinserveError
 
+
+class _Commands(TyperGroup):
+    """`score` takes a text, so `score translations` is one name and not a group's command."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[:2] == ["score", "translations"] and args[2:]:
+            args = ["score translations", *args[2:]]
+        return super().resolve_command(ctx, args)
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     # A traceback's locals could hold API keys and users' text.
@@ -36,6 +49,7 @@ app.command("serve")(serve.command)
 app.command("generate")(generate.command)
 app.command("translate")(translate.command)
 app.command("score")(score.command)
+app.command("score translations")(score_translations.command)
 app.command("download")(download.command)
 train.command("translator")(train_translator.command)
 evaluate.command("translation")(eval_translation.command)

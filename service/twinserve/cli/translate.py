@@ -2,63 +2,143 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, get_args
 
 import typer
 
 from twinserve import InputError, TranslateOptions, TranslationResult, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
+from twinserve.cli.batch.documents import find_document, translate_document
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
-from twinserve.cli.batch.writing import choose_format
+from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
+from twinserve.cli.options import with_flags
+from twinserve.library.documents import LANGUAGE
+from twinserve_models.files.documents.formats import check_format
+from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.options import options_of
+
+_TEXT_FORMATS = get_args(options_of(TranslationRequest)["format"].type)[1:]
+_OWN_FLAGS = ["source", "targets", "glossary", "keep", "format"]
+_NO_COLUMN_FOR = ["known", "partial", "n", "trace"]
 
 
+@with_flags(TranslationRequest, without=_OWN_FLAGS + _NO_COLUMN_FOR)
 def command(
-    given: flags.Given = None,
+    options: TranslateOptions,
+    given: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TEXT|FILE]",
+            help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); or a document "
+            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt). - is standard input.",
+        ),
+    ] = None,
     source: Annotated[
         str, typer.Option("--source", "-s", help="A language, or auto to detect each text's.")
     ] = "auto",
     target: Annotated[
         list[str] | None,
-        typer.Option("--target", "-t", help="Repeatable. By default every other language."),
+        typer.Option("--target", "-t", help="As in de,fr. By default every other language."),
     ] = None,
     glossary: Annotated[
         list[str] | None,
-        typer.Option(metavar="LANGUAGE:TERM=WORDS", help="As in de:dog=Vierbeiner. Repeatable."),
+        typer.Option(
+            metavar="FILE|TERM",
+            help="A table with a column for each language, or as in de:dog=Vierbeiner. Repeatable.",
+        ),
     ] = None,
     keep: Annotated[list[str] | None, typer.Option(help="Leave untouched. Repeatable.")] = None,
     file: flags.File = None,
     column: flags.Column = None,
     encoding: flags.Encoding = None,
-    out: flags.Out = None,
-    format: flags.OutFormat = None,
+    out: Annotated[
+        Path | None,
+        flags.flag("Files", "Write here. For a document, {lang} is each target.", "--out", "-o"),
+    ] = None,
+    update: Annotated[
+        bool, flags.flag("Files", "Keep what a document's outputs have translated.", "--update")
+    ] = False,
+    report: Annotated[
+        Path | None, flags.flag("Files", "List here all that needs a human in a document.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        flags.flag(
+            "Files",
+            f"Of the output ({', '.join(Format)}) or the texts ({', '.join(_TEXT_FORMATS)}).",
+            "--format",
+            metavar="NAME",
+        ),
+    ] = None,
     bom: flags.Bom = False,
     translator: flags.TranslatorFolder = None,
     device: flags.Device = None,
     precision: flags.Precision = None,
 ) -> None:
-    """Translate a text or a file of them. Needs no server."""
-    usual_columns = ["text"] if source == "auto" else ["text", source]
-    texts = read_texts(given, file, column=column, usual_columns=usual_columns, encoding=encoding)
-    format = choose_format(format, out, texts.format)
-    options = TranslateOptions(
-        source=source,
-        targets=flags.split_commas(target) or None,
-        glossary=_parse_glossary(glossary or ()),
-        keep=keep or (),
+    """Translate a text, a file of them, or a whole document. Needs no server."""
+    format, text_format = _parse_formats(flags.split_commas(formats))
+    tables, terms = _parse_glossary(glossary or ())
+    targets = flags.split_commas(target) or None
+    options |= {"source": source, "targets": targets, "glossary": terms, "keep": keep or ()}
+
+    def load() -> Twinserve:
+        models = flags.load(translator=translator, device=device, precision=precision)
+        for table in tables:
+            models = models.with_glossary(table)
+        return models
+
+    wants_rows = bool(column or format or (out and out.suffix.lower() in SUFFIXES))
+    wants_files = bool(
+        update or report or (out and (LANGUAGE in str(out) or out.suffix == ".json"))
     )
-    models = flags.load(translator=translator, device=device, precision=precision)
-    run_task(_Translate(models, options), texts, out, format, bom=bom)
+    if path := find_document(given, file, encoding, wants_rows=wants_rows, wants_files=wants_files):
+        check_format(str(path))
+        if column or format or bom:
+            raise InputError(f"{path} stays in its format: leave out --column, --format and --bom.")
+        translate_document(load(), path, out, report, update=update, encoding=encoding, **options)
+        return
+    if update or report or LANGUAGE in str(out):
+        raise InputError("--update, --report and {lang} are for a document, such as app.po.")
+    texts = read_texts(
+        given,
+        file,
+        column=column,
+        usual_columns=["text"] if source == "auto" else ["text", source],
+        encoding=encoding,
+        is_one_text=text_format not in ("text", "icu"),
+    )
+    format = choose_format(format, out, texts.format)
+    run_task(_Translate(load(), options | {"format": text_format}), texts, out, format, bom=bom)
 
 
-def _parse_glossary(entries: Iterable[str]) -> dict[str, dict[str, str]]:
-    glossary: dict[str, dict[str, str]] = {}
+def _parse_formats(names: Iterable[str]) -> tuple[Format | None, str]:
+    """The output's, and the texts' own."""
+    format, text_format = None, "text"
+    for name in names:
+        if name in _TEXT_FORMATS:
+            text_format = name
+        elif name in list(Format):
+            format = Format(name)
+        else:
+            choices = ", ".join([*Format, *_TEXT_FORMATS])
+            raise typer.BadParameter(f"{name!r} is not one of {choices}.", param_hint="--format")
+    return format, text_format
+
+
+def _parse_glossary(entries: Iterable[str]) -> tuple[list[Path], dict[str, dict[str, str]]]:
+    tables: list[Path] = []
+    terms: dict[str, dict[str, str]] = {}
     for entry in entries:
-        if (match := re.fullmatch("([^:]+):([^=]+)=(.+)", entry)) is None:
-            raise InputError(f"Write --glossary {entry!r} as in de:dog=Vierbeiner.")
-        language, term, words = (part.strip() for part in match.groups())
-        glossary.setdefault(language, {})[term] = words
-    return glossary
+        if match := re.fullmatch(r"([^:/\\]+):([^=]+)=(.+)", entry):
+            language, term, words = (part.strip() for part in match.groups())
+            terms.setdefault(language, {})[term] = words
+        elif Path(entry).suffix:
+            tables.append(Path(entry))
+        else:
+            raise InputError(f"Write --glossary {entry!r} as in de:dog=Vierbeiner, or terms.csv.")
+    return tables, terms
 
 
 class _Translate(Task):

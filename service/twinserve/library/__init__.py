@@ -1,12 +1,13 @@
 """The models in the caller's own process, with the fields and results of the REST API."""
 
+from twinserve.library.documents import TranslatingFiles
 from twinserve.library.generation import GenerateOptions, Generating, ScoreOptions
-from twinserve.library.translation import TranslateOptions, Translating
+from twinserve.library.translation import TranslateOptions
 
 __all__ = ["GenerateOptions", "ScoreOptions", "TranslateOptions", "Twinserve"]
 
 
-class Twinserve(Generating, Translating):
+class Twinserve(Generating, TranslatingFiles):
     """Generates, translates and scores with no server. Each model loads when it is first used.
 
     The arguments are the flags of `twinserve serve`. A method for one text raises InputError for

@@ -116,6 +116,11 @@ def test_tags_that_are_lost_empty_or_crossed_are_never_written(answer):
     assert [finding.kind for finding in output.findings] == ["untranslated"]
 
 
+def test_no_break_spaces_are_kept():
+    text = translated("a.html", "<td>&nbsp;</td><td>&nbsp;Caf&eacute; </td>")
+    assert text == "<td>&nbsp;</td><td>\xa0CAFÉ </td>"
+
+
 def test_the_page_names_its_new_language():
     assert translated("a.html", '<html lang="en-GB"><p>Hi') == '<html lang="de"><p>HI'
 

@@ -3,28 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from twinserve_models.files.documents.document import Document, Entry, Target, Written
+from twinserve_models.files.documents.document import Document, Entry, Target, Written, unchanged
 from twinserve_models.files.documents.parts import Line, Part, UnusableError
+from twinserve_models.files.documents.results import Finding, Kind
 from twinserve_models.files.documents.updates import Earlier, record_of
 
 LOW_CONFIDENCE = 0.35  # below it, an entry is marked for review
 _EXCERPT_CHARACTERS = 60
-
-Kind = Literal["untranslated", "check", "confidence", "glossary", "update", "plural"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Something in a translated file that needs a human."""
-
-    language: str
-    kind: Kind
-    message: str
-    line: int | None = None  # in the source
-    text: str = ""  # how the entry starts
+_SAMPLE_CHARACTERS = 3_000
 
 
 class Question(NamedTuple):
@@ -74,7 +63,7 @@ class Batch:
         output, document = Output(), self._document
 
         def report(entry: Entry, kind: Kind, message: str) -> None:
-            output.findings.append(Finding(language, kind, message, entry.line, _excerpt(entry)))
+            output.findings.append(Finding(kind, message, entry.line, _excerpt(entry)))
 
         written: list[Written | None] = []
         for entry in document.entries:
@@ -97,12 +86,12 @@ class Batch:
                 report(entry, "confidence", f"low confidence ({least:.2f})")
             output.translated += bool(used)
             written.append(Written(text, needs_review=len(output.findings) > reported))
-        target = self._target(language, [])
+        target = self._target(language)
         for entry, remark in document.remarks(target):
             report(entry, "plural", remark)
         for old in self._earlier[language].outdated if language in self._earlier else ():
             message = "its source has changed or gone, so this translation was not kept"
-            output.findings.append(Finding(language, "update", message, None, _excerpt(old)))
+            output.findings.append(Finding("update", message, None, _excerpt(old)))
         output.text = document.assemble(written, target)
         output.record = record_of(document, written)
         return output
@@ -125,9 +114,7 @@ class Batch:
                         return parts
             raise UnusableError(str(answer).rstrip("."))
 
-        return entry.write(
-            Target(language, self._source, translate_line, self._base(language))
-        ), used
+        return entry.write(replace(self._target(language), translate_line=translate_line)), used
 
     def _questions(self, entry: Entry, line: Line, language: str) -> list[Question]:
         if entry.key not in self._known:
@@ -143,25 +130,37 @@ class Batch:
                     yield language, text
 
     def _lines(self, entry: Entry, language: str) -> list[Line]:
-        lines: list[Line] = []
-        with suppress(UnusableError):  # it is reported once the entry is written
-            entry.write(self._target(language, lines))
-        return lines
+        return _lines_of(entry, self._target(language))
 
-    def _target(self, language: str, lines: list[Line]) -> Target:
-        """One that notes each line in `lines`, and leaves it as it is."""
-
-        def note(line: Line) -> Sequence[Part]:
-            lines.append(line)
-            return line.parts
-
-        return Target(language, self._source, note, self._base(language))
+    def _target(self, language: str) -> Target:
+        earlier = self._earlier[language].document if language in self._earlier else None
+        return replace(unchanged(self._source, language), earlier=earlier)
 
     def _kept(self, entry: Entry, language: str) -> Entry | None:
         return self._earlier[language].kept.get(entry.key) if language in self._earlier else None
 
-    def _base(self, language: str) -> Document | None:
-        return self._earlier[language].document if language in self._earlier else None
+
+def opening_prose(document: Document) -> str:
+    """Enough of its words to tell its language by."""
+    prose = ""
+    for entry in document.entries:
+        for line in _lines_of(entry, unchanged("en", "en")):
+            prose += " ".join(part for part in line.parts if isinstance(part, str)) + " "
+        if len(prose) > _SAMPLE_CHARACTERS:
+            break
+    return prose[:_SAMPLE_CHARACTERS].encode(errors="replace").decode().strip()
+
+
+def _lines_of(entry: Entry, target: Target) -> list[Line]:
+    lines: list[Line] = []
+
+    def note(line: Line) -> Sequence[Part]:
+        lines.append(line)
+        return line.parts
+
+    with suppress(UnusableError):  # it is reported once the entry is written
+        entry.write(replace(target, translate_line=note))
+    return lines
 
 
 def _excerpt(entry: Entry) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from charset_normalizer.utils import any_specified_encoding
 
-from twinserve_models.errors import DataError
+from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document, Spliced, Target, spell
-from twinserve_models.files.text import decode_text, format_of
+from twinserve_models.files.text import decode_text, format_of, read_bytes
 
 MAX_DOCUMENT_BYTES = 8 * 2**20
 
@@ -35,6 +35,7 @@ _FORMATS = {
     ".txt": "formats.PlainText",
 }
 SUFFIXES = tuple(_FORMATS)
+_TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
     r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|mdx|ipynb|xhtml|svg|properties|strings"
@@ -61,7 +62,7 @@ class Saved:
 
     document: Document
     newline: str
-    has_mark: bool
+    has_mark: bool = False
 
     def encode(self, text: str) -> bytes:
         mark = codecs.BOM_UTF8 * self.has_mark
@@ -69,8 +70,16 @@ class Saved:
         return mark + text.replace("\n", self.newline).encode(errors="backslashreplace")
 
 
-def open_document(content: bytes, name: str, encoding: str | None = None) -> Saved:
-    suffix = check_format(name)
+def read_document(path: Path, encoding: str | None = None, like: Document | None = None) -> Saved:
+    """A translation is read `like` its source, whatever its own name."""
+    suffix = check_format(like.name if like else str(path))
+    return open_document(read_bytes(path, MAX_DOCUMENT_BYTES), str(path), encoding, suffix)
+
+
+def open_document(
+    content: bytes, name: str, encoding: str | None = None, suffix: str = ""
+) -> Saved:
+    suffix = suffix or check_format(name)
     if len(content) > MAX_DOCUMENT_BYTES:
         raise DataError(f"{name} holds more than {MAX_DOCUMENT_BYTES:,} bytes. Split it.")
     if encoding is None and suffix in _DECLARE_ENCODING:
@@ -78,10 +87,25 @@ def open_document(content: bytes, name: str, encoding: str | None = None) -> Sav
         encoding = None if declared.startswith(("utf", "ascii")) else declared
     text = decode_text(content, name, encoding)
     is_xliff = suffix == ".xml" and "<xliff " in text
-    module, _, format = _FORMATS[".xlf" if is_xliff else suffix].partition(".")
-    document = getattr(import_module(f"{__package__}.{module}"), format)(text, name)
-    has_mark = content.startswith(codecs.BOM_UTF8) and format != "Po"  # which msgfmt refuses
-    return Saved(document, "\r\n" if b"\r\n" in content else "\n", has_mark)
+    format = _FORMATS[".xlf" if is_xliff else suffix]
+    has_mark = content.startswith(codecs.BOM_UTF8) and format != "po.Po"  # which msgfmt refuses
+    return Saved(_parse(format, text, name), "\r\n" if b"\r\n" in content else "\n", has_mark)
+
+
+def open_text(text: str, format: str) -> Saved:
+    """A request's text in `markdown`, `html` or `icu`."""
+    plain = text.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        document = _parse(_TEXT_FORMATS[format], plain, "text")
+    except DataError as error:
+        raise InputError(str(error), "text") from None
+    return Saved(document, "\r\n" if "\r\n" in text else "\n")
+
+
+def _parse(format: str, text: str, name: str) -> Document:
+    module, _, kind = format.partition(".")
+    document: Document = getattr(import_module(f"{__package__}.{module}"), kind)(text, name)
+    return document
 
 
 def check_format(name: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from twinserve_models.files.documents.document import MAX_DEPTH, Target
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.document import MAX_DEPTH, Spliced, Target, unchanged
 from twinserve_models.files.documents.parts import UnusableError
 from twinserve_models.files.documents.placeholders import Masks, translate_plain
 from twinserve_models.files.documents.plurals import CATEGORIES, cldr_category, cldr_forms
@@ -47,6 +48,17 @@ class _Count:
 
 
 _Node = str | _Argument | _Count | _Choice
+
+
+class IcuMessage(Spliced):
+    """A text that is one message."""
+
+    def _parse(self) -> None:
+        try:
+            translate_icu(self.text, unchanged("en", "en"))
+        except UnusableError as error:
+            raise DataError(f"{self.name}: {error}.") from None
+        self._add(0, len(self.text), partial(translate_icu, self.text))
 
 
 def translate_icu(message: str, target: Target) -> str:
@@ -149,7 +161,7 @@ class _Writer:
     def _sentence(
         self, nodes: list[_Node], inside: _Choice | None, samples: Mapping[str, str]
     ) -> str:
-        masks, message, figures = Masks("_i"), "", {}
+        masks, message, figures = Masks("_i"), "", dict[str, str]()
         for node in nodes:
             if isinstance(node, str):
                 message += node

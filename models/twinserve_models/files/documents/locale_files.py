@@ -6,6 +6,7 @@ import textwrap
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import yaml
 
@@ -127,12 +128,12 @@ class Yaml(_LocaleFile):
 
     def _scalars(self) -> Iterator[tuple[_Path, _Span, str]]:
         """From the parser's events, so that no alias is expanded."""
-        resolver = yaml.resolver.Resolver()
+        resolver: Any = yaml.resolver.Resolver()
         path: list[str | int | None] = []  # None while a mapping waits for a key
         for event in yaml.parse(self.text, yaml.SafeLoader):
             if isinstance(event, yaml.CollectionStartEvent):
                 path.append(None if isinstance(event, yaml.MappingStartEvent) else 0)
-                self._check_depth(len(path), event.start_mark.index)
+                self._check_depth(len(path), _offsets(event)[0])
                 continue
             if isinstance(event, yaml.CollectionEndEvent):
                 path.pop()
@@ -149,8 +150,8 @@ class Yaml(_LocaleFile):
 
     def _span_of(self, scalar: yaml.ScalarEvent) -> _Span:
         """Less its anchor, and the blank lines after a block."""
-        start = scalar.start_mark.index
-        source = self.text[start : scalar.end_mark.index].rstrip(" \t\n")
+        start, end = _offsets(scalar)
+        source = self.text[start:end].rstrip(" \t\n")
         anchor = re.match(r"&\S+\s+(?:#.*\s+)*", source)
         return start + (anchor.end() if anchor else 0), start + len(source)
 
@@ -167,6 +168,11 @@ class Yaml(_LocaleFile):
             return value
         spelt: str = yaml.dump(value, default_style='"', allow_unicode=True, width=2**31)
         return spelt.rstrip("\n")
+
+
+def _offsets(event: yaml.Event) -> _Span:
+    assert event.start_mark and event.end_mark
+    return event.start_mark.index, event.end_mark.index
 
 
 def _reads_as_itself(plain: str) -> bool:

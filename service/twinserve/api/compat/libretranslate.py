@@ -14,7 +14,6 @@ from starlette.responses import JSONResponse
 
 from twinserve.api.access import authorise
 from twinserve.api.call import AdmittedCall, Call, ModelRoute, TheService
-from twinserve.api.compat.markup import Markup
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import parse_json
 from twinserve.api.replies import optional
@@ -22,6 +21,8 @@ from twinserve.api.routes.probes import health
 from twinserve.api.routes.translate import run_translations
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
+from twinserve_models.files.documents.batch import opening_prose
+from twinserve_models.files.documents.formats import SUFFIXES, open_text
 from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
 from twinserve_models.kermit.text.languages import language_name
 
@@ -136,8 +137,8 @@ async def frontend_settings(service: TheService) -> dict[str, Any]:
         "charLimit": min(settings.max_text_chars, LIMITS.characters),
         "frontendTimeout": _WEB_APP_PAUSE_MS,
         "suggestions": False,
-        "filesTranslation": False,
-        "supportedFilesFormat": [],
+        "filesTranslation": True,
+        "supportedFilesFormat": SUFFIXES,
         "language": {
             "source": {"code": "auto", "name": "Auto Detect"},
             "target": {"code": target, "name": language_name(target)},
@@ -162,21 +163,19 @@ async def libre_translate(body: LibreTranslateBody, call: AdmittedCall) -> Libre
     call.check_items(given, "q")
     call.check_texts(given, "q")
     call.check_choices(body.alternatives, "alternatives")
-    pages = [await asyncio.to_thread(_parse, text) for text in given if body.format == "html"]
-    texts = [page.text for page in pages] or given
-    detections = [await _detect(call, text) for text in texts if body.source.lower() == "auto"]
+    format = body.format or "text"
+    is_auto = body.source.lower() == "auto"
+    detections = [await _detect(call, text, format) for text in given if is_auto]
     # `auto` reads each sentence in its own language, but refuses a text where this route guesses.
     sources = [
         "auto" if found.confidence or found.language == UNDETERMINED else found.language
         for found in detections
     ]
     requests = [
-        TranslationRequest(text=text, source=source, targets=[body.target])
-        for text, source in zip(texts, sources or [body.source] * len(texts), strict=True)
+        TranslationRequest(text=text, source=source, targets=[body.target], format=format)
+        for text, source in zip(given, sources or [body.source] * len(given), strict=True)
     ]
     wordings = await _wordings(call, requests, body.alternatives)
-    for page, own in zip(pages, wordings, strict=False):
-        own[:] = map(page.rebuild, own)
 
     def like_q(values: list[T]) -> Any:
         return values[0] if isinstance(body.q, str) else values
@@ -204,13 +203,8 @@ async def _wordings(
     return [list(dict.fromkeys(own)) for own in wordings]
 
 
-async def _detect(call: Call, text: str) -> Detection:
+async def _detect(call: Call, text: str, format: str = "text") -> Detection:
+    if format == "html":  # whose scripts and styles would pass for English
+        text = await asyncio.to_thread(lambda: opening_prose(open_text(text, format).document))
     language, probability = await asyncio.to_thread(call.models.translator.detect, text)
     return Detection(language=language, confidence=round(100 * probability, 1))
-
-
-def _parse(source: str) -> Markup:
-    try:
-        return Markup(source)
-    except AssertionError as error:  # how html.parser refuses `<![`, before Python 3.13
-        raise InputError("q is not well-formed HTML.", "q") from error

@@ -11,7 +11,7 @@ from twinserve.cli.batch.writing import Format
 from twinserve.settings import read_settings
 
 
-def _flag(panel: str, description: str, *names: str, **more: Any) -> Any:
+def flag(panel: str, description: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=description, rich_help_panel=panel, **more)
 
 
@@ -22,21 +22,21 @@ Given = Annotated[
         help="A text, or a .txt, .csv, .tsv, .jsonl or .xlsx file. - is standard input.",
     ),
 ]
-File = Annotated[Path | None, _flag("Files", "Read this file, whatever its name.")]
-Column = Annotated[str | None, _flag("Files", "The column that holds the text.", metavar="NAME")]
-Encoding = Annotated[str | None, _flag("Files", "The input's, if it is guessed wrongly.")]
-Out = Annotated[Path | None, _flag("Files", "Write here, not to standard output.", "--out", "-o")]
+File = Annotated[Path | None, flag("Files", "Read this file, whatever its name.")]
+Column = Annotated[str | None, flag("Files", "The column that holds the text.", metavar="NAME")]
+Encoding = Annotated[str | None, flag("Files", "The input's, if it is guessed wrongly.")]
+Out = Annotated[Path | None, flag("Files", "Write here, not to standard output.", "--out", "-o")]
 OutFormat = Annotated[
-    Format | None, _flag("Files", "By default that of --out, else the input's.", "--format")
+    Format | None, flag("Files", "By default that of --out, else the input's.", "--format")
 ]
-Bom = Annotated[bool, _flag("Files", "Start with the mark that tells Excel it is UTF-8.", "--bom")]
+Bom = Annotated[bool, flag("Files", "Start with the mark that tells Excel it is UTF-8.", "--bom")]
 
-Model = Annotated[str | None, _flag("Model", "Hugging Face name or folder.")]
-Revision = Annotated[str | None, _flag("Model", "Branch, tag or commit.")]
-Heads = Annotated[list[Path] | None, _flag("Model", "Folder of more heads. Repeatable.")]
-TranslatorFolder = Annotated[Path | None, _flag("Model", "Folder of another translator.")]
-Device = Annotated[str | None, _flag("Model", "auto, cpu or cuda[:N].")]
-Precision = Annotated[str | None, _flag("Model", "auto, float32, bfloat16, float16 or int8.")]
+Model = Annotated[str | None, flag("Model", "Hugging Face name or folder.")]
+Revision = Annotated[str | None, flag("Model", "Branch, tag or commit.")]
+Heads = Annotated[list[Path] | None, flag("Model", "Folder of more heads. Repeatable.")]
+TranslatorFolder = Annotated[Path | None, flag("Model", "Folder of another translator.")]
+Device = Annotated[str | None, flag("Model", "auto, cpu or cuda[:N].")]
+Precision = Annotated[str | None, flag("Model", "auto, float32, bfloat16, float16 or int8.")]
 
 
 def load(**flags: Any) -> Twinserve:

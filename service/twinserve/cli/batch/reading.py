@@ -1,8 +1,9 @@
 """Texts from an argument, standard input or a file, each with the rest of its row."""
 
+import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from twinserve.cli.batch.writing import SUFFIXES, Format
@@ -37,8 +38,12 @@ def read_texts(
     column: str | None,
     usual_columns: Sequence[str],
     encoding: str | None,
+    is_one_text: bool = False,
 ) -> Texts:
-    """The first of `usual_columns` that a table has holds its texts, unless `column` is given."""
+    """The first of `usual_columns` that a table has holds its texts, unless `column` is given.
+
+    Plain text has a text on each line, unless it `is_one_text`.
+    """
     if file is not None and given is not None:
         raise DataError("Give a text or --file, not both.")
     if file is None and given not in (None, "-"):
@@ -52,16 +57,36 @@ def read_texts(
     if format is Format.TEXT and not content.startswith(b"PK\x03\x04"):
         text = decode_text(content, source, encoding)
         if column is None and not JSON_START.match(text):
+            if is_one_text:
+                whole = _lines([text.removesuffix("\n")], source, usual_columns[0])
+                return Texts(whole, path=file, is_argument=True)
             lines = text.removesuffix("\n").split("\n") if text else []
             return Texts(_lines(lines, source, usual_columns[0]), path=file)
         content, encoding = text.encode(), None
-        format = Format.TSV if "\t" in text.partition("\n")[0] else Format.TEXT
     names = usual_columns if column is None else [column]
+    texts = _rows(content, file, format, encoding, names)
+    return replace(texts, column=find_column(texts.table, names))
+
+
+def read_rows(path: Path, encoding: str | None, names: Sequence[str]) -> Texts:
+    """A table, in which `names` may head columns. `-` is standard input."""
+    file = None if str(path) == "-" else path
+    content = _read_standard_input(asked=True) if file is None else read_bytes(file)
+    return _rows(content, file, _READ_AS.get(format_of(path), Format.TEXT), encoding, names)
+
+
+def _rows(
+    content: bytes, file: Path | None, format: Format, encoding: str | None, names: Sequence[str]
+) -> Texts:
+    source = _STANDARD_INPUT if file is None else str(file)
     bad: list[DataError] = []
     table = parse_table(content, source, encoding=encoding, expected=names, on_bad_row=bad.append)
-    if format is Format.TEXT:
-        format = Format.CSV if table.header.line else Format.JSONL  # whose header is on no line
-    return Texts(table, _find_column(table, names), format, file, bad)
+    if format is Format.TEXT and not table.header.line:  # as that of JSON Lines is on none
+        format = Format.JSONL
+    elif format is Format.TEXT:
+        has_tabs = re.match(rb"(?!PK)[^\n]*\t", content)
+        format = Format.TSV if has_tabs else Format.CSV
+    return Texts(table, 0, format, file, bad)
 
 
 def _names_a_file(given: str) -> bool:
@@ -88,7 +113,7 @@ def _lines(lines: Sequence[str], source: str, name: str) -> Table:
     return Table(source, Row(0, [name]), [Row(n, [line]) for n, line in enumerate(lines, 1)])
 
 
-def _find_column(table: Table, names: Sequence[str]) -> int:
+def find_column(table: Table, names: Sequence[str]) -> int:
     for name in names:
         if (index := table.find(name)) is not None:
             return index

@@ -1,0 +1,132 @@
+"""POST /translate/file: a whole document into one language."""
+
+import asyncio
+import re
+from itertools import islice
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, File, Form, Response, UploadFile
+from pydantic import BaseModel, Field
+
+from twinserve.api.call import AdmittedCall, Call, UploadRoute
+from twinserve.api.replies import Reply, sign
+from twinserve.api.routes.translate import run_translations
+from twinserve_models.errors import DataError, InputError, TwinserveError
+from twinserve_models.files.documents.formats import SUFFIXES, open_document
+from twinserve_models.files.documents.results import Kind, TranslatedFile
+from twinserve_models.kermit.documents import FileTranslation
+from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.kermit.text.glossary_table import GlossaryRows, parse_glossary
+from twinserve_models.runtime.decoding import Job
+
+router = APIRouter(route_class=UploadRoute, tags=["translation"])
+
+BYTES = "application/octet-stream"
+_NAME_CHARACTERS = 120
+_JOBS_AT_A_TIME = 64  # between them, a hang-up or the limit on work ends the preparing
+
+Document = Annotated[UploadFile, File(description=f"One of {' '.join(SUFFIXES)}.")]
+Target = Annotated[str, Form(max_length=40, description="A language's code or name.")]
+Source = Annotated[str, Form(max_length=40, description="By default the file's own, or detected.")]
+
+
+class ForReview(BaseModel):
+    kind: Kind
+    message: str
+    line: int | None = Field(description="In the source.")
+    text: str = Field(description="How the entry starts.")
+
+
+class FileReport(Reply):
+    name: str
+    source: str
+    text: str = Field(description="The whole translated file.")
+    translated: int = Field(description="Entries: messages, paragraphs or cues.")
+    kept: int = Field(description="Entries that the file already had in the target's language.")
+    findings: list[ForReview]
+
+
+@router.post(
+    "/translate/file", response_model=FileReport, responses={200: {"content": {BYTES: {}}}}
+)
+async def translate_file(
+    call: AdmittedCall,
+    file: Document,
+    target: Target,
+    source: Source = "auto",
+    glossary: Annotated[
+        UploadFile | None, File(description="A table with a column for each language.")
+    ] = None,
+    report: Annotated[bool, Form(description="Reply in JSON, with what needs a human.")] = False,
+) -> Response | FileReport:
+    """Translate a catalogue, Markdown, HTML or subtitles. The reply is the translated file."""
+    terms = await _read_glossary(call, glossary) if glossary and glossary.size else ()
+    translated = await translate_upload(call, file, source, target, terms)
+    if not report:
+        return attachment(translated)
+    return FileReport(
+        **sign(call.id, call.models.translator),
+        name=translated.name,
+        source=translated.source,
+        text=translated.content.decode(),
+        translated=translated.translated,
+        kept=translated.kept,
+        findings=[ForReview(**vars(finding)) for finding in translated.findings],
+    )
+
+
+async def translate_upload(
+    call: Call, file: UploadFile, source: str, target: str, glossary: GlossaryRows = ()
+) -> TranslatedFile:
+    content, models = await file.read(), call.models
+    request = TranslationRequest("", source=source, targets=[target])
+
+    def plan() -> FileTranslation:
+        saved = open_document(content, _name_of(file))
+        return FileTranslation(models.translator, saved, request, glossary)
+
+    try:
+        work = await asyncio.to_thread(plan)
+    except DataError as error:
+        raise InputError(str(error), "file") from None
+    except InputError as error:
+        raise InputError(str(error), error.param and error.param.removesuffix("s")) from None
+    prepared: list[Job | TwinserveError] = []
+    waiting = work.jobs()
+    while some := await asyncio.to_thread(lambda: [*islice(waiting, _JOBS_AT_A_TIME)]):
+        call.count(job for job in some if not isinstance(job, TwinserveError))
+        prepared += some
+    jobs = [job for job in prepared if not isinstance(job, TwinserveError)]
+    results = iter(await run_translations(call, jobs))
+    outcomes = [job if isinstance(job, TwinserveError) else next(results) for job in prepared]
+    [translated] = await asyncio.to_thread(work.finish, outcomes)
+    return translated
+
+
+def attachment(file: TranslatedFile) -> Response:
+    """Never under its own type, or a browser would run an uploaded page as one of this server's."""
+    plain_name = re.sub(r"[^\w.-]", "_", file.name, flags=re.ASCII)
+    disposition = f'attachment; filename="{plain_name}"'
+    if plain_name != file.name:
+        disposition += f"; filename*=UTF-8''{quote(file.name, safe='')}"
+    headers = {
+        "Content-Disposition": disposition,
+        "X-Content-Type-Options": "nosniff",
+        "X-Needs-Review": str(len(file.findings)),
+        "X-Source-Language": file.source,
+    }
+    return Response(file.content, headers=headers, media_type=BYTES)
+
+
+async def _read_glossary(call: Call, table: UploadFile) -> GlossaryRows:
+    content, served = await table.read(), call.models.translator.languages
+    try:
+        return await asyncio.to_thread(parse_glossary, content, _name_of(table), served)
+    except DataError as error:
+        raise InputError(str(error), "glossary") from None
+
+
+def _name_of(file: UploadFile) -> str:
+    name = re.split(r"[/\\]", file.filename or "")[-1][-_NAME_CHARACTERS:]
+    return "".join(filter(str.isprintable, name)).lstrip(".") or "file"
