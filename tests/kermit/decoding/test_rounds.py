@@ -8,8 +8,8 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recording import Recording
 
+from recording import Recording
 from twinserve_models.kermit.decoding import columns as c
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.decoding.draft import Draft
