@@ -168,7 +168,7 @@ def _best_columns(scores: Tensor, count: int) -> Tensor:
     """`topk`'s indices. They lie in the best blocks, which are far quicker to find."""
     if scores.shape[1] % _BLOCK or scores.shape[1] < count * _BLOCK:
         return scores.topk(count).indices
-    blocks = scores.unflatten(1, (-1, _BLOCK)).amax(2).topk(count).indices
+    blocks = torch.unflatten(scores, 1, (-1, _BLOCK)).amax(2).topk(count).indices
     columns = (blocks[..., None] * _BLOCK + torch.arange(_BLOCK, device=blocks.device)).flatten(1)
     return columns.gather(1, scores.gather(1, columns).topk(count).indices)
 

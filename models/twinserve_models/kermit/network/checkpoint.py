@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from twinserve_models.errors import LoadError
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
@@ -47,7 +49,7 @@ class Kermit:
             "vocabulary": dict(self.vocabulary.scored_pieces),
             "lexicon": self.lexicon.to_json(),
         }
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, value in self.network.state_dict().items():
             is_large = value.dim() == 2 and value.numel() >= _INT8_WEIGHTS
             tensors |= in_int8(name, value) if int8 and is_large else {name: value.half()}
