@@ -19,6 +19,7 @@ class Profile:
     precisions: Mapping[str, str]  # of each architecture of backbone, where int8 is not taken
     has_graphs: bool  # whether steps are captured, and run while the host goes on
     max_sequences: int  # written at once
+    streams_per_step: int  # that are sent their news; more take turns, and get several tokens
     # Short steps keep streams moving, so these bound the work beside them.
     chunk_tokens: int  # of prompts and scored texts in a step
     idle_chunk_tokens: int  # the same, with no stream to keep waiting
@@ -46,6 +47,7 @@ _PROFILES = {
         precisions={"gpt2": "float32", "llama": "float32"},
         has_graphs=False,
         max_sequences=64,
+        streams_per_step=128,
         chunk_tokens=64,
         idle_chunk_tokens=256,
         canvas_tokens=768,
@@ -61,6 +63,7 @@ _PROFILES = {
         precisions={"gpt2": "float16", "llama": "bfloat16"},
         has_graphs=True,
         max_sequences=256,
+        streams_per_step=32,  # writing to as many sockets takes as long as the step
         chunk_tokens=1024,
         idle_chunk_tokens=1776,
         canvas_tokens=32_768,

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twinserve_models.errors import LoadError
-from twinserve_models.runtime.decoding import Finished, run_to_end
+from twinserve_models.runtime.decoding import Finished, Progress, run_to_end
 from twinserve_models.steering.backbone.slots import SlotPool
 from twinserve_models.steering.heads.store import BUNDLED_HEADS
 from twinserve_models.steering.requests import GenerationRequest as Request
@@ -22,7 +22,7 @@ PREFIX = list(range(100, 300))
 
 @pytest.fixture(scope="module")
 def model(small_model):
-    return small_model("llama", CPU)
+    return small_model("llama", CPU, streams_per_step=3)
 
 
 @pytest.fixture
@@ -173,3 +173,17 @@ def test_a_slot_never_holds_two_things_and_none_is_lost(turns):
     for slots, _ in held:
         pool.release(slots, keep_prompt=True)
     assert len(np.unique(pool.take(16))) == 16
+
+
+def test_many_streams_take_turns_and_each_gets_its_first_token_at_once(small_model):
+    requests = [Request(prompt=[n], min_tokens=25, max_tokens=25, seed=n) for n in range(1, 7)]
+    model = small_model("llama", CPU, streams_per_step=2)
+    decoder, jobs = model.decoder(), [model.prepare_generation(each) for each in requests]
+    for job in jobs:
+        decoder.add(job)
+    steps = [[e for e in decoder.step() if isinstance(e, Progress)] for _ in range(25)]
+    assert [len(events) for events in steps] == [6, *[2] * 23, 6]
+    for job, whole in zip(jobs, model.generate(requests), strict=True):
+        parts = [event.value.text for events in steps for event in events if event.job is job]
+        assert "".join(parts) == whole.choices[0].text
+        assert max(len(part.split()) for part in parts) == 3

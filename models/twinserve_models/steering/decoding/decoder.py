@@ -5,6 +5,7 @@ is the pass before, so planning, detokenising and replying all happen while the 
 """
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ class SteeringDecoder:
         self._states: dict[SteeringJob, JobState[Any]] = {}
         self._started: list[tuple[Pass, Callable[[], Outcome]]] = []
         self._batch_size = 0
+        self._turns = count()
 
     @property
     def load(self) -> Load:
@@ -138,7 +140,10 @@ class SteeringDecoder:
         seating = self._seating
         seating.lanes.tables.tokens[lanes, positions] = tokens
         seating.known[lanes] = positions + 1
-        rows = (seating.is_watched[lanes] | self._is_end[tokens]).nonzero()[0]
+        is_due = seating.is_streamed[lanes]
+        if (period := -(-np.count_nonzero(is_due) // self._limits.streams_per_step)) > 1:
+            is_due &= (lanes + next(self._turns)) % period == 0
+        rows = (is_due | seating.is_watched[lanes] | self._is_end[tokens]).nonzero()[0]
         if not len(rows):
             return
         columns = (column[rows].tolist() for column in (lanes, positions, tokens))
@@ -146,12 +151,12 @@ class SteeringDecoder:
             if (reading := seating.readings.get(lane)) is None:
                 continue  # another choice has made its job fail
             try:
-                end = reading.end
+                end, was_watched = reading.end, reading.is_watched
                 if len(reading.tokens) == position:
                     reading.write([token])
                 else:
                     seating.catch_up(lane)
-                if reading.end != end or position + 1 == end or not reading.is_watched:
+                if reading.end != end or position + 1 == end or reading.is_watched != was_watched:
                     seating.note(lane)
                 if position < reading.limit:
                     self._states[reading.job].report(reading, events)

@@ -40,6 +40,7 @@ class Reading:
         self.limit = self.end  # how many of them have to be read
         self.alternatives: int | None = None  # as the prompt's, for the tokens after it
         self.is_watched = False  # whether it needs each token as soon as that is drawn
+        self.is_streamed = False
 
     def rate(self, position: int, rating: Sequence[float]) -> None:
         alternatives = self.prompt.alternatives or 0
@@ -67,7 +68,7 @@ class Continuation(Reading):
         self.finish_reason: FinishReason = "length"
         self._end_at(len(job.tokens) + request.max_tokens)
         self._is_plain = not (job.stops or request.max_sentences) and request.logprobs is None
-        self._stays_watched = request.streamed or not self._is_plain
+        self.is_streamed = request.streamed
         self._ends = vocabulary.ends
         self._detokeniser = Detokeniser(vocabulary, job.tokens)
         before = vocabulary.decode(job.own_tokens[-8:]) if request.max_sentences else ""
@@ -91,7 +92,7 @@ class Continuation(Reading):
 
     def write(self, tokens: list[int]) -> None:
         """Take drawn tokens. Only the last of them may end the text."""
-        transcript, self.is_watched = self._transcript, self._stays_watched
+        transcript, self.is_watched = self._transcript, not self._is_plain
         if self._is_plain and self._ends.isdisjoint(tokens):
             transcript.push(self._detokeniser.extend(tokens))
             self.tokens += tokens

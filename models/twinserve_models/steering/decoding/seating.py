@@ -29,7 +29,7 @@ class Seating:
         self.readings: dict[int, Reading] = {}  # by lane
         self.waiting: list[Reading] = []  # the oldest first
         # For each lane. A step looks at these, and at few of the readings. An empty one's are 0.
-        self._numbers = np.zeros((9, lanes.count), np.int64)
+        self._numbers = np.zeros((10, lanes.count), np.int64)
         (
             self.ages,  # no two readings have the same, and a lower one came earlier
             self.seatings,  # tells this stay in the lane from all others
@@ -39,6 +39,7 @@ class Seating:
             self.ends,
             self.limits,
             self.is_watched,
+            self.is_streamed,
             self._granted,  # slots
         ) = self._numbers
         self.is_rated = np.zeros(lanes.count, np.bool_)  # whether its draws are
@@ -85,9 +86,8 @@ class Seating:
 
     def make_room(self) -> None:
         """Give each lane a slot for its next token, and seat those who wait, if they fit."""
-        for lane in ((self.positions == self._granted) & (self.positions < self.limits)).nonzero()[
-            0
-        ]:
+        is_full = (self.positions == self._granted) & (self.positions < self.limits)
+        for lane in is_full.nonzero()[0]:
             while lane in self.readings and not self._grow(int(lane)):
                 self._set_aside_youngest()
         while self.waiting:
@@ -116,6 +116,7 @@ class Seating:
         self.positions[lane] = np.count_nonzero(self.pool.is_read[slots])
         self.lengths[lane] = self.known[lane] = length
         self.is_rated[lane] = reading.alternatives is not None
+        self.is_streamed[lane] = reading.is_streamed
         self.note(lane)
         self._grant(lane, slots)
         return True
