@@ -26,12 +26,15 @@ __all__ = [
 Decoding = Literal["parallel", "serial", "sample"]
 UNDETERMINED = "und"  # the detected language of a text with no words
 
-Check = Literal["copy", "language", "dropped", "doubled", "figures", "untranslated", "inflected"]
+Check = Literal[
+    "copy", "language", "dropped", "doubled", "repeated", "figures", "untranslated", "inflected"
+]
 FAILURES: Mapping[Check, str] = {
     "copy": "the translation merely copies its source",
     "language": "the translation has words of another language",
     "dropped": "the translation seems to leave something out",
     "doubled": "the translation seems to say something twice",
+    "repeated": "the translation repeats a word that its source has once",
     "figures": "the translation's figures differ from its source's",
     "untranslated": "a sentence in no served language is left as it was",
     "inflected": "a glossary term stands as given for an inflected form, so check its ending",

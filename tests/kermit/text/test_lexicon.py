@@ -3,16 +3,17 @@ import json
 import pytest
 
 from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.protection import Protector
 
 FILLER = {"filler": 5_000_000}
 LEXICON = Lexicon(
     {
         "en": FILLER
         | {"Sarkozy": 31, "Germany": 400, "Monday": 300, "Berlin": 320, "Tom": 9000}
-        | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9},
+        | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9, "EU": 500, "US": 450, "us": 1000},
         "de": FILLER
         | {"Sarkozy": 28, "Deutschland": 400, "Montag": 300, "Berlin": 210, "Tom": 9000}
-        | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2},
+        | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2, "EU": 430},
         "cs": {"výplň": 900_000, "Berlín": 40},
     }
 )
@@ -39,6 +40,16 @@ def test_names_that_the_languages_spell_alike_are_carried_over(language, word, i
 def test_a_name_that_is_also_a_word_needs_a_capital_that_tells():
     assert not LEXICON.is_carried_over("en", "Brown")
     assert LEXICON.is_carried_over("en", "Brown", capital_tells=True)
+
+
+def test_a_name_is_expected_in_the_languages_that_keep_it():
+    assert LEXICON.keeping("en", "EU") == {"de"}
+    assert LEXICON.keeping("en", "Germany") == LEXICON.keeping("en", "Brown") == set()
+
+
+def test_an_abbreviation_that_training_has_seen_keeps_its_capitals():
+    protector = Protector(LEXICON, set(), "en")
+    assert protector.ordinary_case("the US is BROWN", recase=False) == "The US is brown"
 
 
 def test_counts_survive_json_in_both_formats():

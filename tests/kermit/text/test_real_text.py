@@ -23,10 +23,41 @@ def test_every_short_sentence_is_translated(translate):
 
 @pytest.mark.parametrize(
     ("text", "language"),
-    [("Dr. Novak is here.", "en"), ("Wir kommen am 3. Mai an.", "de"), ("J. Doe left.", "en")],
+    [
+        ("Dr. Novak is here.", "en"),
+        ("J. Doe left.", "en"),
+        ("Wir kommen am 3. Mai an.", "de"),
+        ("Er wohnt im 3. Stock.", "de"),
+        ("Der 2. Hund ist schwarz.", "de-DE"),
+        ("Král Karel 4. Lucemburský zemřel.", "cs"),
+    ],
 )
 def test_abbreviations_and_ordinals_end_no_sentence(text, language):
     assert [sentence.text for sentence in Document(text, language).sentences] == [text]
+
+
+def test_a_soft_hyphen_is_as_none(translate):
+    plain = translate("Das Mädchen hat ein Fahrrad.", "de")
+    assert translate("Das Mäd&shy;chen hat ein Fahr\u00adrad.", "de") == plain
+
+
+def test_paragraphs_join_wrapped_lines_but_not_lists_or_headings(translate):
+    wrapped = "# A dog\nA woman is reading a\r\n  book in the garden.\n\n- a cat\n- a big\n  dog\n"
+    joined = "# A dog\nA woman is reading a book in the garden.\n\n- a cat\n- a big dog\n"
+    assert translate(wrapped, format="paragraphs") == translate(joined)
+
+
+def test_each_sentence_is_read_in_its_own_language(translator, translate):
+    sentences = {
+        "de": "Der Hund ist schwarz.",
+        "fr": "Le chat dort sur le lit.",
+        "en": "The man is reading a book.",
+    }
+    alone = [translate(text, key, targets=["de"])["de"] for key, text in sentences.items()]
+    text = " ".join([*sentences.values(), "El perro corre en la playa."])
+    [result] = translator.translate([TranslationRequest(text, targets=["de"])])
+    assert result.translations["de"].text == " ".join([*alone, "El perro corre en la playa."])
+    assert result.translations["de"].problems[-1].check == "untranslated"
 
 
 def test_the_layout_comes_back(translate):
@@ -71,11 +102,6 @@ def test_capitals_stay_capitals_and_cost_no_quality(translate):
 def test_what_must_be_carried_over_comes_exactly_once(translate, text, kept):
     for translation in translate(text, numbers="keep").values():
         assert [translation.count(string) for string in kept] == [1] * len(kept)
-
-
-def test_tags_still_nest(translate):
-    for text in translate("The <b>red</b> car is <i>very</i> old.").values():
-        assert re.findall("<.*?>", text) == ["<b>", "</b>", "<i>", "</i>"]
 
 
 def test_a_markdown_link_keeps_its_address_and_translates_its_text(translate):

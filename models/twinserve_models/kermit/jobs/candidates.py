@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from twinserve_models.kermit.decoding.draft import Draft
+from twinserve_models.kermit.decoding.draft import Draft, Written
 from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, Features, confidence, describe
 from twinserve_models.kermit.jobs.phrases import Phrase
 from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.requests import Check
 from twinserve_models.kermit.text.glossary import Term
-from twinserve_models.kermit.text.inspection import Findings
+from twinserve_models.kermit.text.names import with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 
 
@@ -33,20 +34,28 @@ class Candidate:
     def text_after(self, rounds: int) -> str:
         """What the network had written by then, with placeholders for strings and phrases."""
         history = self.draft.history or ()
-        is_finished = rounds >= len(history)
-        written = self.draft.written(self.segment) if is_finished else history[rounds][self.segment]
+        return self.text if rounds >= len(history) else self._spell(history[rounds][self.segment])
+
+    def _spell(self, written: Written) -> str:
         return spell(self.tools.model.vocabulary, written, self.phrases, self.may_repeat)
 
     @cached_property
     def text(self) -> str:
-        return self.text_after(self.draft.rounds)
+        written = self._spell(self.draft.written(self.segment))
+        return with_names_mended(self.source, written, self.language, self.tools.model.lexicon)
 
     @cached_property
-    def findings(self) -> Findings:
+    def checks(self) -> list[Check]:
+        """Those that it fails."""
         given = sum(len(phrase.text) for phrase in self.phrases)
-        return self.tools.inspector.inspect(self.source, self.text, self.language, given)
+        return self.tools.inspectors[self.language].inspect(self.source, self.text, given)
+
+    @property
+    def is_unusable(self) -> bool:
+        """A repeated word is worth a warning, but people repeat words too."""
+        return any(check != "repeated" for check in self.checks)
 
     @cached_property
     def confidence(self) -> float:
         weights = self.tools.model.confidence_weights.get("translation")
-        return confidence(self.features(), weights) * (FAILED_CHECK if self.findings.checks else 1)
+        return confidence(self.features(), weights) * (FAILED_CHECK if self.is_unusable else 1)

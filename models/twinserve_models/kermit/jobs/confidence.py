@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.spelling import WORD
 
 Features = dict[str, float]
 
@@ -23,11 +22,11 @@ def describe(
 ) -> Features:
     """`empty_logprobs` are of the finished sentence's slots: low ones mean missing words."""
     tokens = token_logprobs or empty_logprobs
-    words = len(WORD.findall(source.text)) + len(source.hidden)
+    words = len(source.words) + len(source.hidden)
     return {
         "bias": 1.0,
         "mean_token": fmean(tokens),
-        "mean_token_probability": fmean(math.exp(min(0.0, logprob)) for logprob in tokens),
+        "mean_token_probability": fmean([math.exp(each) if each < 0 else 1.0 for each in tokens]),
         "worst_token": min(tokens),
         "mean_empty": fmean(empty_logprobs),
         "worst_empty": min(empty_logprobs),

@@ -29,7 +29,7 @@ from twinserve_models.kermit.text.glossary import Termbase, find_terms
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
-from twinserve_models.kermit.text.spelling import WORD, lower
+from twinserve_models.kermit.text.spelling import WORD
 from twinserve_models.kermit.text.verbatim import blank_out
 
 _MAX_SEGMENTS = 4  # as in training
@@ -62,6 +62,7 @@ class DraftPlan:
         self._seeds = random.Random(request.seed) if request.decoding == "sample" else None
         self.warnings: list[str] = []
         self.rare_words: dict[str, None] = {}
+        check_count(len(document.sentences), LIMITS.sentences, "sentences to write", "text")
         document.cut_to_fit(self._fits)
         self._sentences = document.sentences
         check_count(
@@ -85,18 +86,15 @@ class DraftPlan:
         return self._source(sentence).protected
 
     def plan_again(self, number: int, failed: Candidate) -> list[Draft]:
-        """That target alone, with every name hidden, and without the words that were astray."""
+        """That target alone and with its names hidden, unless that is what was just tried."""
         sentence, language = self._sentences[number], failed.language
-        source = self._source(sentence, self._exempt(sentence).get(language, ()), True)
-        if source.protected.overflows:
-            return []
-        words = failed.findings.stray_words
-        banned = [
-            tokens[0].piece
-            for tokens in map(self._model.vocabulary.encode, words)
-            if len(tokens) == 1
-        ]
-        return self._drafts(number, source, [language], banned)
+        source = self._source(sentence, self._exempt(sentence).get(language, ()), language)
+        is_same = source.protected.text == failed.source.text and len(failed.draft.targets) == 1
+        return (
+            []
+            if is_same or source.protected.overflows
+            else self._drafts(number, source, [language])
+        )
 
     def _fits(self, sentence: Sentence) -> bool:
         if sentence.language == UNDETERMINED:
@@ -105,12 +103,12 @@ class DraftPlan:
         return not protected.overflows and len(tokens) <= self._model.network.shape.sentence_tokens
 
     def _source(
-        self, sentence: Sentence, exempt: Sequence[range] = (), hide_all_names: bool = False
+        self, sentence: Sentence, exempt: Sequence[range] = (), strictly_for: str | None = None
     ) -> _Source:
-        key = sentence.start, sentence.end, hide_all_names, *exempt
+        key = sentence.start, sentence.end, strictly_for, *exempt
         if key not in self._sources:
             protector = self._tools.protectors[sentence.language]
-            protected = protector.protect(sentence, exempt, hide_all_names)
+            protected = protector.protect(sentence, exempt, strictly_for)
             self._sources[key] = _Source(protected, self._model.vocabulary.encode(protected.text))
         return self._sources[key]
 
@@ -129,6 +127,8 @@ class DraftPlan:
 
     def _exempt(self, sentence: Sentence) -> dict[str, tuple[range, ...]]:
         """By target, where the sentence has its glossary's terms, which must stay in sight."""
+        if not self._termbases:
+            return {}
         searched = blank_out(sentence.text, sentence.verbatim, "\0")
         found = find_terms(searched, sentence.language, self._termbases)
         return {target: tuple(term.offsets for term in terms) for target, terms in found.items()}
@@ -165,9 +165,7 @@ class DraftPlan:
                 segments.append(Segment(model.languages.index(language), tokens, is_open=False))
         return segments[: _MAX_SEGMENTS - 2]
 
-    def _drafts(
-        self, number: int, source: _Source, languages: Sequence[str], banned: Sequence[int] = ()
-    ) -> list[Draft]:
+    def _drafts(self, number: int, source: _Source, languages: Sequence[str]) -> list[Draft]:
         model, request, (protected, tokens) = self._model, self._request, source
         termbases = self._termbases if len(languages) == 1 else ()
         terms = find_terms(protected.text, protected.language, termbases).get(languages[0], [])
@@ -187,7 +185,7 @@ class DraftPlan:
         if self._seeds:
             choices = [phrase_orders[:1] * request.n for phrase_orders in choices]
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
-        words = [word for word in WORD.findall(lower(protected.text)) if len(word) > 3]
+        words = [word for word in protected.words if len(word) > 3]
         may_repeat = len(set(words)) < len(words)
         first = Segment(model.languages.index(protected.language), tokens, is_open=False)
         sources = [first, *self._known_segments(number, protected)]
@@ -219,7 +217,7 @@ class DraftPlan:
                     max_tokens=2 * len(tokens) + 10,
                     phrases=[phrase.tokens for phrase in phrases],
                     placeholders=placeholders,
-                    banned_pieces=[*banned, *doubling],
+                    banned_pieces=doubling,
                 )
                 given += sum(len(phrase.tokens) for phrase in phrases)
             check_given_tokens(given, "glossary" if terms else "partial")

@@ -26,12 +26,12 @@ def spell(
     vocabulary: Vocabulary, written: Written, phrases: Sequence[Phrase], may_repeat: bool = True
 ) -> str:
     """Unless words `may_repeat`, the network's doubles are left out, and its copies of phrases."""
-    pieces, previous = [], None
+    pieces, previous, plain = [], None, vocabulary.pieces
     for token, phrase in written:
         if phrase is None or (
             len(phrases[phrase].tokens) == 1 and token.piece in PLACEHOLDER_PIECES
         ):
-            pieces.append(vocabulary.spell(token))
+            pieces.append(vocabulary.spell(token) if token.case else plain[token.piece])
         elif phrase != previous:
             pieces.append(SPACE + chr(_FIRST_PHRASE + phrase))
         previous = phrase

@@ -124,7 +124,7 @@ class ScoreJob:
             text = tools.protectors[language].ordinary_case(text, recase=True)
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
         _check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
-        checks = tools.inspector.inspect_given(source.text, text, language)
+        checks = tools.inspectors[language].inspect_given(source.text, text)
         ours, theirs = (blank_out(each.text, each.verbatim) for each in (sentence, candidate))
         if figures_differ(ours, sentence.language, theirs, language):
             checks.append("figures")

@@ -1,7 +1,7 @@
 """A model's text handling, made once and shared by all its jobs."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,30 +13,33 @@ from twinserve_models.kermit.text.protection import Protector
 from twinserve_models.kermit.text.spelling import lower, plain_spelling
 
 _LONGEST_WORD = 40
+_CACHED_VECTORS = 10_000
 
 
 class TextTools:
     def __init__(self, model: Kermit) -> None:
         self.model = model
         self.detector = Detector(model.lexicon, model.languages)
-        self.inspector = Inspector(self.detector)
+        self.inspectors = {tag: Inspector(self.detector, tag) for tag in model.languages}
         self.protectors = {
             language: Protector(model.lexicon, model.vocabulary.characters, language)
             for language in model.languages
         }
+        self._vector = lru_cache(_CACHED_VECTORS)(self._vector_of)
 
     def likeness(self, words: Sequence[str], others: Sequence[str]) -> NDArray[np.float32]:
         """The embeddings of a word and of its translation are close, which is evidence enough."""
         scores = self._embed(words) @ self._embed(others).T
-        same = np.array([[word == other for other in others] for word in words], dtype=bool)
-        return np.where(same.reshape(scores.shape), 1, scores)
+        same = np.array(words, dtype=object)[:, None] == np.array(others, dtype=object)
+        return np.where(same, 1, scores)
 
     def _embed(self, words: Sequence[str]) -> NDArray[np.float32]:
-        vectors = np.zeros((len(words), self._embeddings.shape[1]), np.float32)
-        for vector, word in zip(vectors, words, strict=True):
-            for token in self.model.vocabulary.encode(lower(plain_spelling(word[:_LONGEST_WORD]))):
-                vector += self._embeddings[token.piece]
-        return _normalised(vectors)
+        vectors = [self._vector(word[:_LONGEST_WORD]) for word in words]
+        return np.array(vectors, np.float32).reshape(len(words), self._embeddings.shape[1])
+
+    def _vector_of(self, word: str) -> NDArray[np.float32]:
+        tokens = self.model.vocabulary.encode(lower(plain_spelling(word)))
+        return _normalised(self._embeddings[[token.piece for token in tokens]].sum(0))
 
     @cached_property
     def _embeddings(self) -> NDArray[np.float32]:
@@ -45,4 +48,4 @@ class TextTools:
 
 
 def _normalised(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)

@@ -63,7 +63,7 @@ class TranslationJob:
             Beam(draft, self._request.beams)
             for language in self._plan.candidates
             for number, rivals in enumerate(self._ranked(language))
-            if rivals and rivals[0].findings.checks
+            if rivals and rivals[0].is_unusable
             for draft in self._plan.plan_again(number, rivals[0])
         ]
         return self._retries
@@ -93,7 +93,7 @@ class TranslationJob:
 
     def _ranked(self, language: str) -> list[list[Candidate]]:
         return [
-            sorted(rivals, key=lambda candidate: -candidate.confidence)
+            sorted(rivals, key=lambda candidate: -candidate.confidence) if rivals[1:] else rivals
             for rivals in self._plan.candidates[language]
         ]
 
@@ -101,7 +101,7 @@ class TranslationJob:
         weighted, total, problems, applied = 0.0, self._document.skipped, [], []
         for sentence, rivals in zip(self._document.sentences, ranked, strict=True):
             if rivals:
-                confidence, checks = rivals[0].confidence, list(rivals[0].findings.checks)
+                confidence, checks = rivals[0].confidence, list(rivals[0].checks)
                 applied += [term.term for term in rivals[0].terms]
                 if any(term.is_inflected for term in rivals[0].terms):
                     checks.append("inflected")

@@ -69,6 +69,9 @@ class Detector:
         letters: Counter[str] = Counter()
         for guess, own in zip(guesses, words, strict=True):
             letters[UNDETERMINED if guess.is_foreign else guess.best] += sum(map(len, own))
+        total = letters.total()
+        if letters[UNDETERMINED] <= total / 2:
+            del letters[UNDETERMINED]
         [(main, share)] = letters.most_common(1)
         whole = guesses[0]
         if len(words) > 1:
@@ -83,7 +86,7 @@ class Detector:
         if whole.is_foreign:
             return document, Detection(main, 0.0)
         odds = sum(math.exp(score - whole.scores[main]) for score in whole.scores.values())
-        return document, Detection(main, share / letters.total() / odds)
+        return document, Detection(main, share / total / odds)
 
     def _scores_of(self, word: str) -> dict[str, float]:
         lexicon, word = self._lexicon, plain_spelling(word)

@@ -21,11 +21,15 @@ _ENDINGS = {
     "cs": [
         (ending, base)
         for ending in f"{_CZECH_CASES} {_CZECH_ADJECTIVES}".split()
-        for base in ("", *"aeěoíý")
+        for base in ("", *"aeěoáéíý")
     ],
 }
 _LAST_UMLAUT = re.compile("[äöü](?=u?[^aeiouäöü]*(?:e[lnr])?$)")
 _PLAIN_VOWELS = {"ä": "a", "ö": "o", "ü": "u"}
+
+
+def declines_names(language: str) -> bool:
+    return base_language(language) == "cs"
 
 
 def base_forms(language: str, word: str) -> list[str]:

@@ -2,71 +2,84 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 from twinserve_models.kermit.requests import Check
 from twinserve_models.kermit.text.detection import Detector
+from twinserve_models.kermit.text.names import missing_names
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.spelling import WORD, lower
+from twinserve_models.kermit.text.spelling import words_of
 
 # In nats: how much more common a word is elsewhere, if it is none of the target's own.
 _UNTRANSLATED, _FOREIGN = math.log(10), math.log(200)
-_COMMON = math.log(2e-6)
+# Shares of a language's text.
+_COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 # In letters. Languages differ in length by far less than this, but short sentences vary more.
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
-
-
-class Findings(NamedTuple):
-    checks: Sequence[Check]
-    stray_words: Sequence[str]  # those that are not the target's own
+_CACHED_WORDS = 50_000
 
 
 class Inspector:
-    def __init__(self, detector: Detector) -> None:
-        self._word_scores = detector.word_scores
+    """Of translations into one language."""
 
-    def inspect(
-        self, source: ProtectedSentence, output: str, language: str, given: int
-    ) -> Findings:
+    def __init__(self, detector: Detector, language: str) -> None:
+        self._language = language
+        self._word_scores = detector.word_scores
+        self._strangeness = lru_cache(_CACHED_WORDS)(partial(_strangeness, detector, language))
+
+    def inspect(self, source: ProtectedSentence, output: str, given: int) -> list[Check]:
         """`output` still has placeholders, also for the `given` letters that a user chose."""
-        ours, theirs = WORD.findall(lower(source.text)), WORD.findall(lower(output))
-        checks, stray = self._wording(ours, theirs, language, tolerated=0.0)
-        expected, letters = sum(map(len, ours)), sum(map(len, theirs))
-        lacks_name = any(
-            lower(name[: max(3, len(name) - 2)]) not in lower(output) for name in source.names
-        )
-        is_short = letters + given < _SHORTEST * (expected - _SLACK)
-        if is_short or (lacks_name and not given) or not (letters or given or source.hidden):
+        ours, theirs = source.words, words_of(output)
+        checks = self._wording(ours, theirs, tolerated=0.0)
+        expected, letters = len("".join(ours)), len("".join(theirs))
+        if (
+            letters + given < _SHORTEST * (expected - _SLACK)
+            or not (letters or given or source.hidden)
+            or (not given and missing_names(source, output, self._language))
+        ):
             checks.append("dropped")
+        has_twice = len(set(theirs)) < len(theirs)
         if letters > _LONGEST * (expected + _SLACK) or (
-            _repeats(theirs, 3) and not _repeats(ours, 2)
+            has_twice and _repeats(theirs, 4) and not _repeats(ours, 2)
         ):
             checks.append("doubled")
-        return Findings(checks, stray)
+        elif has_twice and self._repeats_a_word(source, theirs):
+            checks.append("repeated")
+        return checks
 
-    def inspect_given(self, source: str, translation: str, language: str) -> list[Check]:
+    def inspect_given(self, source: str, translation: str) -> list[Check]:
         """For a person's translation, which may well quote a few words of another language."""
-        ours, theirs = WORD.findall(lower(source)), WORD.findall(lower(translation))
-        return self._wording(ours, theirs, language, tolerated=0.5)[0]
+        return self._wording(words_of(source), words_of(translation), tolerated=0.5)
 
-    def _wording(
-        self, ours: Sequence[str], theirs: Sequence[str], language: str, tolerated: float
-    ) -> tuple[list[Check], list[str]]:
+    def _wording(self, ours: Sequence[str], theirs: Sequence[str], tolerated: float) -> list[Check]:
         """Taxi may stay Taxi, so a copied word counts only if the target hardly uses it."""
-        copied, foreign, in_source = [], [], set(ours)
-        for word in theirs:
-            scores = self._word_scores(word)
-            best = max(scores.values())
-            if word in in_source:
-                copied += [word] * (best - scores[language] > _UNTRANSLATED)
-            elif best - scores[language] > _FOREIGN and best > _COMMON and len(word) > 1:
-                foreign.append(word)
-        letters = sum(map(len, theirs))
-        if sum(map(len, copied)) > letters / 2 or (ours == theirs and len(ours) > 3):
-            return ["copy"], copied
-        if sum(map(len, foreign)) > letters * tolerated:
-            return ["language"], foreign
-        return [], []
+        copied = foreign = 0
+        for word, (lead, is_common) in zip(theirs, map(self._strangeness, theirs), strict=True):
+            if lead > _UNTRANSLATED and word in ours:
+                copied += len(word)
+            elif lead > _FOREIGN and is_common and len(word) > 2:
+                foreign += len(word)
+        letters = len("".join(theirs))
+        if copied > letters / 2 or (ours == theirs and len(ours) > 3):
+            return ["copy"]
+        return ["language"] if foreign > letters * tolerated else []
+
+    def _repeats_a_word(self, source: ProtectedSentence, theirs: Sequence[str]) -> bool:
+        def count_doubles(words: Sequence[str], language: str, stem: slice) -> int:
+            scores = self._word_scores
+            full = [w[stem] for w in words if len(w) > 3 and scores(w)[language] < _FUNCTION_WORD]
+            return len(full) - len(set(full))
+
+        # The source is read leniently: its bank and banks may both be Bank.
+        doubles = count_doubles([word for word in theirs if word[4:]], self._language, slice(None))
+        return doubles > 0 and doubles > count_doubles(source.words, source.language, slice(4))
+
+
+def _strangeness(detector: Detector, language: str, word: str) -> tuple[float, bool]:
+    """By how much another language leads in its use of `word`, and whether it is common there."""
+    scores = detector.word_scores(word)
+    best = max(scores.values())
+    return best - scores[language], best > _COMMON
 
 
 def _repeats(words: Sequence[str], length: int) -> bool:

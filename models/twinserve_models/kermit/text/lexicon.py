@@ -2,6 +2,7 @@
 
 import base64
 import lzma
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
@@ -72,6 +73,28 @@ class Lexicon:
             and not (most >= LEARNT_COUNT and word in self._translated_places)
         )
 
+    def keeping(self, language: str, word: str) -> frozenset[str]:
+        """The other languages that write this name as `language` does: German EU, French Paris."""
+        seen, in_lower_case = (self.counts[language].get(form, 0) for form in (word, lower(word)))
+        if in_lower_case >= seen / 2:
+            return frozenset()
+        if self.is_spelt_alike(language, word):
+            return frozenset(self._well_covered) - {language}
+        share = seen / self.totals[language]
+        return frozenset(
+            other
+            for other, counts in self.counts.items()
+            if other != language
+            and counts.get(word, 0) >= _ALIKE_THOUGH_A_WORD * min(seen, share * self.totals[other])
+            and counts.get(word, 0) > 2 * counts.get(lower(word), 0)
+        )
+
+    def begins_a_word(self, language: str, stem: str) -> bool:
+        """Whether some word in lower case, and not a rare one, begins with `stem`."""
+        words = self._sorted_words[language]
+        at = bisect_left(words, stem)
+        return at < len(words) and words[at].startswith(stem)
+
     def usual_case(self, language: str, word: str) -> str:
         """How `word` is mostly written inside a sentence."""
         counts = self.counts[language]
@@ -90,6 +113,13 @@ class Lexicon:
         """A language that most rows lack says nothing by lacking a name."""
         largest = max(self.totals.values())
         return [language for language, total in self.totals.items() if total > largest / 2]
+
+    @cached_property
+    def _sorted_words(self) -> dict[str, list[str]]:
+        return {
+            language: sorted(word for word, count in counts.items() if count >= RARE_COUNT)
+            for language, counts in self.counts.items()
+        }
 
     @cached_property
     def _translated_places(self) -> set[str]:

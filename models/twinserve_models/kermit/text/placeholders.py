@@ -1,11 +1,18 @@
 """A sentence with placeholders: masking a translation alike, and putting the strings back."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from twinserve_models.kermit.text.figures import FIGURE, figure_parts, localise, ordinal_ending
-from twinserve_models.kermit.text.spelling import PLACEHOLDERS, Kind, placeholder, plain_spelling
+from twinserve_models.kermit.text.spelling import (
+    PLACEHOLDERS,
+    Kind,
+    placeholder,
+    plain_spelling,
+    words_of,
+)
 
 PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
@@ -36,9 +43,14 @@ class ProtectedSentence:
     is_shouted: bool = False
     overflows: bool = False  # it needs more placeholders than there are
     rare_words: list[str] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)  # those left for the network to copy
+    # Those left for the network to copy, each with the languages that keep its spelling.
+    names: Mapping[str, Set[str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
+    def words(self) -> list[str]:
+        return words_of(self.text)
+
+    @cached_property
     def positional(self) -> list[str]:
         return [mark for mark, hidden in self.hidden.items() if hidden.is_positional]
 

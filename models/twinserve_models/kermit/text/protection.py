@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 
 from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
-from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Sentence
@@ -18,7 +18,7 @@ from twinserve_models.kermit.text.spelling import (
     plain_spelling,
 )
 from twinserve_models.kermit.text.verbatim import blank_out
-from twinserve_models.kermit.text.words import Place, Treatment, WordRules
+from twinserve_models.kermit.text.words import PLAIN, Place, Treatment, WordRules
 
 # A figure, a word with all that belongs to it (v1.2, O'Brien), or a mark.
 _CHUNK = re.compile(
@@ -47,9 +47,12 @@ class Protector:
         self._rules = WordRules(lexicon, characters, language)
 
     def protect(
-        self, sentence: Sentence, exempt: Sequence[range] = (), hide_all_names: bool = False
+        self, sentence: Sentence, exempt: Sequence[range] = (), strictly_for: str | None = None
     ) -> ProtectedSentence:
-        """`exempt` are offsets, such as glossary terms, whose words are never hidden."""
+        """`exempt` are offsets, such as glossary terms, whose words are never hidden.
+
+        `strictly_for` a target, even the names that the network should know to copy are hidden.
+        """
         text = sentence.text
         words_only = blank_out(text, sentence.verbatim)
         is_shouted = words_only.isupper() and sum(map(str.isalpha, words_only)) > 3
@@ -66,21 +69,21 @@ class Protector:
             )
             for start, end, kind in sentence.verbatim
         ]
-        rare_words, names = [], []
+        rare_words, names = [], {}
         for number, treatment in enumerate(self._treat(chunks, has_no_case)):
-            if not any(treatment) and treatment.kind is None:
+            if treatment == PLAIN:
                 continue
             chunk = chunks[number]
             if any(chunk.start() in offsets for offsets in exempt):
                 continue
-            kind = Kind.NAME if hide_all_names and treatment.is_name else treatment.kind
+            kind = Kind.NAME if strictly_for in treatment.kept_in else treatment.kind
             if kind == Kind.NUMBER:
                 spans.append(self._figure(chunks, number))
             elif kind is not None:
                 start, end = chunk.start(), chunk.end() - treatment.ending
                 spans.append(Hidden(start, end, treatment.base or text[start:end], kind))
-            elif treatment.is_name:
-                names.append(chunk[0])
+            elif treatment.kept_in and not has_no_case:
+                names[chunk[0]] = treatment.kept_in
             if treatment.is_rare:
                 rare_words.append(chunk[0])
         shown, hidden, overflows = _hide(text, spans)
@@ -91,11 +94,12 @@ class Protector:
         )
 
     def ordinary_case(self, text: str, recase: bool) -> str:
-        """Give words in capitals their usual case, or with `recase` all words."""
+        """Give words in capitals their usual case, but for US and IT; with `recase`, all words."""
+        counts = self._lexicon.counts[self._language]
 
         def usual(match: re.Match[str]) -> str:
             word = match[0]
-            if not (recase or (word.isupper() and len(word) > 1)):
+            if not (recase or (word.isupper() and len(word) > 1 and counts[word] < LEARNT_COUNT)):
                 return word
             is_clitic = text[match.start() - 1 : match.start()] == "'" and len(word) < 3
             return lower(word) if is_clitic else self._lexicon.usual_case(self._language, word)

@@ -46,3 +46,8 @@ def lower(text: str) -> str:
     """Lower case that keeps offsets valid: `İ`.lower() has two characters."""
     lowered = text.lower()
     return lowered if len(lowered) == len(text) else "".join(c.lower()[0] for c in text)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case."""
+    return WORD.findall(lower(text))

@@ -13,7 +13,7 @@ BLOCK_TAG = re.compile(
     r"|article|header|footer|nav|title|option|html|head|body)(?![\w:.-])",
     re.IGNORECASE,
 )
-_TAG = re.compile(r"<(/?)([\w:.-]+).*(?<!/)>", re.DOTALL)
+_TAG = re.compile(r"<(/?)([\w:.-]++).*(?<!/)>", re.DOTALL)
 _EMPHASIS = ("**", "__", "~~")
 _DEEPEST_UNCLOSED = 8  # how many tags with no partner a pair may enclose
 

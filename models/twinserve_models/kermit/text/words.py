@@ -5,13 +5,13 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from twinserve_models.kermit.text.inflection import base_forms
+from twinserve_models.kermit.text.inflection import base_forms, declines_names
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, RARE_COUNT, Lexicon
-from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.spelling import Kind, lower, plain_spelling
 
 _LONGEST_WORD = 60
-_CACHED_WORDS = 20_000
+_LONGEST_ENDING = 3
+_CACHED_WORDS = 50_000
 
 
 class Place(Enum):
@@ -27,9 +27,13 @@ class Place(Enum):
 class Treatment(NamedTuple):
     kind: Kind | None  # of its placeholder; None if the network reads the word
     is_rare: bool = False
-    is_name: bool = False  # one that the translation must hold, hidden or not
+    is_name: bool = False  # hidden or not
     ending: int = 0  # letters that stay in sight behind the placeholder
     base: str | None = None  # what the placeholder carries, if not the word as it stands
+    kept_in: frozenset[str] = frozenset()  # the languages whose translations must hold it
+
+
+PLAIN = Treatment(None)
 
 
 class WordRules:
@@ -59,7 +63,8 @@ class WordRules:
         if place is Place.NO_CASE:
             word, place = self._lexicon.usual_case(self._language, word), Place.OPENING
         if not word.islower():
-            return self._treat_capitalised(word, place)._replace(is_rare=is_rare)
+            kept_in = self._lexicon.keeping(self._language, word)
+            return self._treat_capitalised(word, place)._replace(is_rare=is_rare, kept_in=kept_in)
         # A word that the network cannot even guess at is more use copied than garbled.
         is_guessable = not is_rare or self._has_known_stem(word) or self._has_known_part(word)
         return Treatment(None if is_guessable else Kind.NAME, is_rare)
@@ -74,12 +79,18 @@ class WordRules:
             return Treatment(Kind.NAME if is_hidden else None, is_name=is_only_a_name)
         if self._count(word) >= LEARNT_COUNT:
             return Treatment(None)
+        if not (word[1:].islower() or self._counts[lower(word)]):  # ECDC, TransCanada
+            return Treatment(Kind.NAME)
         if inflected := self._treat_inflected(word):
             return inflected
         if is_expected:
             is_carried = is_carried or place is Place.AFTER_A_TITLE or not self._is_compound(word)
         elif self._capitalises_nouns:
-            is_carried = not (self._count(word) or self._is_noun_like(word))
+            is_name_elsewhere = any(
+                counts[word] > max(self._count(word), counts[lower(word)])
+                for counts in lexicon.counts.values()
+            )
+            is_carried = is_name_elsewhere or not (self._count(word) or self._is_noun_like(word))
         elif place is Place.OPENING:
             is_carried = is_carried and not self._has_known_stem(word, in_lower_case=True)
         return Treatment(Kind.NAME if is_carried else None)
@@ -89,7 +100,7 @@ class WordRules:
         base = max(base_forms(self._language, word), key=self._counts.__getitem__, default="")
         if not self._lexicon.is_spelt_alike(self._language, base):
             return Treatment(None) if self._counts[base] >= LEARNT_COUNT else None
-        if base_language(self._language) == "cs":
+        if declines_names(self._language):
             return Treatment(Kind.NAME, base=base)
         is_genitive = self._capitalises_nouns and word == f"{base}s"
         return Treatment(Kind.NAME, ending=int(is_genitive and self._count(base) >= LEARNT_COUNT))
@@ -105,8 +116,13 @@ class WordRules:
         return count(word) > 0 or any(count(stem) >= RARE_COUNT for stem in stems)
 
     def _has_known_part(self, word: str) -> bool:
-        cuts = range(3, len(word) - 2)
-        return any(self._is_word(part, 4) for cut in cuts for part in (word[:cut], word[cut:]))
+        """A stem counts also behind a prefix, as in Czech `ne-zavázali`."""
+        end = len(word) - _LONGEST_ENDING
+        stems = (word[start : max(start + 5, end)] for start in range(min(5, len(word) - 4)))
+        parts = (part for cut in range(3, len(word) - 2) for part in (word[:cut], word[cut:]))
+        return any(self._lexicon.begins_a_word(self._language, stem) for stem in stems) or any(
+            self._is_word(part, 4) for part in parts
+        )
 
     def _is_noun_like(self, word: str) -> bool:
         forms = base_forms(self._language, word)

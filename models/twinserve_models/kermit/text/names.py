@@ -1,0 +1,41 @@
+"""Whether the names that the network was left to copy came through, and mending near misses."""
+
+from difflib import get_close_matches
+
+from twinserve_models.kermit.text.inflection import declines_names
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.spelling import WORD, lower
+
+_NEAR = 0.75  # difflib's ratio
+
+
+def missing_names(source: ProtectedSentence, output: str, language: str) -> list[str]:
+    """A name may gain an ending, or become an adjective: Europe's, européen."""
+    absent = [n for n, kept_in in source.names.items() if language in kept_in and n not in output]
+    if not absent:
+        return []
+    words = WORD.findall(output)
+
+    def has_other_form(name: str) -> bool:
+        stem = name[: max(3, len(name) - 2)]
+        forms = (lower(stem), stem) if declines_names(language) else lower(stem)
+        return any(word.startswith(forms) and word != lower(name) for word in words)
+
+    return [name for name in absent if not has_other_form(name)]
+
+
+def with_names_mended(
+    source: ProtectedSentence, output: str, language: str, lexicon: Lexicon
+) -> str:
+    """Where the network wrote `Ahmed` or `nato`, the source's `Ahmet` or `NATO`."""
+    for name in missing_names(source, output, language):
+        words = {
+            lower(word[0]): word
+            for word in WORD.finditer(output)
+            if word[0] not in source.text
+            and (lower(word[0]) == lower(name) or lexicon.is_name(word[0]))
+        }
+        for near in get_close_matches(lower(name), words, 1, _NEAR):
+            output = output[: words[near].start()] + name + output[words[near].end() :]
+    return output

@@ -1,0 +1,93 @@
+import pytest
+
+from twinserve_models.kermit.jobs.candidates import Candidate
+from twinserve_models.kermit.requests import TranslationRequest, TranslationScoreRequest
+from twinserve_models.kermit.text.detection import Detector
+from twinserve_models.kermit.text.inspection import Inspector
+from twinserve_models.kermit.text.names import with_names_mended
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+
+ENGLISH = "The old man reads a book in the garden behind the house."
+GERMAN = "Der alte Mann liest ein Buch im Garten hinter dem Haus."
+
+
+@pytest.fixture(scope="module")
+def inspect(translator):
+    inspector = Inspector(Detector(translator.model.lexicon, translator.languages), "de")
+    return lambda english, german, **names: inspector.inspect(
+        ProtectedSentence(english, "en", {}, names=names), german, 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("german", "checks"),
+    [
+        (GERMAN, []),
+        (ENGLISH, ["copy"]),
+        (GERMAN.replace("Buch", "knihu"), ["language"]),
+        ("Der Mann.", ["dropped"]),
+        (f"{GERMAN} {GERMAN}", ["doubled"]),
+        (GERMAN.replace("Haus", "Garten"), ["repeated"]),
+    ],
+)
+def test_each_kind_of_failure_is_named(inspect, german, checks):
+    assert inspect(ENGLISH, german) == checks
+
+
+def test_a_word_that_both_languages_have_is_no_copy(inspect):
+    assert inspect("Taxi", "Taxi") == []
+
+
+def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
+    assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
+    assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "language", "written", "mended"),
+    [
+        ("Ahmet", "de", "Da ist Ahmed.", "Da ist Ahmet."),
+        ("NATO", "de", "Da ist die nato.", "Da ist die NATO."),
+        ("Obama", "cs", "Vidím Obamu.", "Vidím Obamu."),
+        ("Europe", "fr", "Le marché européen.", "Le marché européen."),
+    ],
+)
+def test_a_misspelt_name_is_mended_but_not_an_inflected_one(
+    translator, name, language, written, mended
+):
+    source = ProtectedSentence(f"There is {name}.", "en", {}, names={name: {language}})
+    assert with_names_mended(source, written, language, translator.model.lexicon) == mended
+
+
+@pytest.mark.parametrize("retry_helps", [True, False])
+def test_a_failed_sentence_is_tried_again_and_else_marked(translator, monkeypatch, retry_helps):
+    def spell(candidate, _):
+        is_retry = len(candidate.draft.targets) == 1
+        return GERMAN if is_retry and retry_helps else ENGLISH
+
+    monkeypatch.setattr(Candidate, "_spell", spell)
+    [result] = translator.translate([TranslationRequest(ENGLISH, targets=["de", "fr"])])
+    german = result.translations["de"]
+    if retry_helps:
+        assert (german.text, german.problems) == (GERMAN, [])
+    else:
+        assert [problem.check for problem in german.problems] == ["copy"]
+        assert german.confidence < 0.2
+        assert any(w.startswith("de: the translation merely copies") for w in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        (ENGLISH, GERMAN, []),
+        (ENGLISH, ENGLISH, ["copy"]),
+        ("The dog is black.", "Le chien est noir.", ["language"]),
+        ("It costs 50 euros.", "Es kostet 900 Euro.", ["figures"]),
+        ("It costs 1,250 euros.", "Es kostet 1.250 Euro.", []),
+    ],
+)
+def test_a_pair_that_fails_a_check_scores_under_a_fifth(translator, english, german, checks):
+    request = TranslationScoreRequest(text=english, source="en", translations={"de": german})
+    [scores] = translator.score([request])
+    assert scores["de"].failed_checks == checks
+    assert (scores["de"].confidence < 0.2) == bool(checks)

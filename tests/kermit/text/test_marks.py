@@ -1,0 +1,92 @@
+"""Quotes, brackets, tags and arguments, which rules place whatever the network writes."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twinserve_models.kermit.text.punctuation import end_like, pair_like
+from twinserve_models.kermit.text.sentences import Document
+
+
+def same_word(words, others):
+    return np.array([[a == b for b in others] for a in words], np.float32).reshape(len(words), -1)
+
+
+def test_quotes_are_a_pair_of_the_targets_own_marks(translate):
+    texts = translate("„Der Hund ist schwarz“, sagt der Mann.", "de")
+    marks = {key: "".join(re.findall('["“”„«»\u00a0]', text)) for key, text in texts.items()}
+    assert marks == {"en": "“”", "fr": "«\u00a0\u00a0»", "cs": "„“"}
+
+
+@pytest.mark.parametrize("around", ["[{}]", "({})", "{}...", "{}…", "{}?!", "({}...)"])
+def test_marks_around_a_sentence_stay_around_it(translate, around):
+    shape = re.escape(around).replace(r"\{\}", r"\w[\w' ]+\w")
+    for text in translate(around.format("The girl sings")).values():
+        assert re.fullmatch(shape, text)
+
+
+@pytest.mark.parametrize(
+    "written", ['a "b c" d', "a b c d", 'a b" c d', '"a" b (c) d', 'a" b c "d']
+)
+def test_the_source_decides_the_quotes(written):
+    assert pair_like('a "b c" d', written, "de", same_word) == "a „b c“ d"
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [("Save", "Sichern.", "Sichern"), ("Go.", "Geh", "Geh."), ("Go.", "Geh..", "Geh.")],
+)
+def test_the_source_decides_the_final_stop(source, written, expected):
+    assert end_like(source, written) == expected
+
+
+@pytest.mark.parametrize("decoding", ["parallel", "sample"])
+@pytest.mark.parametrize(
+    "text", ["I gave %d books to %s.", "%s has the %d dogs of %r.", "{} sees {:d} dogs and {!r}."]
+)
+def test_unnumbered_arguments_keep_their_order(translate, text, decoding):
+    argument = re.compile(r"%\w|\{.*?\}")
+    for translation in translate(text, decoding=decoding, seed=3).values():
+        assert argument.findall(translation) == argument.findall(text)
+
+
+def test_tags_follow_their_words_to_another_place(translate):
+    french = translate("The <b>red</b> <i>car</i> is old.")["fr"]
+    assert ("<b>rouge</b>" in french, "<i>voiture</i>" in french) == (True, True)
+
+
+def test_a_tag_inside_a_word_does_not_tear_it(translate):
+    marked = translate("<b>T</b>he girl drinks H<sub>2</sub>O.")
+    for language, plain in translate("The girl drinks H2O.").items():
+        assert re.sub("<.*?>", "", marked[language]) == plain
+        assert re.match(r"<b>\w</b>.*H<sub>2</sub>O", marked[language])
+
+
+words = st.sampled_from(["red", "car", "is", "very old", "now,", "ends. Then", "7", "{name}"])
+trees = st.recursive(
+    words,
+    lambda inner: st.builds(
+        lambda tag, parts: f"<{tag}>{' '.join(parts)}</{tag}>",
+        st.sampled_from("abi"),
+        st.lists(inner, min_size=1, max_size=3),
+    ),
+    max_leaves=8,
+)
+
+
+@given(st.lists(trees, min_size=1, max_size=4).map(" ".join), st.randoms())
+def test_tags_nest_however_the_words_are_moved_or_lost(text, rng):
+    document = Document(text, "en")
+    shuffled = [rng.sample(s.text.split(), len(s.text.split())) for s in document.sentences]
+    kept = [" ".join(own[: rng.randint(1, len(own))]) for own in shuffled]
+    tags = re.findall("<.*?>", document.rebuild(kept, same_word))
+    assert sorted(tags) == sorted(re.findall("<.*?>", text))
+    unclosed = []
+    for tag in tags:
+        if tag[1] == "/":
+            assert unclosed.pop() == tag.replace("/", "")
+        else:
+            unclosed.append(tag)
