@@ -18,6 +18,9 @@ def configure_logging(level: str, style: str) -> None:
     handler.setFormatter(_Formatter(as_text=as_text, quote_errors=level == "debug"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # No line shows its thread, process or source, and finding them is costly.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
     for package in ("twinserve", "twinserve_models"):
         logging.getLogger(package).setLevel(level.upper())
 

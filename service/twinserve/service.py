@@ -58,6 +58,8 @@ def load_models(settings: Settings) -> Models:
     # Otherwise every full collection walks all of torch and transformers, and stalls the streams.
     gc.collect()
     gc.freeze()
+    # By default it would walk the objects of open requests many times over.
+    gc.set_threshold(50_000)
     return Models(device, steering, translator, decoders)
 
 

@@ -1,7 +1,7 @@
 """What every route that runs a model shares: its guards, its limits and its way to the engine."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request, Response
@@ -161,10 +161,11 @@ async def _service(request: Request) -> Service:
 TheService = Annotated[Service, Depends(_service)]
 
 
-async def _admit(request: Request, service: TheService) -> AsyncIterator[Call]:
-    # FastAPI leaves this block once the reply is sent, so the ticket outlives a stream.
-    with service.engine.admit(request.state.endpoint, request.state.key) as ticket:
-        yield Call(service, ticket)
+async def _admit(request: Request) -> Call:
+    service, state = request.app.state.service, request.scope["state"]
+    # WatchClient lets go of this once the reply is sent, so the ticket outlives a stream.
+    ticket = state["held"].enter_context(service.engine.admit(state["endpoint"], state["key"]))
+    return Call(service, ticket)
 
 
 AdmittedCall = Annotated[Call, Depends(_admit)]

@@ -1,6 +1,7 @@
 """Bounds what a client can cost: the size of its body, and the time it takes to send it."""
 
 import asyncio
+from contextlib import ExitStack
 
 import anyio
 from starlette.requests import ClientDisconnect, Request
@@ -36,14 +37,14 @@ class WatchClient:
 
         watcher = asyncio.create_task(cancel_on_hang_up())
         try:
-            with route:
+            with route, ExitStack() as scope["state"]["held"]:
                 await self._app(scope, replay.get, send)
         finally:
             watcher.cancel()
 
     async def _read_body(self, request: Request) -> bytes:
         settings = self._service.settings
-        is_file = request.state.endpoint in UPLOAD_PATHS
+        is_file = request.scope["state"]["endpoint"] in UPLOAD_PATHS
         limit = settings.max_file_bytes if is_file else settings.max_body_bytes
         _require_size(int(request.headers.get("content-length", 0)), limit)
         body = bytearray()

@@ -1,13 +1,13 @@
 """Gives each request an id, a line in the log and a place in the metrics."""
 
 import logging
+import random
 import re
 import time
-import uuid
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twinserve.api.errors import ErrorType
@@ -32,6 +32,7 @@ class Observe:
         self._app = app
         self._metrics = metrics
         self._paths = paths
+        self._ids = random.Random()  # no secrets, so they need no system call
         self._templates = {path.partition("{")[0]: path for path in paths if "{" in path}
         # A counter that first appears at 1 shows no increase, and an alert would miss it.
         for endpoint in set(paths) - _PROBES:
@@ -43,7 +44,7 @@ class Observe:
             return await self._app(scope, receive, send)
         started_at = time.monotonic()
         offered_id = Headers(scope=scope).get("x-request-id", "")
-        identifier = offered_id if _SAFE_ID.fullmatch(offered_id) else uuid.uuid4().hex
+        identifier = offered_id if _SAFE_ID.fullmatch(offered_id) else f"{self._ids.getrandbits(128):032x}"
         path = route_path(scope)
         state = scope.setdefault("state", {})
         state["endpoint"] = self._endpoint(path)
@@ -53,7 +54,7 @@ class Observe:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message)["X-Request-ID"] = identifier
+                message["headers"] = [*message["headers"], (b"x-request-id", identifier.encode())]
             await send(message)
             if message["type"] == "http.response.body" and not message.get("more_body"):
                 state.setdefault("outcome", "ok")
