@@ -22,6 +22,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has been loading its models for 20 minutes."
 
+      - alert: TwinserveSlowPath
+        expr: twinserve_fast_path == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} runs {{ $labels.decoder }} on the reference path. Its log says why."
+
+      - alert: TwinserveReloadFailed
+        expr: increase(twinserve_reloads_total{outcome="failed"}[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} still serves its old keys, heads or glossary. Its log says why."
+
       - alert: TwinserveFailingRequests
         expr: |
           sum(rate(twinserve_requests_total{outcome=~"internal_error|deadline_exceeded"}[5m]))

@@ -24,14 +24,7 @@ def load_steering(settings: Settings) -> "SteeredModel":
 
 
 def reload_heads(model: "SteeredModel", settings: Settings) -> "SteeredModel":
-    """The same backbone with the heads that are on disk now."""
-    from twinserve_models.steering.heads.choice import choose_heads
-    from twinserve_models.steering.heads.store import BackboneMark, load_heads
-
-    own = [load_heads(folder) for folder in dict.fromkeys(_head_folders(settings))]
-    return type(model)(
-        model.backbone, choose_heads(BackboneMark.of(model.backbone), own), model.guide
-    )
+    return model.with_heads(_head_folders(settings))
 
 
 def load_translator(settings: Settings) -> "Translator":

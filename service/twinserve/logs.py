@@ -18,7 +18,7 @@ def configure_logging(level: str, style: str) -> None:
     handler.setFormatter(_Formatter(as_text=as_text, quote_errors=level == "debug"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    # No line shows its thread, process or source, and finding them is costly.
+    # No line shows its thread, process or source. The logging HOWTO names these for that case.
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging._srcfile = None
     for package in ("twinserve", "twinserve_models"):

@@ -52,6 +52,7 @@ class Metrics:
 
         self.healthy = gauge("healthy", "1 while /health is green.")
         self.ready = gauge("ready", "1 while /ready is green.")
+        self.fast_path = gauge("fast_path", "0 if a GPU runs the slow reference.", ["decoder"])
         self.requests = counter("requests", "Requests that have ended.", ["endpoint", "outcome"])
         self._key_requests = counter("key_requests", "Requests of each API key.", ["key"])
         self._key_names: Set[str] = frozenset()

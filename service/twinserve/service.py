@@ -52,7 +52,7 @@ def load_models(settings: Settings) -> Models:
     translator = load_translator(settings)
     steering = load_steering(settings)
     decoders: dict[str, Decoder[Any]] = {
-        STEERING: steering.decoder(settings.cache_tokens),
+        STEERING: _steering_decoder(steering, settings),
         TRANSLATION: translator.decoder(),
     }
     # Otherwise every full collection walks all of torch and transformers, and stalls the streams.
@@ -61,6 +61,16 @@ def load_models(settings: Settings) -> Models:
     # By default it would walk the objects of open requests many times over.
     gc.set_threshold(50_000)
     return Models(device, steering, translator, decoders)
+
+
+def _steering_decoder(model: SteeredModel, settings: Settings, beside: Any = None) -> Decoder[Any]:
+    return model.decoder(
+        settings.cache_tokens,
+        cache_share=settings.cache_share,
+        prefix_cache=settings.prefix_cache,
+        fast_path=settings.fast_path,
+        beside=beside,
+    )
 
 
 class Service:
@@ -116,12 +126,14 @@ class Service:
             request_timeout=settings.request_timeout,
             step_timeout=settings.step_timeout,
         )
-        self._started = models, Engine(models.decoders, limits, self.metrics)
+        cache_tokens = models.decoders[STEERING].load.capacity_tokens
+        self._serve(models, Engine(models.decoders, limits, self.metrics))
         steering = models.steering
         fields = {
             "model": steering.name,
             "device": str(models.device),
             "precision": steering.precision,
+            "cache_tokens": cache_tokens,
         }
         logger.info("Ready", extra={"fields": fields})
 
@@ -186,11 +198,14 @@ class Service:
         models, engine = self._require_started()
         steering = await self._in_background(partial(reload_heads, models.steering, self.settings))
         if steering.fingerprint != models.steering.fingerprint:
-            decoder = await engine.renew(
-                STEERING, partial(steering.decoder, self.settings.cache_tokens)
-            )
-            decoders = models.decoders | {STEERING: decoder}
-            self._started = replace(models, steering=steering, decoders=decoders), engine
+            build = partial(_steering_decoder, steering, self.settings, models.decoders[STEERING])
+            decoders = models.decoders | {STEERING: await engine.renew(STEERING, build)}
+            self._serve(replace(models, steering=steering, decoders=decoders), engine)
+
+    def _serve(self, models: Models, engine: Engine) -> None:
+        self._started = models, engine
+        for name, model in ((STEERING, models.steering), (TRANSLATION, models.translator)):
+            self.metrics.fast_path.labels(name).set(model.describe()["fast_path"])
 
     def _require_started(self) -> tuple[Models, Engine]:
         if self._started is None:

@@ -1,10 +1,12 @@
 """Starting and stopping `twinserve serve`."""
 
 import json
+import re
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -56,6 +58,13 @@ def test_sigterm_while_loading_exits_with_0(tmp_path):
         assert server.process.wait() == 0
 
 
+def test_help_imports_neither_torch_nor_training():
+    command = [sys.executable, "-X", "importtime", TWINSERVE, "serve", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "twinserve.cli.train_heads" in imports
+    assert re.findall(r" (torch|twinserve_models\.(?:training|evaluation))\b", imports) == []
+
+
 def test_a_failed_start_ends_with_one_line_and_a_failing_status(tmp_path):
     command = [TWINSERVE, "serve", "--port", "0", "--translator", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -100,11 +109,13 @@ def test_flags_win_over_variables(monkeypatch):
         "TWINSERVE_MAX_ITEMS": "3",
         "TWINSERVE_MAX_CHOICES": "4",
         "TWINSERVE_API_KEY": "a,b",
+        "TWINSERVE_PREFIX_CACHE": "false",
     }
-    flags = ["--port", "0", "--max-items", "5", "--heads", "x", "--heads", "y"]
+    flags = ["--port", "0", "--max-items", "5", "--heads", "x", "--heads", "y", "--no-fast-path"]
     assert CliRunner().invoke(app, ["serve", *flags], env=variables).exit_code == 0
     [settings] = seen
     assert (settings.host, settings.max_items, settings.max_choices) == ("127.0.0.1", 5, 4)
+    assert (settings.fast_path, settings.prefix_cache) == (False, False)
     assert settings.heads == [Path("x"), Path("y")]
     assert [key.get_secret_value() for key in settings.api_key] == ["a", "b"]
 

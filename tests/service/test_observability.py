@@ -57,8 +57,20 @@ def test_the_metrics_count_what_was_done(serve):
     assert metric(client, "batch_size_sum", decoder="steering") >= 3
 
 
-def test_the_dashboard_and_the_alerts_use_metrics_that_exist(client):
+def test_a_fallback_from_the_fast_path_is_shown(serve, models, monkeypatch):
+    monkeypatch.setattr(models.steering, "fallback", "RuntimeError: no Triton")
+    client = serve()
+    steering = client.get("/models").json()["steering"]
+    assert (steering["fast_path"], steering["fallback"]) == (False, "RuntimeError: no Triton")
+    assert metric(client, "fast_path", decoder="steering") == 0
+    assert metric(client, "fast_path", decoder="translation") == 1
+
+
+def test_the_dashboard_and_the_alerts_use_metrics_that_exist(serve):
+    client = serve(api_key=["key"])
+    client.headers["Authorization"] = "Bearer key"
     succeed(client, "/score", text="Hi")
+    wait_until(lambda: metric(client, "requests_total"))
     exported = set(re.findall(r"^twinserve_\w+", client.get("/metrics").text, re.MULTILINE))
     for path in ("grafana/dashboards/twinserve.json", "prometheus/alerts.yml"):
         used = set(re.findall(r"twinserve_\w+", (DEPLOY / path).read_text()))

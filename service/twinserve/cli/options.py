@@ -24,6 +24,7 @@ _METAVARS: dict[object, str] = {
     Path | None: "DIR",
     list[Path]: "DIR",
     "api_key_file": "FILE",
+    "cache_share": "SHARE",
     "glossary": "FILE",
     "keep_alive": "SECONDS",
 }
@@ -77,9 +78,13 @@ def _expand(
 
 def _setting_flag(name: str) -> _Flag:
     """It only collects text, so that flags and variables share one validation."""
-    field = Settings.model_fields[name]
+    field, dashed = Settings.model_fields[name], name.replace("_", "-")
+    if field.annotation is bool:
+        shown = "on" if field.default else "off"
+        names = f"--{dashed}/--no-{dashed}"
+        return bool, None, typer.Option(names, help=field.description, show_default=shown)
     flag = typer.Option(
-        f"--{name.replace('_', '-')}",
+        f"--{dashed}",
         help=field.description,
         metavar=_METAVARS.get(name) or _METAVARS.get(field.annotation, "TEXT"),
         show_default=False if field.default in (None, []) else str(field.default),

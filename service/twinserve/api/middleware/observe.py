@@ -44,7 +44,9 @@ class Observe:
             return await self._app(scope, receive, send)
         started_at = time.monotonic()
         offered_id = Headers(scope=scope).get("x-request-id", "")
-        identifier = offered_id if _SAFE_ID.fullmatch(offered_id) else f"{self._ids.getrandbits(128):032x}"
+        identifier = (
+            offered_id if _SAFE_ID.fullmatch(offered_id) else f"{self._ids.getrandbits(128):032x}"
+        )
         path = route_path(scope)
         state = scope.setdefault("state", {})
         state["endpoint"] = self._endpoint(path)
