@@ -47,7 +47,7 @@ class Settings(BaseSettings):
         None, ge=1, description="Tokens that the KV cache holds; by default sized for the device."
     )
     cache_share: float | None = Field(
-        None, gt=0, lt=1, description="Share of a GPU's free memory for it instead; by default 0.7."
+        None, gt=0, le=0.95, description="Or its share of a GPU's free memory; by default 0.7."
     )
     prefix_cache: bool = Field(True, description="Read what a key's prompts begin with only once.")
     fast_path: bool = Field(True, description="On a GPU, run the backbone from captured graphs.")

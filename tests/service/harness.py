@@ -21,8 +21,8 @@ TWINSERVE = Path(sys.executable).with_name("twinserve")
 PATIENCE = 600  # seconds; the first start downloads GPT-2
 
 
-def wait_until(condition):
-    give_up_at = time.monotonic() + PATIENCE
+def wait_until(condition, seconds=90):
+    give_up_at = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < give_up_at, "the condition never held"
         time.sleep(0.02)
@@ -78,7 +78,7 @@ class Command:
             assert entry or not has_ended, self.log_file.read_text()
             return entry
 
-        return wait_until(find)
+        return wait_until(find, PATIENCE)
 
 
 @contextmanager

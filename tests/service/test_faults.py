@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -19,7 +20,7 @@ from service.harness import (
 from twinserve_models.errors import DeviceLostError
 
 SHORT = {"prompt": "The lake", "max_tokens": 3, "min_tokens": 3}
-FILLS_THE_CACHE = {"prompt": "The lake", "max_tokens": 1021, "min_tokens": 1021}
+LONG = {"prompt": "The lake", "max_tokens": 1021, "min_tokens": 1021}
 
 
 def open_request(client, path, body=b"", headers=None, receive_buffer=None):
@@ -76,7 +77,7 @@ def test_a_deadline_gives_504_or_ends_the_stream(serve, models):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_hanging_up_frees_the_room_of_queued_and_running_requests(serve, models, stream):
-    client, body = serve(), FILLS_THE_CACHE | {"stream": stream}
+    client, body = serve(), {"prompt": " lake" * 1000, "max_tokens": 20, "stream": stream}
     models.decoders["steering"].held = True
     with open_request(client, "/generate", body):
         wait_for_requests(client, running=1)
@@ -88,12 +89,22 @@ def test_hanging_up_frees_the_room_of_queued_and_running_requests(serve, models,
     wait_until(lambda: metric(client, "cache_usage_ratio") == 0)
 
 
+def test_a_short_generation_passes_many_long_ones(serve, models):
+    client = serve()
+    with ExitStack() as connections:
+        for _ in range(24):
+            connections.enter_context(open_request(client, "/generate", LONG))
+        wait_until(lambda: metric(client, "num_requests_waiting"))
+        assert succeed(client, "/generate", **SHORT)["usage"]["completion_tokens"] == 3
+        assert metric(client, "generation_tokens_total") == 3
+
+
 def test_a_client_that_stops_reading_is_dropped(serve, models):
     client, decoder = serve(client_timeout=0.2, max_queued_requests=1), models.decoders["steering"]
     real_step = decoder.step
     # Each token is sent many times over, to fill the sockets' buffers without a long generation.
     decoder.step = lambda: real_step() * 3000
-    with open_request(client, "/generate", FILLS_THE_CACHE | {"stream": True}, receive_buffer=1024):
+    with open_request(client, "/generate", LONG | {"stream": True}, receive_buffer=1024):
         wait_until(lambda: metric(client, "requests_total", outcome="cancelled") == 1)
         wait_for_requests(client, running=0)
         del decoder.step

@@ -67,6 +67,14 @@ def test_alternatives_outside_the_nucleus_have_finite_logprobs(api):
         assert all(map(math.isfinite, alternatives.values()))
 
 
+def test_parts_of_characters_are_five_distinct_candidates(api):
+    [choice] = complete(api, prompt="😊😊😊", temperature=0, logprobs=5).choices
+    rated = choice.logprobs
+    for logprob, alternatives in zip(rated.token_logprobs, rated.top_logprobs, strict=True):
+        assert len(set(alternatives.values())) == len(alternatives) == 5
+        assert max(alternatives.values()) == logprob
+
+
 def test_bias_and_penalties_act(api):
     assert complete(api, prompt="The", logit_bias={"3290": 100}).choices[0].text == " dog" * 4
     body = {"prompt": "The" + " dog" * 10, "temperature": 0, "max_tokens": 8}
