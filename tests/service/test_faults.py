@@ -159,10 +159,10 @@ def test_a_job_that_raises_in_a_batch_fails_alone(serve, models, monkeypatch, er
     [_, poison] = backbone.vocabulary.encode(" poison")
     real_read = backbone.read
 
-    def read(spans, cache):
-        if any(poison in span.tokens for span in spans):
+    def read(rows, cache):
+        if poison in rows.tokens:
             raise error("poison")
-        return real_read(spans, cache)
+        return real_read(rows, cache)
 
     monkeypatch.setattr(backbone, "read", read)
     models.decoders["steering"].held = True

@@ -8,8 +8,9 @@ from service.harness import TWINSERVE
 def test_every_request_has_an_example_that_works(client):
     schema = client.get("/openapi.json").json()
     for path, methods in schema["paths"].items():
-        if "post" in methods:
-            name = methods["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+        bodies = methods["post"]["requestBody"]["content"] if "post" in methods else {}
+        if "application/json" in bodies:
+            name = bodies["application/json"]["schema"]["$ref"]
             [example] = schema["components"]["schemas"][name.rpartition("/")[2]]["examples"]
             assert client.post(path, json=example).status_code == 200, path
 
