@@ -50,7 +50,9 @@ def load_models(settings: Settings) -> Models:
     device = resolve_device(settings.device)
     # The translator loads first: a bad folder should not be found only after a long download.
     translator = load_translator(settings)
-    steering = load_steering(settings)
+    steering = load_steering(settings).enforcing(settings.enforce)
+    if reason := steering.load_encoder():
+        logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
     decoders: dict[str, Decoder[Any]] = {
         STEERING: _steering_decoder(steering, settings),
         TRANSLATION: translator.decoder(),

@@ -40,6 +40,9 @@ class Settings(BaseSettings):
     heads: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
         [], description="Folder of attribute heads, or a folder of such folders. Repeatable."
     )
+    enforce: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+        [], description="NAME=STRENGTH for every generation, which none can weaken. Repeatable."
+    )
     translator: Path | None = Field(
         None, description="Folder of a translator, in place of the bundled one."
     )

@@ -1,15 +1,23 @@
 """Checking and tokenising requests, so that nothing a caller sends can fail inside a batch."""
 
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from twinserve_models.errors import InputError
 from twinserve_models.options import check_number, check_options
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
+from twinserve_models.steering.bans import Bans
+from twinserve_models.steering.enforcement import Enforcement
+from twinserve_models.steering.heads.descriptions import Describer, Description
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import (
+    ABOUT,
+    MAX_BANNED,
+    MAX_BANNED_CHARACTERS,
     MAX_CHARACTERS,
+    MAX_DESCRIPTION_CHARACTERS,
+    MAX_DESCRIPTIONS,
     MAX_LOGIT_BIASES,
     MAX_STOP_CHARACTERS,
     MAX_STOPS,
@@ -18,9 +26,12 @@ from twinserve_models.steering.requests import (
     ScoreRequest,
 )
 
-__all__ = ["GenerationJob", "JobFactory", "ScoreJob", "check_text"]
+__all__ = ["NO_ABOUT_HEAD", "GenerationJob", "JobFactory", "ScoreJob", "check_text"]
 
 _SEPARATOR = "<|endoftext|>"
+NO_ABOUT_HEAD = "This model has no head for it; `twinserve train about` makes one."
+
+Given = str | Sequence[str] | Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +42,8 @@ class GenerationJob:
     stops: Sequence[str]
     sampling: Sampling
     seed: int
+    descriptions: Mapping[str, Description]  # by their names in `strengths`
+    bans: Bans | None
 
     @property
     def own_tokens(self) -> Sequence[int]:
@@ -47,6 +60,7 @@ class ScoreJob:
     request: ScoreRequest
     tokens: Sequence[int]
     attributes: Sequence[str]
+    descriptions: Mapping[str, Description]  # by their names in `attributes`
 
     @property
     def cost(self) -> int:
@@ -59,6 +73,8 @@ class JobFactory:
     vocabulary_size: int
     context_length: int
     attributes: Sequence[str]
+    describer: Describer | None
+    enforcement: Enforcement = field(default_factory=Enforcement)
 
     def generation(self, request: GenerationRequest) -> GenerationJob:
         check_options(request)
@@ -72,18 +88,23 @@ class JobFactory:
         if request.separators and isinstance(prompt, str) and prompt.startswith(_SEPARATOR):
             # It brings its own start-of-text token, so it is read exactly as given.
             request = replace(request, prompt=self._encode(prompt, "prompt", separators=True)[1:])
-        strengths = self._strengths(request.attributes)
+        about, stops = _about(request.about), _stops(request.stop)
+        strengths = self.enforcement.add_to(about | self.strengths(request.attributes))
         return GenerationJob(
             request=request,
             tokens=self._prompt_tokens(request),
             strengths=strengths,
-            stops=_stops(request.stop),
-            sampling=resolve_sampling(request, strengths),
+            stops=stops,
+            sampling=self.enforcement.bound(request, resolve_sampling(request, strengths)),
             seed=secrets.randbits(31) if request.seed is None else request.seed,
+            bans=_bans(request.banned_words, stops),
+            descriptions=self._describe(about),
         )
 
     def score(self, request: ScoreRequest) -> ScoreJob:
-        names = self.attributes if request.attributes is None else request.attributes
+        about, names = _about(request.about), request.attributes
+        if names is None:
+            names = () if about else self.attributes
         tokens = self._encode(request.text, "text")
         if len(tokens) == 1:
             raise InputError("The text is empty, so there is nothing to score.", "text")
@@ -94,7 +115,28 @@ class JobFactory:
                 "Ask for `windows`, or score it in parts.",
                 "text",
             )
-        return ScoreJob(request, tokens, list(self._strengths(names)))
+        return ScoreJob(request, tokens, [*about, *self.strengths(names)], self._describe(about))
+
+    def strengths(self, attributes: Given) -> dict[str, float]:
+        strengths: dict[str, float] = {}
+        for given, strength in _with_strengths(attributes):
+            name = given.strip().casefold()
+            if name not in self.attributes:
+                known = ", ".join(self.attributes) or "none; `twinserve train heads` makes some"
+                raise InputError(
+                    f"Unknown attribute {given[:64]!r}. This model has: {known}."
+                    + " `about` takes any description." * (self.describer is not None),
+                    "attributes",
+                )
+            _add_strength(strengths, name, strength, "attributes")
+        return strengths
+
+    def _describe(self, names: Iterable[str]) -> dict[str, Description]:
+        if self.describer is not None:
+            return {name: self.describer.describe(name.removeprefix(ABOUT)) for name in names}
+        if names:
+            raise InputError(f"`about` is not available. {NO_ABOUT_HEAD}", "about")
+        return {}
 
     def _prompt_tokens(self, request: GenerationRequest) -> list[int]:
         if isinstance(request.prompt, str):
@@ -121,24 +163,6 @@ class JobFactory:
         documents = text.split(_SEPARATOR) if separators else [text]
         return [token for document in documents for token in self.vocabulary.encode(document)]
 
-    def _strengths(self, attributes: Sequence[str] | Mapping[str, float]) -> dict[str, float]:
-        if not isinstance(attributes, Mapping):
-            attributes = dict.fromkeys(
-                [attributes] if isinstance(attributes, str) else attributes, 1
-            )
-        strengths: dict[str, float] = {}
-        for given, strength in attributes.items():
-            name = given.strip().casefold()
-            if name not in self.attributes:
-                known = ", ".join(self.attributes) or "none; `twinserve train heads` makes some"
-                raise InputError(
-                    f"Unknown attribute {given[:64]!r}. This model has: {known}.", "attributes"
-                )
-            check_number(strength, -MAX_STRENGTH, MAX_STRENGTH, "attributes", f"{name}'s strength")
-            if strengths.setdefault(name, float(strength)) != strength:
-                raise InputError(f"{name} is given twice, with different strengths.", "attributes")
-        return strengths
-
     def _check_logit_bias(self, biases: Mapping[int, float]) -> None:
         if len(biases) > MAX_LOGIT_BIASES:
             raise InputError(
@@ -151,6 +175,44 @@ class JobFactory:
 
     def _check_token(self, token: int, param: str) -> None:
         check_number(token, 0, self.vocabulary_size - 1, param, "A token id", whole=True)
+
+
+def _with_strengths(given: Given) -> Iterable[tuple[str, float]]:
+    if isinstance(given, Mapping):
+        return given.items()
+    return dict.fromkeys([given] if isinstance(given, str) else given, 1).items()
+
+
+def _add_strength(strengths: dict[str, float], name: str, strength: float, param: str) -> None:
+    check_number(strength, -MAX_STRENGTH, MAX_STRENGTH, param, f"{name}'s strength")
+    if strengths.setdefault(name, float(strength)) != strength:
+        raise InputError(f"{name} is given twice, with different strengths.", param)
+
+
+def _about(given: Given) -> dict[str, float]:
+    """Strengths, by the names that the descriptions' scores will have."""
+    strengths: dict[str, float] = {}
+    for text, strength in _with_strengths(given):
+        check_text(text, MAX_DESCRIPTION_CHARACTERS, "about")
+        if not text.strip():
+            raise InputError("A description cannot be empty.", "about")
+        _add_strength(strengths, ABOUT + text.strip(), strength, "about")
+        if len(strengths) > MAX_DESCRIPTIONS:
+            raise InputError(f"about has more than {MAX_DESCRIPTIONS} descriptions.", "about")
+    return strengths
+
+
+def _bans(banned: str | Sequence[str], stops: Sequence[str]) -> Bans | None:
+    phrases = [banned] if isinstance(banned, str) else list(banned)
+    if len(phrases) > MAX_BANNED:
+        raise InputError(
+            f"There are {len(phrases)} banned words; the limit is {MAX_BANNED}.", "banned_words"
+        )
+    for phrase in phrases:
+        check_text(phrase, MAX_BANNED_CHARACTERS, "banned_words")
+        if not phrase.strip():
+            raise InputError("A banned word cannot be empty.", "banned_words")
+    return Bans(phrases, stops) if phrases else None
 
 
 def _stops(stop: str | Sequence[str]) -> list[str]:

@@ -12,14 +12,19 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from twinserve_models.steering.heads.descriptions import CUE, CUES, Description
 from twinserve_models.steering.presets import PLAIN, Sampling
-from twinserve_models.steering.requests import MAX_LOGIT_BIASES
+from twinserve_models.steering.requests import MAX_DESCRIPTIONS, MAX_LOGIT_BIASES
 
-__all__ = ["SETTINGS", "Lanes", "Rules", "Tables", "by_name"]
+__all__ = ["MAX_REFUSALS", "SETTINGS", "Lanes", "Rules", "Tables", "by_name"]
 
+MAX_REFUSALS = 64  # tokens barred from one draw, because they would spell a banned word
 _GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing
 
-_FACTS = ("prompt_start", "prompt_end", "min_tokens", "bias_count", "is_steered", "is_heard")
+_FACTS = (
+    *("prompt_start", "prompt_end", "min_tokens", "bias_count", "description_count"),
+    *("is_steered", "is_heard"),
+)
 _NAMES = (*(each.name for each in fields(Sampling)), *_FACTS)
 # A lane's record. Every sampler reads its fields by name, those of `Sampling` among them.
 SETTINGS = np.dtype([(name, np.float64) for name in _NAMES])
@@ -37,29 +42,40 @@ class Rules:
     strengths: Mapping[str, float] = field(default_factory=dict)  # 0 has an attribute scored only
     min_tokens: int = 0
     logit_bias: Mapping[int, float] = field(default_factory=dict)
+    descriptions: Mapping[str, Description] = field(default_factory=dict)  # named as in `strengths`
 
 
 class Tables(NamedTuple, Generic[ArrayT]):
     tokens: ArrayT  # [lanes, context + 1]
     slots: ArrayT  # the same: where each position lies in the KV cache
-    biased: ArrayT  # [lanes, MAX_LOGIT_BIASES]: tokens
+    biased: ArrayT  # [lanes, MAX_LOGIT_BIASES + MAX_REFUSALS]: tokens
     biases: ArrayT
     strengths: ArrayT  # [lanes, attributes]
+    about_strengths: ArrayT  # [lanes, MAX_DESCRIPTIONS]
+    last_layers: ArrayT  # [lanes, MAX_DESCRIPTIONS * (the AboutHead's width + 1)]
+    cues: ArrayT  # [lanes, MAX_DESCRIPTIONS * CUES * CUE]
     settings: ArrayT  # [lanes, SETTINGS]
 
 
-_REAL_TABLES = ("biases", "strengths", "settings")  # float64; the others are int64
+_WHOLE_TABLES = ("tokens", "slots", "biased")  # int64; the others are float64
 
 
 class Lanes:
     def __init__(
-        self, count: int, context: int, attributes: Sequence[str], vocabulary_size: int
+        self,
+        count: int,
+        context: int,
+        attributes: Sequence[str],
+        vocabulary_size: int,
+        about_width: int = 0,
     ) -> None:
         self.count = count  # also the number of one more lane, for the rows that pad a graph
         self.context = context
         self._attributes = attributes
         self._vocabulary_size = vocabulary_size
-        widths = [context + 1] * 2 + [MAX_LOGIT_BIASES] * 2 + [len(attributes), len(_NAMES)]
+        widths = [context + 1] * 2 + [MAX_LOGIT_BIASES + MAX_REFUSALS] * 2 + [len(attributes)]
+        widths += [MAX_DESCRIPTIONS * size for size in (1, about_width + 1, CUES * len(CUE))]
+        widths += [len(_NAMES)]
         self._sizes = [(count + 1) * width for width in widths]
         self._starts = dict(
             zip(Tables._fields, np.cumsum([0, *self._sizes]).tolist(), strict=False)
@@ -68,6 +84,7 @@ class Lanes:
         on_host = self.tables_in(torch.from_numpy(self.memory))
         self.tables = Tables[NDArray[Any]](*(table.numpy() for table in on_host))
         self.settings = self.tables.settings.view(SETTINGS)[:, 0]
+        self.cues = self.tables.cues.view(CUE).reshape(count + 1, MAX_DESCRIPTIONS, CUES)
         self.changes: list[tuple[int, int]] = []  # stretches of `memory`, until a runner clears it
         self.set_rules(count, Rules(prompt_end=1))
 
@@ -75,7 +92,7 @@ class Lanes:
         """Views of a copy of `self.memory`."""
         tables = []
         for name, part in zip(Tables._fields, memory.split(self._sizes), strict=True):
-            typed = part.view(torch.float64) if name in _REAL_TABLES else part
+            typed = part if name in _WHOLE_TABLES else part.view(torch.float64)
             tables.append(typed.view(self.count + 1, len(part) // (self.count + 1)))
         return Tables(*tables)
 
@@ -94,6 +111,7 @@ class Lanes:
             "prompt_end": rules.prompt_end,
             "min_tokens": rules.min_tokens,
             "bias_count": len(rules.logit_bias),
+            "description_count": len(rules.descriptions),
             "is_steered": any(rules.strengths.values()),
             "is_heard": bool(rules.strengths),
         }
@@ -102,6 +120,11 @@ class Lanes:
         if rules.logit_bias:
             self.write("biased", lane, list(rules.logit_bias))
             self.write("biases", lane, list(rules.logit_bias.values()))
+        if rules.descriptions:
+            layers, cues = map(np.concatenate, zip(*rules.descriptions.values(), strict=True))
+            self.write("about_strengths", lane, [rules.strengths[n] for n in rules.descriptions])
+            self.write("last_layers", lane, layers)
+            self.write("cues", lane, cues.view(np.float64))
 
 
 def by_name(settings: Tensor) -> dict[str, Tensor]:

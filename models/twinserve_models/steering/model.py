@@ -1,14 +1,15 @@
 """A backbone with its heads: the way into steered generation and scoring."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 
-from twinserve_models.errors import LoadError
+from twinserve_models.errors import InputError, LoadError
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import free_memory, profile, resolve_device
 from twinserve_models.steering.backbone.attention import KVCache
@@ -16,10 +17,13 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
 from twinserve_models.steering.backbone.slots import RESERVED_SLOTS, SlotPool
 from twinserve_models.steering.decoding.decoder import SteeringDecoder, SteeringJob
+from twinserve_models.steering.enforcement import Enforcement, parse_strengths
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.choice import choose_heads, load_guide
+from twinserve_models.steering.heads.descriptions import Describer
+from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
-from twinserve_models.steering.jobs import GenerationJob, JobFactory, ScoreJob
+from twinserve_models.steering.jobs import NO_ABOUT_HEAD, GenerationJob, JobFactory, ScoreJob
 from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
@@ -50,9 +54,10 @@ class SteeredModel:
         self.limits = profile(backbone.device)
         self.fallback: str | None = None  # why the last decoder did not get the fast path
         self._kinds = TokenKinds.of(backbone.vocabulary, backbone.vocabulary_size)
-        self._jobs = JobFactory(
-            backbone.vocabulary, backbone.vocabulary_size, self.context_length, self.attributes
-        )
+        words, about = (backbone.vocabulary, backbone.vocabulary_size), self._attributes.about
+        self._describer = None if about is None else Describer(about.head, *words)
+        self._jobs = JobFactory(*words, self.context_length, self.attributes, self._describer)
+        self._enforced: Sequence[str] = ()
 
     @classmethod
     def load(
@@ -85,9 +90,34 @@ class SteeredModel:
                 f"The heads in {lacking[0].folder} need {lacking[0].backbone.name} as a guide, "
                 "which is not loaded. Restart the server to use them."
             )
-        return type(self)(self.backbone, head_sets, self.guide)
+        model = type(self)(self.backbone, head_sets, self.guide).enforcing(self._enforced)
+        model.load_encoder()
+        return model
+
+    def enforcing(self, entries: Sequence[str]) -> Self:
+        """The same model, with each `name` or `name=strength` added to every generation."""
+        try:
+            strengths = self._jobs.strengths(parse_strengths(entries))
+        except InputError as error:
+            raise LoadError(f"--enforce: {error}") from None
+        if not all(strengths.values()):
+            raise LoadError("--enforce: a strength of 0 enforces nothing.")
+        model, heads = copy.copy(self), [each.head.labels for each in self._attributes.heads]
+        model._enforced = entries
+        model._jobs = replace(self._jobs, enforcement=Enforcement(strengths, heads))
+        return model
+
+    def load_encoder(self) -> str | None:
+        """Get ready for `about` now, and not at its first use. Returns why it cannot be had."""
+        if self._describer is None:
+            return NO_ABOUT_HEAD
+        self._describer.load()
+        return self._describer.failure
 
     def describe(self) -> dict[str, Any]:
+        describer = self._describer
+        reason = NO_ABOUT_HEAD if describer is None else describer.failure
+        encoder = None if describer is None else describer.head.encoder
         return {
             "name": self.name,
             "device": str(self.backbone.device),
@@ -97,6 +127,8 @@ class SteeredModel:
             "fallback": self.fallback,
             "context_length": self.context_length,
             "attributes": list(self.attributes),
+            "about": {"available": reason is None, "encoder": encoder, "reason": reason},
+            "enforced": dict(self._jobs.enforcement.strengths),
             "guide": None if self.guide is None else self.guide.name,
             "checkpoints": [
                 {
@@ -165,8 +197,9 @@ class SteeredModel:
         return run_to_end(decoder, jobs)
 
     def _parts(self, caches: Sequence[KVCache]) -> Parts:
-        size = self.backbone.vocabulary_size
-        lanes = Lanes(self.limits.lanes, self.context_length, self.attributes, size)
+        size, about = self.backbone.vocabulary_size, self._attributes.about
+        width = 0 if about is None else about.head.width
+        lanes = Lanes(self.limits.lanes, self.context_length, self.attributes, size, width)
         return Parts(self._backbones, caches, self._attributes, lanes, self._kinds)
 
     def _cache_tokens(self, share: float | None) -> int:
@@ -202,5 +235,7 @@ def download(model: str | None = None, revision: str | None = None) -> list[str]
     """Fetch and check all that `SteeredModel.load` needs, and return the models' names."""
     pretrained = load_pretrained(model or default_model(resolve_device()), revision)
     mark = BackboneMark.of(pretrained)
-    guide = load_guide(mark, choose_heads(mark, []))
-    return [each.name for each in (pretrained, guide) if each is not None]
+    head_sets = choose_heads(mark, [])
+    encoders = [SentenceEncoder(heads.about.encoder) for heads in head_sets if heads.about]
+    models = (pretrained, load_guide(mark, head_sets), *encoders)
+    return [each.name for each in models if each is not None]

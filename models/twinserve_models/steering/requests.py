@@ -11,7 +11,12 @@ from typing import Literal
 from twinserve_models.options import option
 
 __all__ = [
+    "ABOUT",
+    "MAX_BANNED",
+    "MAX_BANNED_CHARACTERS",
     "MAX_CHARACTERS",
+    "MAX_DESCRIPTIONS",
+    "MAX_DESCRIPTION_CHARACTERS",
     "MAX_LOGIT_BIASES",
     "MAX_STOPS",
     "MAX_STOP_CHARACTERS",
@@ -30,6 +35,11 @@ MAX_STRENGTH = 4.0  # in either direction
 MAX_STOPS = 16
 MAX_STOP_CHARACTERS = 256
 MAX_LOGIT_BIASES = 1024
+MAX_DESCRIPTIONS = 16
+MAX_DESCRIPTION_CHARACTERS = 300
+MAX_BANNED = 256
+MAX_BANNED_CHARACTERS = 64
+ABOUT = "about:"  # before a description, this makes the name of its score
 
 FinishReason = Literal["stop", "length"]
 
@@ -42,8 +52,14 @@ class GenerationRequest:
     prompt: str | Sequence[int] = ""
     _: KW_ONLY
 
+    about: str | Sequence[str] | Mapping[str, float] = option(
+        (), "What the text should be about: a description, several, or description to strength."
+    )
     attributes: Sequence[str] | Mapping[str, float] = option(
         (), "Names, or name to strength: 1 is the default, 0 only scores, negative steers away."
+    )
+    banned_words: str | Sequence[str] = option(
+        (), "Words or phrases that never appear, as whole words in any letter case."
     )
     max_tokens: int = option(50, "The most tokens in a choice.", (0, 1_000_000))
     min_tokens: int = option(0, "The fewest tokens in a choice.", (0, 1_000_000))
@@ -129,7 +145,10 @@ class ScoreRequest:
     text: str
     _: KW_ONLY
 
-    attributes: Sequence[str] | None = option(None, "The names to score; by default all.")
+    about: str | Sequence[str] = option((), "Descriptions to score the text against.")
+    attributes: Sequence[str] | None = option(
+        None, "The names to score; by default all, or none if `about` is given."
+    )
     tokens: bool = option(False, "Also score each token.")
     windows: bool = option(False, "Score a text longer than the context in overlapping windows.")
 

@@ -65,7 +65,8 @@ class GenerationCall:
             for position, prompt in enumerate(prompts)
         ]
         prepare = call.models.steering.prepare_generation
-        quick = sum(map(len, prompts)) < _SHORT_CHARACTERS
+        is_plain = not (self._request.about or self._request.banned_words)
+        quick = is_plain and sum(map(len, prompts)) < _SHORT_CHARACTERS
         jobs = await call.prepare_list(prepare, requests, "prompt", quick=quick)
         if (logprobs := self._request.logprobs) is not None:
             # A prompt is read once, but echoed in each of its choices.

@@ -16,6 +16,7 @@ from twinserve.cli import (
     score,
     score_translations,
     serve,
+    train_about,
     train_heads,
     train_translator,
     translate,
@@ -55,6 +56,7 @@ train.command("translator")(train_translator.command)
 evaluate.command("translation")(eval_translation.command)
 app.command("adapt")(adapt.command)
 train.command("heads")(train_heads.command)
+train.command("about")(train_about.command)
 evaluate.command("steering")(eval_steering.command)
 evaluate.command("classifier")(eval_classifier.command)
 

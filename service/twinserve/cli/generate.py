@@ -1,5 +1,6 @@
 """`twinserve generate`."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated
@@ -8,19 +9,26 @@ import typer
 
 from twinserve import Choice, GenerateOptions, Generation, InputError, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
-from twinserve.cli.batch.dataset import Plan, write_dataset
+from twinserve.cli.batch.dataset import Plan, steering_options, write_dataset
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import Format, choose_format
 from twinserve.cli.options import with_flags
 from twinserve_models.errors import DataError
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import ABOUT, GenerationRequest
 
 
-@with_flags(GenerationRequest, without=["attributes"])
+@with_flags(GenerationRequest, without=["about", "attributes"], renamed={"banned_words": "--ban"})
 def command(
     options: GenerateOptions,
     given: flags.Given = None,
+    about: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DESCRIPTION[=STRENGTH]",
+            help="What the text should be about. Repeatable. With --count each is a label.",
+        ),
+    ] = None,
     attribute: Annotated[
         list[str] | None,
         typer.Option(
@@ -60,6 +68,7 @@ def command(
     if "logprobs" in options and (format is Format.TEXT or count is not None):
         raise InputError("--logprobs adds columns, so it goes with neither plain text nor --count.")
     labels = dict(map(_parse_label, flags.split_commas(attribute)))
+    labels |= dict(map(_parse_description, about or ()))
     models = flags.load(
         model=model, revision=revision, heads=heads, device=device, precision=precision
     )
@@ -91,6 +100,13 @@ def _parse_label(given: str) -> tuple[str, dict[str, float]]:
     return "+".join(names), strengths
 
 
+def _parse_description(given: str) -> tuple[str, dict[str, float]]:
+    """What follows the last = is a strength only if it is a number: `E=mc2` is a description."""
+    match = re.fullmatch(r"(.*)=\s*([-+]?\d*\.?\d+)\s*", given, re.DOTALL)
+    text, strength = (match[1].strip(), float(match[2])) if match else (given.strip(), 1.0)
+    return f"not_{text}" if strength < 0 else text, {ABOUT + text: strength}
+
+
 class _Continue(Task):
     doing = "Generating"
 
@@ -102,7 +118,7 @@ class _Continue(Task):
         if self._with_logprobs:
             self.columns = [*self.columns, "logprob", "tokens"]
         self._models = models
-        self._options = GenerateOptions(options, attributes=strengths)
+        self._options = options | steering_options(strengths)
         self._names = list(strengths)
 
     def run(self, texts: Iterable[str]) -> Iterator[Generation | TwinserveError]:

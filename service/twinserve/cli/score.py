@@ -7,9 +7,11 @@ import typer
 
 from twinserve import Score, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
+from twinserve.cli.batch.dataset import steering_options
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import choose_format
+from twinserve_models.steering.requests import ABOUT
 
 
 def command(
@@ -17,6 +19,10 @@ def command(
     attribute: Annotated[
         list[str] | None,
         typer.Option("--attribute", "-a", metavar="NAME", help="Repeatable. By default all."),
+    ] = None,
+    about: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DESCRIPTION", help="Score how well it fits. Repeatable."),
     ] = None,
     file: flags.File = None,
     column: flags.Column = None,
@@ -36,8 +42,11 @@ def command(
     models = flags.load(
         model=model, revision=revision, heads=heads, device=device, precision=precision
     )
-    names = [name.casefold() for name in flags.split_commas(attribute)] or models.attributes
-    run_task(_Score(models, list(dict.fromkeys(names))), texts, out, format, bom=bom)
+    names = [name.casefold() for name in flags.split_commas(attribute)]
+    names += [ABOUT + description.strip() for description in about or ()]
+    run_task(
+        _Score(models, list(dict.fromkeys(names or models.attributes))), texts, out, format, bom=bom
+    )
 
 
 class _Score(Task):
@@ -47,9 +56,11 @@ class _Score(Task):
         self.columns = [*names, "logprob", "perplexity", "token_count"]
         self._models = models
         self._names = names
+        steering = steering_options(dict.fromkeys(names, 0))
+        self._options = {option: list(given) for option, given in steering.items()}
 
     def run(self, texts: Iterable[str]) -> Iterator[Score | TwinserveError]:
-        return self._models.score_many(texts, attributes=self._names)
+        return self._models.score_many(texts, **self._options)
 
     def rows(self, text: str, result: Score) -> list[list[object]]:
         scores = [round(result.attributes[name], 4) for name in self._names]

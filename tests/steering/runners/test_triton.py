@@ -14,6 +14,8 @@ from triton.backends.compiler import GPUTarget
 
 from twinserve_models.steering.backbone.attention import KVCache, PlainAttention, Rows
 from twinserve_models.steering.backbone.paged import PagedAttention, read_paged, tile_sizes
+from twinserve_models.steering.heads.attributes import MountedHead
+from twinserve_models.steering.heads.network import AboutHead
 from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.sampling.gpu import GraphSampler
 from twinserve_models.steering.sampling.interface import TokenKinds
@@ -57,6 +59,7 @@ def test_the_kernels_compile_for_sm_80_and_sm_90():
     environment = os.environ | {"TRITON_INTERPRET": "0"}
     lines = subprocess.check_output([sys.executable, __file__], env=environment, text=True)
     kernels = {"add_and_normalise", "store", "attend", "penalise", "draw_by_rejection"}
+    kernels |= {"add_cues", "add_evidence"}
     assert set(lines.splitlines()) == {f"{name} sm_{sm}" for name in kernels for sm in (80, 90)}
 
 
@@ -85,7 +88,7 @@ def compile_for(capability):
 
 @torch.inference_mode()
 def launch_as_gpt2_large_and_llama_do():
-    lanes, zero = Lanes(1, 1024, [], 50257), torch.zeros(1, dtype=torch.int64)
+    lanes, zero = Lanes(1, 1024, [], 50257, 256), torch.zeros(1, dtype=torch.int64)
     tables = lanes.tables_in(torch.from_numpy(lanes.memory))
 
     def attention(kv_heads, width, dtype):
@@ -99,9 +102,10 @@ def launch_as_gpt2_large_and_llama_do():
     read_paged(layers.to_empty(device="cpu"), zero, zero, attention(20, 64, torch.float16))
     grouped = torch.zeros(1, 48, 128, dtype=torch.bfloat16).split([32, 8, 8], 1)
     attention(8, 128, torch.bfloat16)(0, *grouped, 0.1)
-    no_heads = SimpleNamespace(device="cpu", evidence=lambda _, tokens, __: 0.0 * tokens)
-    sampler = GraphSampler(no_heads, tables, TokenKinds(np.zeros(50257, bool), np.array([0])))
-    sampler(torch.zeros(1, 50257), None, zero, zero, zero.double())
+    about = MountedHead(AboutHead("", 4, 8, 256), slice(8), slice(0), torch.zeros(1, 768))
+    heads = SimpleNamespace(device="cpu", evidence=lambda _, tokens, __: 0.0 * tokens, about=about)
+    sampler = GraphSampler(heads, tables, TokenKinds(np.zeros(50257, bool), np.array([0])))
+    sampler(torch.zeros(1, 50257), torch.zeros(1, 8), zero, zero, zero.double())
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twinserve_models.steering.heads.attributes import Attributes
-from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.descriptions import CUE, CUE_FADE, CUES, Description
+from twinserve_models.steering.heads.network import AboutHead, GeminiHead
 from twinserve_models.steering.lanes import Lanes, Rules
 from twinserve_models.steering.presets import PAPER, PLAIN, STEERED, Sampling
 from twinserve_models.steering.sampling.cpu import KernelSampler
@@ -18,7 +19,7 @@ from twinserve_models.steering.sampling.gpu import GraphSampler
 from twinserve_models.steering.sampling.interface import Draws, TokenKinds, uniforms
 from twinserve_models.steering.sampling.reference import ReferenceSampler, wide_groups
 
-WIDTH = 12
+WIDTH, ABOUT_WIDTH = 12, 40
 both = pytest.mark.parametrize("kind", ["cpu", "reference"])
 
 
@@ -30,7 +31,7 @@ class Draw:
 
 
 class Bench:
-    """Random logits, a random state and two random heads, with one of the three samplers."""
+    """Random logits, a random state and three random heads, with one of the three samplers."""
 
     def __init__(self, kind, seed, size, device="cpu"):
         torch.manual_seed(seed)
@@ -44,11 +45,13 @@ class Bench:
         backbone = SimpleNamespace(
             device=self.device, width=WIDTH, embeddings=embeddings, vocabulary_size=size
         )
-        self.attributes = Attributes([SimpleNamespace(heads=self.heads)], backbone, None)
+        self.about = AboutHead("", 5, WIDTH, ABOUT_WIDTH).requires_grad_(False)
+        heads = SimpleNamespace(heads=self.heads, about=self.about)
+        self.attributes = Attributes([heads], backbone, None)
 
     def sample(self, draws):
         rows, size = len(draws), len(self.logits)
-        lanes = Lanes(rows, max(len(draw.history) for draw in draws), "abc", size)
+        lanes = Lanes(rows, max(len(draw.history) for draw in draws), "abc", size, ABOUT_WIDTH)
         for lane, draw in enumerate(draws):
             lanes.set_rules(lane, draw.rules)
             lanes.write("tokens", lane, draw.history)
@@ -58,7 +61,7 @@ class Bench:
         kinds = TokenKinds(np.arange(size) % 2 == 0, np.array([1]))
         if self.kind != "gpu":
             sampler = KernelSampler if self.kind == "cpu" else ReferenceSampler
-            tokens, heard = sampler(self.attributes, lanes, kinds)(*inputs, asked)
+            tokens, heard = sampler(self.attributes, lanes, kinds)(*inputs, asked.lanes, asked)
             return SimpleNamespace(tokens=tokens.tolist(), probabilities=heard.tolist())
         tables = lanes.tables_in(torch.from_numpy(lanes.memory).to(self.device))
         sampler = GraphSampler(self.attributes, tables, kinds)
@@ -133,7 +136,7 @@ def test_tokens_come_with_the_normal_discriminators_probabilities(kind):
     bench = Bench(kind, 0, 10)
     logits = torch.cat([head.normal(head.encode_prefix(bench.state)) for head in bench.heads], 1)
     [probabilities] = bench.sample([Draw(PLAIN, {"a": 0, "b": 0}, ())]).probabilities
-    assert probabilities == pytest.approx(logits[0].sigmoid().tolist(), abs=1e-5)
+    assert probabilities[:3] == pytest.approx(logits[0].sigmoid().tolist(), abs=1e-5)
 
 
 @pytest.mark.parametrize(("top_p", "cap"), [(0, 0), (0.3, 0), (0.9, 0), (1, 0), (0.9, 5)])
@@ -221,6 +224,29 @@ def test_penalties_equal_their_definitions(kind, history, size, seed):
     assert bench.sample(draws).tokens == [int((sums < draw.uniform).sum()) for draw in draws]
 
 
+def described(seed, *cues):
+    last_layer = np.random.default_rng(seed).normal(size=ABOUT_WIDTH + 1).astype(np.float32)
+    return Description(last_layer / 4, np.array([*cues, *[(-1, 0, 0, 0)] * CUES][:CUES], CUE))
+
+
+@both
+@pytest.mark.parametrize(("written", "used"), [([], 0), ([4], 0.5), ([4, 3], 0.5 * CUE_FADE)])
+def test_a_description_is_a_last_layer_and_cues_that_wear_off(kind, written, used):
+    bench, own = Bench(kind, 3, 8), described(0, (-1, 4, 0.8, 0.5), (3, 5, 1.5, 0))
+    head, layer = bench.about, torch.from_numpy(own.last_layer)
+    features = head.mix(head.encode_prefix(bench.state), head.encode_token(bench.embeddings))
+    expected = bench.logits + 2 * (features @ layer[:-1] + layer[-1]).sigmoid().log()
+    expected[4] += 2 * 0.8 * (1 - used)
+    expected[5] += 2 * 1.5 * (1 - used) * (written[-1:] == [3])
+    sampling = Sampling(top_p=1, attribute_weight=2, attribute_top_p=1)
+    draws = [
+        Draw(sampling, {"x": 1}, (n,), [0, 4, *written], 2, descriptions={"x": own})
+        for n in range(3000)
+    ]
+    counts = np.bincount(bench.sample(draws).tokens, minlength=8)
+    assert counts / 3000 == pytest.approx(expected.softmax(0).numpy(), abs=0.025)
+
+
 @pytest.mark.parametrize("size", [40, 20_000])
 def test_the_gpus_sampler_and_the_reference_draw_the_cpus_tokens(size, device):
     random = np.random.default_rng(size)
@@ -243,6 +269,12 @@ def test_the_gpus_sampler_and_the_reference_draw_the_cpus_tokens(size, device):
             (270, {}),  # longer than the kernel's block
         ]
         for n, kind in enumerate(kinds)
+    ]
+    two = {"x": described(1, (-1, 9, 0.4, 1), (3, 2, 0.5, 0.3)), "y": described(2, (-1, 1, 1, 0.2))}
+    draws += [
+        Draw(STEERED, own, (n,), random.integers(8, size=n + 2), 2, descriptions=two)
+        for own in ({"x": 1, "y": 0.5, "b": 1}, {"x": -1, "y": 0})
+        for n in (0, 5, 40)
     ]
 
     def tokens(kind, device):

@@ -75,7 +75,7 @@ class Detokeniser:
         if self._context and not self._held and "\ufffd" not in (text := self._piece(token)):
             self._context = [token]
             return text
-        self._held.append(token)
+        self._held = [*self._held, token]  # a new list, so that a shallow copy can look ahead
         text = self._text_of(self._held)
         if text.endswith("\ufffd") and len(self._held) < _MAX_HELD_TOKENS:
             return ""

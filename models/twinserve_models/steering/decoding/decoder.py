@@ -48,7 +48,7 @@ class SteeringDecoder:
         has_guide = len(parts.backbones) > 1
         self._seating = Seating(parts.lanes, pool, prefix_cache=prefix_cache, has_guide=has_guide)
         # The heads' scores lie beside the keys and values, so a cached prefix brings its own.
-        self._heard = np.zeros((pool.size, len(self._names)))
+        self._heard = np.zeros((pool.size, parts.attributes.score_count), np.float32)
         self._states: dict[SteeringJob, JobState[Any]] = {}
         self._started: list[tuple[Pass, Callable[[], Outcome]]] = []
         self._batch_size = 0
@@ -130,7 +130,10 @@ class SteeringDecoder:
         self._write(
             lanes[first:][is_taken], following[first:][is_taken], outcome.tokens[is_taken], events
         )
-        for lane in lanes[is_current & (following == seating.limits[lanes])].tolist():
+        # A lane that has refused its token is not done, though that was to be its last.
+        is_done = is_current & (following == seating.limits[lanes])
+        is_done[first:] &= ~is_taken | (seating.known[lanes] > following)[first:]
+        for lane in lanes[is_done].tolist():
             self._conclude(lane, events)
 
     def _write(
@@ -151,11 +154,16 @@ class SteeringDecoder:
             if (reading := seating.readings.get(lane)) is None:
                 continue  # another choice has made its job fail
             try:
-                end, was_watched = reading.end, reading.is_watched
+                if reading.refuses(token):
+                    seating.rewind(lane)
+                    continue
+                end, was_watched, had_refused = reading.end, reading.is_watched, reading.refused[:]
                 if len(reading.tokens) == position:
                     reading.write([token])
                 else:
                     seating.catch_up(lane)
+                if had_refused:  # a pass that ran ahead still had those tokens barred
+                    seating.rewind(lane)
                 if reading.end != end or position + 1 == end or reading.is_watched != was_watched:
                     seating.note(lane)
                 if position < reading.limit:

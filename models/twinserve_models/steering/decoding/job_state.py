@@ -31,7 +31,8 @@ class JobState(ABC, Generic[ReadingT]):
     def __init__(self, prompt: Prompt, vocabulary: Vocabulary, names: Sequence[str]) -> None:
         self._prompt = prompt
         self._vocabulary = vocabulary
-        self._columns = {name: names.index(name) for name in prompt.rules.strengths}
+        scored = [*names, *prompt.rules.descriptions]
+        self._columns = {name: scored.index(name) for name in prompt.rules.strengths}
 
     def report(self, reading: ReadingT, events: list[Event]) -> None:
         """A watched sequence has been given a token, and goes on."""
@@ -72,7 +73,8 @@ class ScoreState(JobState[Reading]):
     job: ScoreJob
 
     def __init__(self, job: ScoreJob, vocabulary: Vocabulary, names: Sequence[str]) -> None:
-        rules = Rules(len(job.tokens), strengths=dict.fromkeys(job.attributes, 0))
+        strengths = dict.fromkeys(job.attributes, 0)
+        rules = Rules(len(job.tokens), strengths=strengths, descriptions=job.descriptions)
         super().__init__(Prompt(rules, alternatives=0), vocabulary, names)
         self.job = job
         self.readings = [Reading(job, self._prompt)]
@@ -101,6 +103,7 @@ class GenerationState(JobState[Continuation]):
             strengths=job.strengths,
             min_tokens=request.min_tokens,
             logit_bias=request.logit_bias,
+            descriptions=job.descriptions,
         )
         super().__init__(
             Prompt(rules, request.logprobs if request.echo else None), vocabulary, names

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
+from twinserve_models.steering.decoding.guard import Guard
 from twinserve_models.steering.decoding.logprobs import Likelihood, scored_token
 from twinserve_models.steering.decoding.stopping import Transcript
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
@@ -17,6 +18,9 @@ from twinserve_models.steering.requests import Choice, FinishReason, ScoredToken
 from twinserve_models.steering.sampling.interface import uniforms
 
 __all__ = ["Continuation", "Prompt", "Reading"]
+
+_BARRED = -1e4  # as a bias
+_REDRAW = 2**32  # added to a token's place for each refusal, which gives it a new random number
 
 
 class Prompt:
@@ -41,6 +45,16 @@ class Reading:
         self.alternatives: int | None = None  # as the prompt's, for the tokens after it
         self.is_watched = False  # whether it needs each token as soon as that is drawn
         self.is_streamed = False
+        self.refused: list[int] = []  # tokens that were drawn for the next place
+
+    @property
+    def rules(self) -> Rules:
+        rules, barred = self.prompt.rules, dict.fromkeys(self.refused, _BARRED)
+        return replace(rules, logit_bias={**rules.logit_bias, **barred}) if barred else rules
+
+    def refuses(self, token: int) -> bool:
+        """If so, the place is drawn again. If not, `write` has to follow."""
+        return False
 
     def rate(self, position: int, rating: Sequence[float]) -> None:
         alternatives = self.prompt.alternatives or 0
@@ -67,10 +81,13 @@ class Continuation(Reading):
         self.is_watched = True  # at least for the first token, which the server times
         self.finish_reason: FinishReason = "length"
         self._end_at(len(job.tokens) + request.max_tokens)
-        self._is_plain = not (job.stops or request.max_sentences) and request.logprobs is None
+        self._is_plain = (
+            not (job.stops or job.bans or request.max_sentences) and request.logprobs is None
+        )
         self.is_streamed = request.streamed
         self._ends = vocabulary.ends
         self._detokeniser = Detokeniser(vocabulary, job.tokens)
+        self._guard = job.bans and Guard(job.bans, vocabulary, job.own_tokens, self._detokeniser)
         before = vocabulary.decode(job.own_tokens[-8:]) if request.max_sentences else ""
         self._transcript = Transcript(job.stops, request.max_sentences, before)
         self._likelihoods: dict[int, Likelihood] = {}
@@ -86,20 +103,29 @@ class Continuation(Reading):
 
     def uniforms(self, positions: range) -> NDArray[Any]:
         first = len(self.job.tokens)
-        return uniforms(
-            self.job.seed, self.index, range(positions.start - first, positions.stop - first)
-        )
+        places: Sequence[int] = range(positions.start - first, positions.stop - first)
+        if self.refused and positions.start == len(self.tokens):
+            places = [places[0] + _REDRAW * len(self.refused), *places[1:]]
+        return uniforms(self.job.seed, self.index, places)
+
+    def refuses(self, token: int) -> bool:
+        if self._guard is None or token in self._ends or not self._guard.refuses(token):
+            return False
+        self.refused.append(token)
+        return True
 
     def write(self, tokens: list[int]) -> None:
         """Take drawn tokens. Only the last of them may end the text."""
         transcript, self.is_watched = self._transcript, not self._is_plain
+        self.refused.clear()
         if self._is_plain and self._ends.isdisjoint(tokens):
             transcript.push(self._detokeniser.extend(tokens))
             self.tokens += tokens
             return
         for token in tokens:
             is_end = token in self._ends
-            if is_end and not self.job.request.ignore_eos:
+            is_stuck = self._guard is not None and self._guard.is_stuck
+            if is_stuck or (is_end and not self.job.request.ignore_eos):
                 self.finish_reason, self.limit = "stop", len(self.tokens)
                 self.end = self.limit + 1
             elif self.alternatives is not None:

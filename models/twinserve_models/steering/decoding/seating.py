@@ -84,6 +84,17 @@ class Seating:
         self.ends[lane], self.limits[lane] = reading.end, reading.limit
         self.is_watched[lane] = reading.is_watched
 
+    def rewind(self, lane: int) -> None:
+        """Go on from the reading's last token, by its rules of now. What is under way is void."""
+        reading = self.readings[lane]
+        length = len(reading.tokens)
+        self.lanes.set_rules(lane, reading.rules)
+        self.seatings[lane], self.positions[lane] = next(self._clock), length - 1
+        self.lengths[lane] = self.known[lane] = length
+        self.pool.is_read[self.lanes.tables.slots[lane, length - 1 : self._granted[lane]]] = False
+        if reading.refused:
+            self.uniforms[lane, length - 1 : length] = reading.uniforms(range(length, length + 1))
+
     def make_room(self) -> None:
         """Give each lane a slot for its next token, and seat those who wait, if they fit."""
         is_full = (self.positions == self._granted) & (self.positions < self.limits)
@@ -110,7 +121,7 @@ class Seating:
             return False
         lane = self._lane_of[reading] = self._free.pop()
         self.readings[lane] = reading
-        self.lanes.set_rules(lane, reading.prompt.rules)
+        self.lanes.set_rules(lane, reading.rules)
         self.lanes.write("tokens", lane, reading.tokens)
         self.ages[lane], self.seatings[lane] = self._age_of[reading], next(self._clock)
         self.positions[lane] = np.count_nonzero(self.pool.is_read[slots])
@@ -157,4 +168,5 @@ class Seating:
         if not self._is_cached(reading):
             return (reading.prompt,)
         is_guided = self._has_guide and bool(reading.prompt.rules.strengths)
-        return self._scope, reading.job.request.caller, is_guided
+        # The slots keep the scores of a job's own descriptions.
+        return self._scope, reading.job.request.caller, is_guided, *reading.job.descriptions

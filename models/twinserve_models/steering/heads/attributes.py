@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -9,44 +10,62 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from twinserve_models.steering.backbone.backbone import Backbone
-from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
 from twinserve_models.steering.heads.store import HeadSet
+from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 
 __all__ = ["Attributes", "MountedHead"]
 
 _TABLE_ROWS = 4096  # encoded at once
 
+HeadT = TypeVar("HeadT", bound=Discriminators, covariant=True)
+
 
 @dataclass(frozen=True)
-class MountedHead:
-    head: GeminiHead
+class MountedHead(Generic[HeadT]):
+    head: HeadT
     columns: slice  # of a runner's states
-    labels: slice  # of all attributes
+    labels: slice  # of the scores
     token_table: Tensor  # [vocabulary, 3 * width]: the token side of Eq. 13, computed once
 
 
 class Attributes:
+    """A row's scores are those of `names`, and then, given an `AboutHead`, of its descriptions."""
+
     def __init__(
         self, head_sets: Sequence[HeadSet], backbone: Backbone, guide: Backbone | None
     ) -> None:
         self.device = backbone.device
         self.state_width = backbone.width + (0 if guide is None else guide.width)
         self.names: tuple[str, ...] = ()
-        self.heads: list[MountedHead] = []
+        self.heads: list[MountedHead[GeminiHead]] = []
+        self.about: MountedHead[AboutHead] | None = None
+        first_description = sum(len(head.labels) for each in head_sets for head in each.heads)
+        self.score_count = first_description
         for head_set in head_sets:
             source, columns = backbone, slice(0, backbone.width)
             if guide is not None and head_set.backbone.identity == guide.identity:
                 source, columns = guide, slice(backbone.width, self.state_width)
             for head in head_set.heads:
-                head.to(self.device)
                 table = _token_table(head, source.embeddings, backbone.vocabulary_size)
                 labels = slice(len(self.names), len(self.names) + len(head.labels))
                 self.names += tuple(head.labels)
                 self.heads.append(MountedHead(head, columns, labels, table))
+            if head_set.about is not None:
+                table = _token_table(head_set.about, source.embeddings, backbone.vocabulary_size)
+                self.score_count += MAX_DESCRIPTIONS
+                labels = slice(first_description, self.score_count)
+                self.about = MountedHead(head_set.about, columns, labels, table)
 
-    def probabilities(self, states: Tensor) -> Tensor:
-        """The normal discriminators' p(attribute | prefix): [rows, width] to [rows, names]."""
+    def probabilities(self, states: Tensor, last_layers: Tensor) -> Tensor:
+        """The normal discriminators' p(attribute | prefix): [rows, width] to [rows, scores].
+
+        `last_layers` are the rows' own, as the lanes hold them.
+        """
         logits = [m.head.normal(m.head.encode_prefix(states[:, m.columns])) for m in self.heads]
+        if (about := self.about) is not None:
+            features = about.head.encode_prefix(states[:, about.columns]).relu()
+            logits.append(_described(features[:, None], last_layers)[:, 0])
         return torch.cat(logits, 1).sigmoid() if logits else states[:, :0]
 
     def evidence(self, states: Tensor, candidates: Tensor, strengths: Tensor) -> Tensor:
@@ -59,12 +78,32 @@ class Attributes:
             head, own = mounted.head, strengths[:, None, mounted.labels]
             prefix = head.encode_prefix(states[:, mounted.columns])[:, None]
             logits = head.faster(prefix, F.embedding(candidates, mounted.token_table))
-            total += (F.logsigmoid(logits * own.sign()) * own.abs()).sum(-1)
+            total += _weighed(logits, own)
         return total
 
+    def about_evidence(
+        self, states: Tensor, candidates: Tensor, strengths: Tensor, last_layers: Tensor
+    ) -> Tensor:
+        """The same for descriptions, whose strengths are [rows, MAX_DESCRIPTIONS]."""
+        assert self.about is not None
+        head, gates = self.about.head, F.embedding(candidates, self.about.token_table)
+        features = head.mix(head.encode_prefix(states[:, self.about.columns])[:, None], gates)
+        return _weighed(_described(features, last_layers), strengths[:, None])
 
-def _token_table(head: GeminiHead, embeddings: Tensor, size: int) -> Tensor:
+
+def _described(features: Tensor, last_layers: Tensor) -> Tensor:
+    """[rows, k, width] to the logits of each row's descriptions, [rows, k, MAX_DESCRIPTIONS]."""
+    layers = last_layers.float().unflatten(1, (MAX_DESCRIPTIONS, -1)).mT
+    return torch.baddbmm(layers[:, -1:], features, layers[:, :-1])
+
+
+def _weighed(logits: Tensor, strengths: Tensor) -> Tensor:
+    return (F.logsigmoid(logits * strengths.sign()) * strengths.abs()).sum(-1)
+
+
+def _token_table(head: Discriminators, embeddings: Tensor, size: int) -> Tensor:
     """A backbone may pad its vocabulary beyond the guide's; those tokens' rows stay zero."""
+    head.to(embeddings.device)
     # Rows are read at random, so they gain from the huge pages that numpy asks for.
     table = torch.from_numpy(np.zeros((size, 3 * head.width), np.float32)).to(embeddings.device)
     for start in range(0, min(size, len(embeddings)), _TABLE_ROWS):

@@ -1,14 +1,15 @@
 """Which heads serve a backbone, and whether they need a guide."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.backbone.pretrained import Pretrained, load_pretrained
 from twinserve_models.steering.heads.store import (
     BUNDLED_HEADS,
-    BUNDLED_LARGE_HEADS,
     BackboneMark,
     HeadSet,
+    bundled_folders,
     load_heads,
 )
 
@@ -16,30 +17,40 @@ __all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
 
 
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
-    """The bundled heads if they can serve `backbone`, then the user's own.
+    """The bundled heads that can serve `backbone`, less what the user's own replace, then those.
 
     gpt2 can guide any model that shares its vocabulary, and gpt2-large has bundled heads of its
-    own. Given heads that hold every bundled attribute take the bundled ones' place.
+    own. Heads that were adapted to do without a guide do not get one for what was bundled later.
     """
-    small, large = map(load_heads, (BUNDLED_HEADS, BUNDLED_LARGE_HEADS))
-    can_guide = small.backbone.vocabulary == backbone.vocabulary
-    for heads in own:
-        if not (can_guide and heads.backbone.identity == small.backbone.identity):
-            check_backbone(heads, backbone)
-    bundled = large if large.backbone.identity == backbone.identity else small
-    given = {label for heads in own for label in heads.labels}
-    chosen = [bundled, *own] if can_guide and not given >= set(bundled.labels) else list(own)
-
+    bundled = list(map(load_heads, bundled_folders()))
+    first = load_heads(BUNDLED_HEADS)
+    guide = first.backbone.identity if first.backbone.vocabulary == backbone.vocabulary else None
     owners: dict[str, HeadSet] = {}
-    for heads in chosen:
+    for heads in own:
+        if heads.backbone.identity != guide:
+            check_backbone(heads, backbone)
         for label in heads.labels:
             if (owner := owners.setdefault(label, heads)) is not heads:
-                other = "the bundled heads" if owner is bundled else owner.folder
                 raise LoadError(
-                    f"The attribute {label!r} is in both {heads.folder} and {other}. "
+                    f"The attribute {label!r} is in both {heads.folder} and {owner.folder}. "
                     "Train again with --prefix, which gives the labels names of their own."
                 )
-    return chosen
+    if len(about := [heads.folder for heads in own if heads.about is not None]) > 1:
+        raise LoadError(f"Both {about[0]} and {about[1]} have a head for `about`. Give only one.")
+
+    chosen = [heads for heads in bundled if heads.backbone.identity == backbone.identity]
+    is_adapted = owners.keys() >= set(first.labels) and all(
+        heads.backbone.identity != guide for heads in own
+    )
+    if not chosen and not is_adapted:
+        chosen = [heads for heads in bundled if heads.backbone.identity == guide]
+    kept = (_without(heads, owners.keys(), about=bool(about)) for heads in chosen)
+    return [*(heads for heads in kept if heads.heads or heads.about), *own]
+
+
+def _without(heads: HeadSet, labels: Set[str], *, about: bool) -> HeadSet:
+    kept = [head.without(labels) for head in heads.heads if not labels >= set(head.labels)]
+    return replace(heads, heads=kept, about=None if about else heads.about)
 
 
 def check_backbone(heads: HeadSet, backbone: BackboneMark) -> None:

@@ -1,21 +1,29 @@
 """Heads on disk, with the backbone whose states they were trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+from torch import Tensor
 
 from twinserve_models.errors import LoadError
-from twinserve_models.runtime.checkpoint import BUNDLED, load_checkpoint, save_checkpoint
+from twinserve_models.runtime.checkpoint import (
+    BUNDLED,
+    in_int8,
+    load_checkpoint,
+    save_checkpoint,
+)
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import Pretrained
-from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
 
 __all__ = [
     "BUNDLED_HEADS",
     "BUNDLED_LARGE_HEADS",
     "BackboneMark",
     "HeadSet",
+    "bundled_folders",
     "load_heads",
     "save_heads",
 ]
@@ -46,14 +54,26 @@ class HeadSet:
     folder: Path
     format_version: int
     fingerprint: str
+    about: AboutHead | None = None
 
     @property
     def labels(self) -> list[str]:
         return [label for head in self.heads for label in head.labels]
 
 
-def save_heads(folder: Path, heads: Sequence[GeminiHead], backbone: Backbone, terms: str) -> None:
-    config = {
+def bundled_folders() -> list[Path]:
+    """The first heads, then those that came later."""
+    return sorted(BUNDLED.glob("gpt2-*"), key=lambda path: (path.name[-6:] != "-heads", path))
+
+
+def save_heads(
+    folder: Path,
+    heads: Sequence[GeminiHead],
+    backbone: Backbone,
+    terms: str,
+    about: AboutHead | None = None,
+) -> None:
+    config: dict[str, Any] = {
         "backbone": asdict(BackboneMark.of(backbone)),
         "backbone_width": backbone.width,
         "heads": [{"labels": head.labels, "width": head.width} for head in heads],
@@ -64,6 +84,15 @@ def save_heads(folder: Path, heads: Sequence[GeminiHead], backbone: Backbone, te
         for number, head in enumerate(heads)
         for name, value in head.state_dict().items()
     }
+    if about is not None:
+        config["about"] = {
+            "encoder": about.encoder,
+            "size": len(about.centre),
+            "width": about.width,
+        }
+        for name, value in about.state_dict().items():
+            key = f"about.{name}"
+            tensors |= in_int8(key, value) if value.dim() == 2 else {key: value}
     save_checkpoint(folder, KIND, config, tensors)
 
 
@@ -76,15 +105,21 @@ def load_heads(folder: Path) -> HeadSet:
             for head in config["heads"]
         ]
         for number, head in enumerate(heads):
-            head.load_state_dict(
-                {k: checkpoint.tensors[f"{number}.{k}"] for k in head.state_dict()}
-            )
-            head.eval().requires_grad_(False)
+            _fill(head, checkpoint.tensors, str(number))
+        about = None
+        if "about" in config:
+            about = AboutHead(backbone_width=config["backbone_width"], **config["about"])
+            _fill(about, checkpoint.tensors, "about")
         backbone, terms = BackboneMark(**config["backbone"]), config["terms"]
     except (KeyError, TypeError, RuntimeError) as error:
         raise LoadError(
             f"{folder}: checkpoint.json does not describe its weights. Copy or train it again."
         ) from error
     return HeadSet(
-        heads, backbone, terms, folder, checkpoint.format_version, checkpoint.fingerprint
+        heads, backbone, terms, folder, checkpoint.format_version, checkpoint.fingerprint, about
     )
+
+
+def _fill(head: Discriminators, tensors: Mapping[str, Tensor], prefix: str) -> None:
+    head.load_state_dict({name: tensors[f"{prefix}.{name}"] for name in head.state_dict()})
+    head.eval().requires_grad_(False)

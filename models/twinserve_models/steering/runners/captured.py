@@ -43,7 +43,7 @@ class Stages:
         self.inbox = self.memory.new_tensor(self.padding).repeat(max_rows + 1, 1)
         self._states = torch.zeros(max_rows + 1, attributes.state_width, device=attributes.device)
         alternatives = min(_ALTERNATIVES, parts.backbones[0].vocabulary_size)
-        self.widths = [1, len(attributes.names), 1, 1 + 2 * alternatives]
+        self.widths = [1, attributes.score_count, 1, 1 + 2 * alternatives]
         self.outbox = self._states.new_zeros(max_rows, sum(self.widths))  # float32 holds any id
         self._tokens, self._heard, self._sums, self._ratings = self.outbox.split(self.widths, 1)
 
@@ -56,7 +56,8 @@ class Stages:
             own = read_paged(backbone.layers, tokens, positions, attention)
             self._states[:size, start : start + backbone.width] = own
             start += backbone.width
-        self._heard[:size] = parts.attributes.probabilities(self._states[:size])
+        last_layers = tables.last_layers[lanes]
+        self._heard[:size] = parts.attributes.probabilities(self._states[:size], last_layers)
         self._sums[:size] = self._states[:size].sum(1, keepdim=True)
 
     def draw(self, size: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from twinserve_models.steering.backbone.slots import RESERVED_SLOTS
+from twinserve_models.steering.heads.descriptions import CUE, CUES, Description
 from twinserve_models.steering.lanes import Rules
 from twinserve_models.steering.presets import PLAIN, STEERED
 from twinserve_models.steering.runners.captured import CapturedRunner
@@ -46,9 +47,15 @@ def _fill_lanes(parts: Parts) -> None:
     random, lanes = np.random.default_rng(0), parts.lanes
     words = random.integers(parts.backbones[0].vocabulary_size, size=12)
     strengths = dict(zip(parts.attributes.names, (1.0, -0.5), strict=False))
+    descriptions = {}
+    if (about := parts.attributes.about) is not None:
+        last_layer = random.normal(size=about.head.width + 1).astype(np.float32) / 16
+        cues = np.zeros(CUES, CUE)
+        cues[:3] = [(-1, word, 0.3, 0.2) for word in words[:3]]
+        descriptions["about"], strengths["about"] = Description(last_layer, cues), 1.0
     penalised = replace(PLAIN, repetition_penalty=1.3, frequency_penalty=0.2, no_repeat_ngram=2)
     rules = [
-        Rules(20, 1, STEERED, strengths),
+        Rules(20, 1, STEERED, strengths, descriptions=descriptions),
         Rules(6, 0, penalised, min_tokens=50, logit_bias={int(words[0]): 2.0}),
         Rules(1, 0, replace(PLAIN, temperature=0)),
     ]
@@ -99,5 +106,5 @@ def _check_sampler(runner: CapturedRunner, parts: Parts, sampler: ReferenceSampl
         rows, positions, numbers = (torch.from_numpy(column).to(device) for column in draws)
         own = runner.stages.sampler(logits, states, rows, positions, numbers).cpu().numpy()
     # Rounding may tip one draw over the edge between two tokens.
-    if (wrong := int((own != sampler(logits, states, draws).tokens).sum())) > 1:
+    if (wrong := int((own != sampler(logits, states, lanes, draws).tokens).sum())) > 1:
         raise MismatchError(f"{wrong} of {_SAMPLES} draws differ from the reference's.")

@@ -37,7 +37,7 @@ class EagerRunner:
             plain.append(parts.logits(states[given]))
         if len(drawn := batch.rated[len(given) :] - first):
             plain.append(logits[drawn])
-        tokens, heard = self._sample(logits, states, batch.draws)
+        tokens, heard = self._sample(logits, states, batch.lanes, batch.draws)
 
         ratings = np.empty((0, 1), np.float32)
         if plain:

@@ -1,5 +1,7 @@
 """The CPU's sampler, whose work grows with each row's nucleus and not with the vocabulary's."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -7,59 +9,83 @@ from torch import Tensor, nn
 
 from twinserve_models.kernels.compiling import Array
 from twinserve_models.kernels.vectors import LANES
+from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.heads.attributes import Attributes, MountedHead
+from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY
+from twinserve_models.steering.heads.network import Discriminators
 from twinserve_models.steering.lanes import Lanes
-from twinserve_models.steering.sampling.heads_kernel import Head, listen
+from twinserve_models.steering.requests import MAX_DESCRIPTIONS
+from twinserve_models.steering.sampling.heads_kernel import Head, LastLayers, listen
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
 from twinserve_models.steering.sampling.nucleus_kernel import Candidates, find_candidates, pick
-from twinserve_models.steering.sampling.penalties_kernel import penalise
+from twinserve_models.steering.sampling.penalties_kernel import add_cues, penalise
 
 __all__ = ["KernelSampler"]
+
+_FADES = CUE_FADE ** np.arange(CUE_MEMORY)
 
 
 class KernelSampler:
     def __init__(self, attributes: Attributes, lanes: Lanes, kinds: TokenKinds) -> None:
-        self._labels = len(attributes.names)
-        self._heads = [_for_kernel(mounted) for mounted in attributes.heads]
+        self._score_count = attributes.score_count
+        self._heads = [
+            (_for_kernel(each), _padded(each.head.output.weight, each.head.width)[None])
+            for each in attributes.heads
+        ]
+        self._about = None if attributes.about is None else _for_kernel(attributes.about)
         self._lanes = lanes
         self._kinds = kinds
         # Compiles the kernels now, and not in the first request.
-        draw = Draws(np.array([lanes.count]), np.array([0]), np.array([0.5]))
-        self(torch.zeros(1, len(kinds.starts_word)), torch.zeros(2, attributes.state_width), draw)
+        spare, states = np.full(2, lanes.count), torch.zeros(2, attributes.state_width)
+        draw = Draws(spare[1:], np.array([0]), np.array([0.5]))
+        self(torch.zeros(1, len(kinds.starts_word)), states, spare, draw)
 
-    def __call__(self, logits: Tensor, states: Tensor, draws: Draws) -> Sampled:
+    def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
         threads, tables = torch.get_num_threads(), self._lanes.tables
         scores, own_states = logits.contiguous().numpy(), states.contiguous().numpy()
         settings, first = self._lanes.settings[draws.lanes], len(states) - len(logits)
         penalise(scores, tables, settings, draws, self._kinds, LONG_RUN)
+        add_cues(scores, tables, self._lanes.cues, settings, draws, _FADES)
         found = Candidates.empty(len(scores), int(settings["top_k"].max(initial=1)))
         find_candidates(threads, scores, settings, draws.uniforms, found)
 
-        heard = np.zeros((len(states), self._labels))
-        for head in self._heads:
-            if first:
-                unsteered = np.zeros((first, self._labels))
-                listen(threads, head, own_states[:first], unsteered, found, heard[:first])
-            if settings["is_heard"].any():
-                strengths = tables.strengths[draws.lanes]
-                listen(threads, head, own_states[first:], strengths, found, heard[first:])
+        heard = np.zeros((len(states), self._score_count))
+        if first:
+            for head, last in self._last_layers(lanes[:first], gain=0):
+                listen(threads, head, last, own_states[:first], found, heard[:first])
+        if settings["is_heard"].any():
+            for head, last in self._last_layers(draws.lanes, gain=1):
+                listen(threads, head, last, own_states[first:], found, heard[first:])
         tokens = np.empty(len(scores), np.int64)
         pick(threads, settings, draws.uniforms, found, tokens)
         return Sampled(tokens, heard)
 
+    def _last_layers(self, lanes: Indices, gain: float) -> Iterator[tuple[Head, LastLayers]]:
+        """Rows that only read have no candidates, so their strengths get a `gain` of 0."""
+        tables = self._lanes.tables
+        for head, weights in self._heads:
+            labels = weights.shape[1]
+            strengths = gain * tables.strengths[lanes, head.first_label : head.first_label + labels]
+            counts = np.full(len(lanes), labels)
+            yield head, LastLayers(weights, np.zeros((1, labels), np.float32), strengths, counts)
+        counts = self._lanes.settings["description_count"][lanes].astype(np.int64)
+        if self._about is not None and (most := counts.max()):
+            table = tables.last_layers.reshape(len(tables.last_layers), MAX_DESCRIPTIONS, -1)
+            layers = table[lanes, :most]
+            weights = np.zeros((len(lanes), most, self._about.shared.shape[1]), np.float32)
+            weights[..., : layers.shape[2] - 1] = layers[..., :-1]
+            strengths = gain * tables.about_strengths[lanes, :most]
+            biases = layers[..., -1].astype(np.float32)
+            yield self._about, LastLayers(weights, biases, strengths, counts)
+
 
 @torch.no_grad()
-def _for_kernel(mounted: MountedHead) -> Head:
+def _for_kernel(mounted: MountedHead[Discriminators]) -> Head:
     head = mounted.head
-    padding = -head.width % LANES
-
-    def padded(matrix: Tensor) -> Array:
-        """Each run of `head.width` columns, filled up to whole vectors."""
-        runs = matrix.unflatten(1, (-1, head.width))
-        return (F.pad(runs, (0, padding)) if padding else runs).flatten(1).contiguous().numpy()
 
     def with_bias(layer: nn.Linear, zero_rows: int) -> Array:
-        return padded(torch.cat([F.pad(layer.weight, (0, zero_rows)).T, layer.bias[None]]))
+        matrix = torch.cat([F.pad(layer.weight, (0, zero_rows)).T, layer.bias[None]])
+        return _padded(matrix, head.width)
 
     return Head(
         first_column=mounted.columns.start,
@@ -68,7 +94,12 @@ def _for_kernel(mounted: MountedHead) -> Head:
         state_mean=head.state_mean.numpy(),
         state_spread=head.state_spread.numpy(),
         shared=with_bias(head.shared, 0),
-        prefix_gates=with_bias(head.prefix_gates, padding),
-        token_gates=padded(mounted.token_table),
-        output=padded(head.output.weight.detach()),
+        prefix_gates=with_bias(head.prefix_gates, -head.width % LANES),
+        token_gates=_padded(mounted.token_table, head.width),
     )
+
+
+def _padded(matrix: Tensor, width: int) -> Array:
+    """Each run of `width` columns, filled up to whole vectors."""
+    runs, padding = matrix.detach().unflatten(1, (-1, width)), -width % LANES
+    return (F.pad(runs, (0, padding)) if padding else runs).flatten(1).contiguous().numpy()

@@ -1,14 +1,16 @@
 """The GPU's sampler. It reads the lanes on the device and never waits, so it can be captured."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import torch
 from torch import Tensor
 from triton import cdiv, next_power_of_2
 
 from twinserve_models.steering.heads.attributes import Attributes
+from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY, CUES
 from twinserve_models.steering.lanes import Tables, by_name
-from twinserve_models.steering.sampling import sampler_triton
+from twinserve_models.steering.sampling import about_triton, sampler_triton
 from twinserve_models.steering.sampling.interface import LONG_RUN, TokenKinds
 from twinserve_models.steering.sampling.reference import CANDIDATES, draw_from_likeliest
 
@@ -16,6 +18,7 @@ __all__ = ["GraphSampler"]
 
 _HISTORY_BLOCK = 256
 _SCORE_BLOCK = 8192
+_CANDIDATE_BLOCK = 16
 
 
 class GraphSampler:
@@ -36,8 +39,10 @@ class GraphSampler:
         """A token for each row. Those of `wide_groups` need more `candidates` than the default."""
         (rows, size), settings = logits.shape, by_name(self._tables.settings[lanes])
         scores = self._penalise(logits.contiguous(), lanes, positions, settings)
-        own = settings, self._tables.strengths[lanes], uniforms
-        tokens = draw_from_likeliest(self._attributes, scores, states, *own, min(candidates, size))
+        if self._attributes.about is not None:
+            self._add_cues(scores, lanes, positions, settings)
+        evidence_of = partial(self._evidence, states, lanes, settings)
+        tokens = draw_from_likeliest(evidence_of, scores, settings, uniforms, min(candidates, size))
         block = min(_SCORE_BLOCK, next_power_of_2(size))
         sampler_triton.draw_by_rejection[rows,](
             *(scores, uniforms.contiguous(), tokens),
@@ -69,6 +74,42 @@ class GraphSampler:
             block=_HISTORY_BLOCK,
         )
         return scores
+
+    def _add_cues(
+        self, scores: Tensor, lanes: Tensor, positions: Tensor, settings: Mapping[str, Tensor]
+    ) -> None:
+        tables = self._tables
+        about_triton.add_cues[len(scores),](
+            *(scores, tables.tokens, tables.about_strengths, tables.cues),
+            *(lanes.contiguous(), positions.contiguous()),
+            **_columns(settings, "prompt_end", "description_count", "attribute_weight"),
+            token_stride=tables.tokens.stride(0),
+            size=scores.shape[1],
+            room=tables.about_strengths.shape[1],
+            cue_count=CUES,
+            memory=CUE_MEMORY,
+            fade=CUE_FADE,
+        )
+
+    def _evidence(
+        self, states: Tensor, lanes: Tensor, settings: Mapping[str, Tensor], candidates: Tensor
+    ) -> Tensor:
+        tables, (rows, count) = self._tables, candidates.shape
+        evidence = self._attributes.evidence(states, candidates, tables.strengths[lanes].float())
+        if (about := self._attributes.about) is not None:
+            prefixes = about.head.encode_prefix(states[:, about.columns])
+            about_triton.add_evidence[rows, cdiv(count, _CANDIDATE_BLOCK)](
+                *(evidence, candidates.contiguous(), prefixes, about.head.prefix_gates(prefixes)),
+                *(about.token_table, tables.about_strengths, tables.last_layers),
+                lanes.contiguous(),
+                **_columns(settings, "description_count"),
+                count=count,
+                room=tables.about_strengths.shape[1],
+                width=about.head.width,
+                padded_width=next_power_of_2(about.head.width),
+                block=_CANDIDATE_BLOCK,
+            )
+        return evidence
 
 
 def _columns(settings: Mapping[str, Tensor], *names: str) -> dict[str, Tensor | int]:

@@ -43,18 +43,19 @@ class Draws(NamedTuple):
 
 class Sampled(NamedTuple):
     tokens: Indices  # [draws]
-    # [rows, attributes]: p(attribute | prefix) by the normal discriminators. A row that draws is
+    # [rows, scores]: p(attribute | prefix) by the normal discriminators. A row that draws is
     # sure to get them only if its lane `is_heard`.
     heard: NDArray[Any]
 
 
 class Sampler(Protocol):
-    def __call__(self, logits: Tensor, states: Tensor, draws: Draws) -> Sampled:
-        """The last of the finite `states` are the draws', whose `logits` may be overwritten."""
+    def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
+        """The finite `states` are of `lanes`. The last are the draws', whose `logits` may be
+        overwritten."""
 
 
 def uniforms(seed: int, choice: int, places: Iterable[int]) -> NDArray[np.float64]:
     """A number in (0, 1] for each of a choice's tokens, which depends on nothing else."""
     key = b"(%d, %d, %%d)" % (seed, choice)
     digests = [hashlib.blake2b(key % place, digest_size=6).digest() for place in places]
-    return (np.frombuffer(b"\0\0".join([b"", *digests]), ">u8") + 1) / 2**48
+    return (np.frombuffer(b"\0\0".join([b"", *digests]), ">u8").astype(np.float64) + 1) / 2**48

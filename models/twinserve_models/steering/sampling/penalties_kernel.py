@@ -6,7 +6,7 @@ from twinserve_models.kernels.compiling import Array, inlined, kernel
 from twinserve_models.steering.lanes import Tables
 from twinserve_models.steering.sampling.interface import Draws, TokenKinds
 
-__all__ = ["penalise"]
+__all__ = ["add_cues", "penalise"]
 
 
 @kernel
@@ -44,6 +44,26 @@ def penalise(
         if len(written) < own.min_tokens:
             for token in kinds.ends:
                 scores[token] = -np.inf
+
+
+@kernel
+def add_cues(
+    logits: Array, tables: Tables[Array], cues: Array, settings: Array, draws: Draws, fades: Array
+) -> None:
+    """As `CUE` says. `cues` are all lanes', and `fades` has a factor for each age of a token."""
+    for row in range(len(logits)):
+        own, lane = settings[row], draws.lanes[row]
+        history = tables.tokens[lane, : draws.positions[row] + 1]
+        for number in range(int(own.description_count)):
+            used = 0.0
+            for age in range(min(len(fades), len(history) - int(own.prompt_end))):
+                for cue in cues[lane, number]:
+                    used += (cue.token == history[-1 - age]) * cue.spend * fades[age]
+            strength = max(tables.about_strengths[lane, number], 0)
+            gain = own.attribute_weight * strength * max(1 - used, 0)
+            for cue in cues[lane, number]:
+                if cue.after < 0 or cue.after == history[-1]:
+                    logits[row, int(cue.token)] += gain * cue.pull
 
 
 @inlined

@@ -1,6 +1,7 @@
 """The sampler in plain torch, which the fast ones are checked against."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from torch import Tensor
 
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.heads.attributes import Attributes
+from twinserve_models.steering.heads.descriptions import CUE, CUE_FADE, CUE_MEMORY, CUES
 from twinserve_models.steering.lanes import Lanes, Tables, by_name
 from twinserve_models.steering.presets import STEERED
+from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
 
 __all__ = ["CANDIDATES", "ReferenceSampler", "draw_from_likeliest", "wide_groups"]
@@ -29,8 +32,9 @@ class ReferenceSampler:
         self._lanes = lanes
         self._starts_word, self._ends = map(self._on_device, kinds)
 
-    def __call__(self, logits: Tensor, states: Tensor, draws: Draws) -> Sampled:
-        heard = self._attributes.probabilities(states).cpu().numpy()
+    def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
+        last_layers = self._on_device(self._lanes.tables.last_layers[lanes])
+        heard = self._attributes.probabilities(states, last_layers).cpu().numpy()
         if not len(logits):
             return Sampled(np.empty(0, np.int64), heard)
         states, size = states[-len(logits) :], logits.shape[1]
@@ -39,9 +43,9 @@ class ReferenceSampler:
         scores = self.penalise(logits, tables, self._on_device(draws.positions))
 
         def draw(rows: Indices | slice, candidates: int) -> Tensor:
-            own = by_name(tables.settings[rows]), tables.strengths[rows], uniforms[rows]
-            inputs = scores[rows], states[rows], *own
-            return draw_from_likeliest(self._attributes, *inputs, candidates)
+            own = Tables(*(table[rows] for table in tables))
+            inputs = scores[rows], by_name(own.settings), uniforms[rows], candidates
+            return draw_from_likeliest(partial(self._evidence, states[rows], own), *inputs)
 
         tokens = draw(slice(None), min(CANDIDATES, size))
         for rows, candidates in wide_groups(self._lanes.settings[draws.lanes], size):
@@ -72,6 +76,7 @@ class ReferenceSampler:
         scores -= settings["frequency_penalty"] * counts + settings["presence_penalty"] * (
             counts > 0
         )
+        self._add_cues(scores, tables, last)
 
         # How many of the written tokens before each place are also the last ones.
         run, is_same = torch.zeros_like(history), is_written
@@ -85,8 +90,37 @@ class ReferenceSampler:
         is_barred[:, self._ends] |= last + 1 - settings["prompt_end"] < settings["min_tokens"]
         return scores.masked_fill(is_barred, -torch.inf)
 
+    def _add_cues(self, scores: Tensor, tables: Tables[Tensor], last: Tensor) -> None:
+        settings = by_name(tables.settings)
+        ages = torch.arange(CUE_MEMORY, device=scores.device)
+        recent = tables.tokens.gather(1, (last - ages).clamp(min=0))
+        fades = CUE_FADE**ages * (last - ages >= settings["prompt_end"])
+        gains = _about_strengths(tables).clamp(min=0) * settings["attribute_weight"]
+        cues = tables.cues.float().unflatten(1, (MAX_DESCRIPTIONS, CUES, len(CUE)))
+        for number in range(int(settings["description_count"].max())):
+            after, token, pull, spend = cues[:, number].unbind(2)
+            is_used = token[:, :, None] == recent[:, None]
+            used = (is_used * spend[:, :, None] * fades[:, None]).sum((1, 2))
+            gain = gains[:, number] * (1 - used).clamp(min=0)
+            is_due = (after < 0) | (after == recent[:, :1])
+            scores.scatter_add_(1, token.long(), gain[:, None] * pull * is_due)
+
+    def _evidence(self, states: Tensor, tables: Tables[Tensor], candidates: Tensor) -> Tensor:
+        attributes, about = self._attributes, _about_strengths(tables)
+        evidence = attributes.evidence(states, candidates, tables.strengths.float())
+        if about.any():
+            evidence += attributes.about_evidence(states, candidates, about, tables.last_layers)
+        return evidence
+
     def _on_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._attributes.device)
+
+
+def _about_strengths(tables: Tables[Tensor]) -> Tensor:
+    """Without those that an earlier sequence has left in the lane."""
+    numbers = torch.arange(MAX_DESCRIPTIONS, device=tables.settings.device)
+    is_own = numbers < by_name(tables.settings)["description_count"]
+    return tables.about_strengths.float() * is_own
 
 
 def wide_groups(settings: NDArray[Any], size: int) -> Iterator[tuple[Indices, int]]:
@@ -99,11 +133,9 @@ def wide_groups(settings: NDArray[Any], size: int) -> Iterator[tuple[Indices, in
 
 
 def draw_from_likeliest(
-    attributes: Attributes,
+    evidence_of: Callable[[Tensor], Tensor],
     scores: Tensor,
-    states: Tensor,
     settings: Settings,
-    strengths: Tensor,
     uniforms: Tensor,
     candidates: int,
 ) -> Tensor:
@@ -122,7 +154,7 @@ def draw_from_likeliest(
     plain = plain * _reaches(plain, settings["top_p"])
 
     # Eq. 9 and 11
-    evidence = attributes.evidence(states, tokens, strengths.float())
+    evidence = evidence_of(tokens)
     scores = torch.addcmul(plain.log(), settings["attribute_weight"], evidence)
     order = evidence.masked_fill(plain == 0, -torch.inf).argsort(
         dim=1, descending=True, stable=True

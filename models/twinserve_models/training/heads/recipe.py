@@ -1,13 +1,15 @@
 """A TOML file that says which texts each of several heads is trained on, and how."""
 
+import random
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from twinserve_models.data.cleaning import clean_text
 from twinserve_models.data.labelled import (
+    Example,
     balanced_subset,
     check_labels,
     distinct_texts,
@@ -38,9 +40,13 @@ def read_recipe(path: Path, data: Path) -> Recipe:
         content = tomllib.loads(read_text(path))
         plans = []
         for head in content["heads"]:
-            sources = head.pop("sources")
+            given, drop = head.pop("sources"), head.pop("drop", [])
             recipe = HeadRecipe(**head)
-            plans.append(HeadPlan([_source(data, recipe.seed, **s) for s in sources], recipe))
+            sources = [
+                _filled(recipe.seed, **s) if "templates" in s else _source(data, recipe.seed, **s)
+                for s in given
+            ]
+            plans.append(HeadPlan(sources, recipe, frozenset(drop)))
         return Recipe(plans, content["terms"])
     except KeyError as error:
         raise DataError(f"{path} lacks {error}. Start from the bundled recipe.toml.") from error
@@ -57,10 +63,27 @@ def _source(
     max_tokens: int,
     words: Sequence[int] = (),
     clean: bool = True,
+    label: str | None = None,  # for every row, in place of the file's own
 ) -> Source:
     examples = distinct_texts(read_labelled(data / file, clean=clean_text if clean else str.strip))
     if words:
         fewest, most = words
         examples = [e for e in examples if fewest <= len(e.text.split()) <= most]
     check_labels(examples, data / file, rows)
-    return Source(balanced_subset(examples, rows, seed), max_tokens)
+    chosen = balanced_subset(examples, rows, seed)
+    return Source([replace(e, label=label or e.label) for e in chosen], max_tokens)
+
+
+def _filled(
+    seed: int,
+    *,
+    templates: Sequence[str],
+    fill: Sequence[str],
+    label: str,
+    rows: int,
+    max_tokens: int,
+) -> Source:
+    """Each template with each word in place of its `{}`, up to `rows` of them."""
+    texts = [template.replace("{}", word) for template in templates for word in fill]
+    chosen = random.Random(seed).sample(texts, min(rows, len(texts)))
+    return Source([Example(text, label, "a template") for text in chosen], max_tokens)

@@ -32,6 +32,7 @@ class Source:
 class HeadPlan:
     sources: Sequence[Source]
     recipe: HeadRecipe
+    drop: frozenset[str] = frozenset()  # labels that only serve as a contrast
 
     @property
     def labels(self) -> set[str]:
@@ -77,4 +78,4 @@ def fit_head(
     for label, unseen in held_out.items():
         right = sum(predict_label(head, text.states) == label for text in unseen)
         results[label] = LabelResult(len(training[label]), len(unseen), right)
-    return head, results
+    return head.without(plan.drop), results

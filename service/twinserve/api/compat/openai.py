@@ -156,8 +156,8 @@ def _native_request(body: CompletionBody) -> GenerationRequest:
     if body.best_of not in (None, 1, options.get("n")):
         raise InputError("best_of is not supported. Ask for n choices with logprobs.", "best_of")
     options.setdefault("max_tokens", _DEFAULT_MAX_TOKENS)
-    attributes = options.get("attributes", ())
-    is_steered = any(attributes.values()) if isinstance(attributes, dict) else bool(attributes)
+    wishes = (options.get(name) for name in ("attributes", "about"))
+    is_steered = any(any(each.values()) if isinstance(each, dict) else each for each in wishes)
     if not is_steered and "preset" not in options:
         options.setdefault("top_p", 1.0)
     if body.top_k == -1:

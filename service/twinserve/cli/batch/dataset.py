@@ -23,6 +23,7 @@ from twinserve.cli.batch.writing import (
 )
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.text import read_bytes
+from twinserve_models.steering.requests import ABOUT
 
 _COLUMNS = ("text", "label", "score", "seed")
 _MOST_MISSES = 200  # tries in a row that give a label nothing new
@@ -62,6 +63,13 @@ class _Written:
         self.last_seed = seed
 
 
+def steering_options(strengths: Mapping[str, float]) -> GenerateOptions:
+    """`strengths` are by the names of their scores, so descriptions begin with `ABOUT`."""
+    about = {name.removeprefix(ABOUT): s for name, s in strengths.items() if name.startswith(ABOUT)}
+    attributes = {name: s for name, s in strengths.items() if not name.startswith(ABOUT)}
+    return {"about": about, "attributes": attributes}
+
+
 def write_dataset(
     models: Twinserve, plan: Plan, out: Path | None, format: Format, *, bom: bool
 ) -> None:
@@ -89,7 +97,7 @@ def write_dataset(
 def _check(models: Twinserve, plan: Plan) -> None:
     """Refuse a bad label or option before a row is written."""
     for attributes in plan.labels.values():
-        models.generate_many([], **plan.options | {"attributes": attributes})
+        models.generate_many([], **plan.options | steering_options(attributes))
 
 
 def _new_rows(
@@ -107,7 +115,7 @@ def _new_rows(
             label, prompt = plan.attempt(seed := next(seeds))
             if is_wanted(label):
                 under_way.append(seed)
-                yield prompt, {"attributes": plan.labels[label], "seed": seed}
+                yield prompt, steering_options(plan.labels[label]) | {"seed": seed}
 
     def results() -> Iterator[Generation | TwinserveError]:
         while written.labels.total() < plan.count:  # again if some of the last were duplicates

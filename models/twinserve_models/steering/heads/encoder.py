@@ -1,0 +1,64 @@
+"""The sentence encoder, which turns a description into a vector. It always runs on the CPU."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from transformers import AutoModel, AutoTokenizer
+
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.backbone.vocabulary import Vocabulary
+
+__all__ = ["DEFAULT_ENCODER", "SentenceEncoder"]
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_WORD = re.compile(r" [A-Za-z]{3,}")
+
+
+class SentenceEncoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        try:
+            network: Any = AutoModel.from_pretrained(name, use_safetensors=True)
+            tokenizer: Any = AutoTokenizer.from_pretrained(name)
+        # The hub client, JSON, safetensors and tokenizers share no base class for their errors.
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise LoadError(
+                f"The sentence encoder {name} could not be loaded: {cause} "
+                "For offline use, run `twinserve download` first."
+            ) from error
+        self._network = network.float().eval().requires_grad_(False)
+        self._tokenizer = tokenizer.backend_tokenizer
+        self._tokenizer.enable_padding()
+        self._tokenizer.enable_truncation(network.config.max_position_embeddings)
+        self.size: int = network.config.hidden_size
+
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """[texts, size], each of length 1."""
+        vectors, _ = self.read(texts)
+        return F.normalize(vectors.sum(1))
+
+    def read(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """Each piece's vector [texts, pieces, size], which is 0 for padding, and the character at
+        which it ends [texts, pieces], which is 0 for the encoder's own markers too."""
+        encodings = self._tokenizer.encode_batch(list(texts))
+        pieces = torch.tensor([each.ids for each in encodings])
+        mask = torch.tensor([each.attention_mask for each in encodings])
+        vectors = self._network(pieces, attention_mask=mask).last_hidden_state * mask[..., None]
+        return vectors, torch.tensor([each.offsets for each in encodings])[..., 1]
+
+    def words_of(self, vocabulary: Vocabulary, size: int) -> tuple[list[int], Tensor]:
+        """The tokens that are whole words to the encoder too, and its centred input for each."""
+        known = self._tokenizer.get_vocab()
+        texts = ((token, vocabulary.pieces[token]) for token in sorted(vocabulary.word_starts))
+        pieces = {
+            token: known[text[1:].lower()]
+            for token, text in texts
+            if token < size and _WORD.fullmatch(text) and text[1:].lower() in known
+        }
+        inputs = self._network.get_input_embeddings().weight[list(pieces.values())]
+        return list(pieces), F.normalize(inputs - inputs.mean(0))
