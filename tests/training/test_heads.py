@@ -117,6 +117,16 @@ def test_columns_are_found_by_content_or_asked_for(tmp_path):
         check_labels(examples[:-1], path, max_rows=100)
 
 
+@pytest.mark.parametrize(("other", "labels"), [("EU", {"eu", "na"}), ("Good", {"good"})])
+def test_na_is_a_label_among_codes_and_missing_among_words(tmp_path, caplog, other, labels):
+    path = tmp_path / "data.csv"
+    path.write_text(
+        "text,label\n" + "".join(f"row {n},{[other, 'NA'][n % 2]}\n" for n in range(30))
+    )
+    assert {example.label for example in read_labelled(path)} == labels
+    assert ("NA is read as a label" if "na" in labels else "Skipped 15") in caplog.text
+
+
 def test_a_repeated_text_counts_once_and_a_disputed_one_not_at_all(caplog):
     rows = [("a", "x"), ("b", "x"), ("a", "x"), ("b", "y"), ("b", "x")]
     examples = [Example(text, label, f"line {n}") for n, (text, label) in enumerate(rows, 1)]
@@ -140,6 +150,7 @@ def test_a_folder_for_each_label(tmp_path):
         ("Rates rise (AP) AP - Banks paid\\more, \\$5.", "Rates rise. Banks paid more, $5."),
         ("Oil falls NEW YORK (Reuters) - Prices slid.", "Oil falls. Prices slid."),
         ("\x1b[32mAll good\x1b[0m\0", "All good"),
+        ("<p>Use the <Enter> key, <cite>twice</cite>", "Use the <Enter> key, twice"),
         ("I <3 this, 2 < 3 - really", "I <3 this, 2 < 3 - really"),
     ],
 )

@@ -60,11 +60,15 @@ def read_labelled(
         table = read_table(path, encoding=encoding, expected=expected)
         found = _from_table(table, text_column, label_column)
     cleaned = [Example(clean(e.text), attribute_name(e.label), e.place) for e in found]
-    if skipped := [e for e in cleaned if not e.text or e.label in _NO_LABEL]:
+    missing = _NO_LABEL
+    if _has_na_as_code(found):
+        _log.warning("%s: NA is read as a label. If it means none, empty those cells.", path)
+        missing -= {"na"}
+    if skipped := [e for e in cleaned if not e.text or e.label in missing]:
         _log.warning(
             "Skipped %d without a text or a label; the first is %s.", len(skipped), skipped[0].place
         )
-    return [e for e in cleaned if e.text and e.label not in _NO_LABEL]
+    return [e for e in cleaned if e.text and e.label not in missing]
 
 
 def attribute_name(label: str) -> str:
@@ -120,6 +124,13 @@ def check_labels(examples: Sequence[Example], source: Path, max_rows: int) -> No
             raise DataError(
                 f"{example.place}: a label may have {_MAX_NAME_CHARACTERS} characters at most."
             )
+
+
+def _has_na_as_code(examples: Sequence[Example]) -> bool:
+    """Beside EU and APAC it is North America. Beside words, it is R's missing value."""
+    labels = Counter(example.label.strip() for example in examples)
+    others = [label for label in labels if attribute_name(label) not in _NO_LABEL]
+    return labels["NA"] >= MIN_TEXTS and all(re.fullmatch("[A-Z]{2,5}", label) for label in others)
 
 
 def _from_folders(root: Path, encoding: str | None) -> list[Example]:
