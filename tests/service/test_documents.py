@@ -143,7 +143,7 @@ def test_python_gets_the_files_without_saving_them(library, tmp_path, german):
 
 def test_a_corpus_gets_scores_and_checks_and_can_be_filtered(run, german):
     rows = [(DOG, german), (DOG, DOG), ("It costs 50 euros.", "Es kostet 900 Euro."), ("", "")]
-    rows.append((DOG, "Un chien court sur la plage."))
+    rows += [(DOG, "Un chien court sur la plage."), (DOG, "")]
     Path("pairs.tsv").write_text(
         "id\tEnglish\tde\n" + "".join(f"k.{n}\t{a}\t{b}\n" for n, (a, b) in enumerate(rows))
     )
@@ -153,8 +153,8 @@ def test_a_corpus_gets_scores_and_checks_and_can_be_filtered(run, german):
         return list(csv.DictReader(io.StringIO(stdout), delimiter="\t"))
 
     checks = [row["de_failed_checks"] for row in scored("pairs.tsv")]
-    assert checks == ["", "copy", "figures", "", "language"]
-    assert [row["id"] for row in scored("pairs.tsv", "--min-confidence", "0.2")] == ["k.0", "k.3"]
+    assert checks == ["", "copy", "figures", "", "language", ""]
+    assert [row["id"] for row in scored("pairs.tsv", "--min-confidence", "0.2")] == ["k.0"]
     [row] = scored("-", "--column", "en=a,de=b", stdin=f"b\ta\n{german}\t{DOG}\n")
     assert float(row["de_confidence"]) > 0.2
     assert "perplexity" in run("score", "translations").stdout

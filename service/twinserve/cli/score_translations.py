@@ -56,6 +56,9 @@ def command(
     if source not in columns:
         raise InputError(f"{file} has columns in {', '.join(columns)}, and none in {source}.")
     texts = replace(texts, column=columns.pop(source))
+    if min_confidence:
+        with_source = [row for row in texts.table.rows if texts.text_of(row).strip()]
+        texts = replace(texts, table=replace(texts.table, rows=with_source))
     task = _ScoreTranslations(models, texts, source, columns, min_confidence)
     run_task(task, texts, out, choose_format(format, out, texts.format), bom=bom)
 
@@ -72,15 +75,16 @@ class _ScoreTranslations(Task):
         self._source = source
         self._languages = list(columns)
         self._least = least
-        self._candidates = (
+        self._candidates = [
             {tag: row.cells[column] for tag, column in columns.items() if row.cells[column].strip()}
             for row in texts.table.rows
             if texts.text_of(row).strip()
-        )
+        ]
 
     def run(self, texts: Iterable[str]) -> Iterator[_Scores | TwinserveError]:
-        pairs = zip(texts, self._candidates, strict=True)
-        return self._models.score_translations_many(pairs, source=self._source)
+        pairs = (pair for pair in zip(texts, self._candidates, strict=True) if pair[1])
+        scores = self._models.score_translations_many(pairs, source=self._source)
+        return (next(scores) if candidates else {} for candidates in self._candidates)
 
     def rows(self, text: str, result: _Scores) -> list[list[object]]:
         row: list[object] = []
@@ -100,4 +104,4 @@ class _ScoreTranslations(Task):
         return ["  ".join(scores)] if self._passes(result) else []
 
     def _passes(self, result: _Scores) -> bool:
-        return all(score.confidence >= self._least for score in result.values())
+        return min((score.confidence for score in result.values()), default=0) >= self._least
