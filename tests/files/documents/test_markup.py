@@ -100,6 +100,13 @@ def test_a_short_reference_still_finds_its_address():
     assert text.startswith("Seex [rulesx][rules].")
 
 
+def test_a_heading_that_links_lead_to_is_reported_with_its_new_anchor():
+    page = "See [it](#big-dogs).\n\n# Big dogs!\n\n# Big cats\n"
+    output, _ = run("a.md", page, lambda text: text.replace("Big", "Große"))
+    [finding] = output.findings
+    assert (finding.line, finding.message[-11:]) == (3, "#große-dogs")
+
+
 def test_tags_may_move_with_their_words():
     text = translated(
         "a.html", "<p>A <b>red</b> <i>car</i>", lambda _: "Une <2>auto</2> <0>rouge</0>"

@@ -1,8 +1,11 @@
 import json
 
 import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
-from files.documents.stand_in import run
+from files.documents.stand_in import PROSE, run
 from twinserve_models.errors import DataError
 
 
@@ -29,6 +32,53 @@ def test_only_what_is_new_or_changed_is_translated():
     output, _ = run("en.json", source, earlier={"de": edited}, records={"de": first.record})
     assert json.loads(output.text) == {"new": "HELP", "a": "Öffnen", "b": "CLOSE ALL"}
     assert [(f.kind, f.text) for f in output.findings] == [("update", '"Zu"'), ("update", '"QUIT"')]
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "czech"),
+    [
+        (
+            "a.json",
+            '{\n  "n_one": "A dog",\n  "n_other": "Dogs"\n}',
+            '{\n  "n_one": "Pes",\n  "n_few": "Psi",\n  "n_many": "Psa",\n  "n_other": "Psů"\n}',
+        ),
+        (
+            "a.yml",
+            "dog:\n  one: A dog\n  other: Dogs\n",
+            'dog:\n  one: Pes\n  few: "Psi"\n  many: "Psa"\n  other: Psů\n',
+        ),
+        (
+            "a.yml",
+            "dog: {one: A dog, other: Dogs}",
+            'dog: {one: Pes, few: "Psi", many: "Psa", other: Psů}',
+        ),
+    ],
+)
+def test_plural_forms_that_people_added_stay_until_their_source_changes(name, source, czech):
+    first, _ = run(name, source, language="cs")
+    options = {"language": "cs", "earlier": {"cs": czech}, "records": {"cs": first.record}}
+    output, _ = run(name, source, **options)
+    assert (output.text, output.findings) == (czech, [])
+    output, _ = run(name, source.replace("Dogs", "Cats"), **options)
+    assert "Psi" not in output.text
+    assert [finding.kind for finding in output.findings] == ["plural", *["update"] * 3]
+
+
+LAYOUTS = st.fixed_dictionaries(
+    {
+        "indent": st.sampled_from([2, 6]),
+        "width": st.sampled_from([10, 80]),
+        "default_style": st.sampled_from([None, "|", ">", "'"]),
+        "default_flow_style": st.booleans(),
+    }
+)
+
+
+@given(PROSE, LAYOUTS, LAYOUTS)
+def test_a_kept_translation_fits_however_another_tool_laid_it_out(text, ours, theirs):
+    source, german = ({"app": {"a": {"b": v}, "c": [v]}} for v in ("Dog", f"Hund, {text}\nEnde"))
+    output, _ = run("a.yml", yaml.dump(source, **ours), earlier={"de": yaml.dump(german, **theirs)})
+    assert yaml.safe_load(output.text) == german
 
 
 def test_an_entry_that_failed_is_tried_again():

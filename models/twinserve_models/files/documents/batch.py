@@ -87,8 +87,8 @@ class Batch:
             output.translated += bool(used)
             written.append(Written(text, needs_review=len(output.findings) > reported))
         target = self._target(language)
-        for entry, remark in document.remarks(target):
-            report(entry, "plural", remark)
+        for remark in document.remarks(written, target):
+            report(*remark)
         for old in self._earlier[language].outdated if language in self._earlier else ():
             message = "its source has changed or gone, so this translation was not kept"
             output.findings.append(Finding("update", message, None, _excerpt(old)))

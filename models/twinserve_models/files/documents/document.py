@@ -12,6 +12,7 @@ from typing import ClassVar
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.parts import Line, Part, joined, segments
+from twinserve_models.files.documents.results import Kind
 
 MAX_DEPTH = 64  # of keys, elements or ICU's arguments
 
@@ -77,9 +78,15 @@ class Document(ABC):
         """What the file holds when it is read as the translation of another."""
         return self.entries
 
-    def remarks(self, target: Target) -> Iterable[tuple[Entry, str]]:
-        """What a person has to add, since the format has no place for it."""
+    def remarks(
+        self, written: Sequence[Written | None], target: Target
+    ) -> Iterable[tuple[Entry, Kind, str]]:
+        """What a person has to add, since it would change more than the prose."""
         return ()
+
+    def owner_of(self, key: str) -> str:
+        """The entry that a translation with this key, which the source lacks, is kept with."""
+        return key
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)
@@ -113,8 +120,12 @@ class Spliced(Document):
         return ()
 
     def assemble(self, written: Sequence[Written | None], target: Target) -> str:
-        edits = [(*span, new.text) for span, new in zip(self._spans, written, strict=True) if new]
-        return splice(self.text, [*edits, *self._declarations(target)])
+        return splice(self.text, [*self._edits(written, target), *self._declarations(target)])
+
+    def _edits(
+        self, written: Sequence[Written | None], target: Target
+    ) -> Iterable[tuple[int, int, str]]:
+        return [(*span, new.text) for span, new in zip(self._spans, written, strict=True) if new]
 
 
 def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

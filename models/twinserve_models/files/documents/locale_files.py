@@ -4,15 +4,17 @@ import json
 import re
 import textwrap
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import yaml
 
-from twinserve_models.files.documents.document import MAX_DEPTH, Entry, Spliced, Target
+from twinserve_models.files.documents.document import MAX_DEPTH, Entry, Spliced, Target, Written
 from twinserve_models.files.documents.messages import translate_message
 from twinserve_models.files.documents.plurals import CATEGORIES, cldr_forms, locale_of
+from twinserve_models.files.documents.results import Kind
 
 _Path = tuple[str, ...]
 _Span = tuple[int, int]
@@ -22,12 +24,21 @@ _PLURAL_KEY = re.compile(rf"(.*[._])({'|'.join(CATEGORIES)})", re.DOTALL)
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
 # A symbol, an address, a path or a colour.
 _NOT_PROSE = re.compile(r":\S+|\w+://\S+|\.{0,2}/\S+|#[0-9a-fA-F]{3,8}")
+_MAX_INDENT = 256
 _BESIDE_MESSAGE = {"description", "placeholders", "id"}  # notes for translators
+
+
+@dataclass(frozen=True)
+class _String:
+    value: str
+    span: _Span
+    key_span: _Span  # of the last key before it
+    is_in_brackets: bool = True
 
 
 class _LocaleFile(Spliced):
     @abstractmethod
-    def _strings(self) -> Iterator[tuple[_Path, _Span, str]]:
+    def _strings(self) -> Iterator[tuple[_Path, _String]]:
         """Each string value with its keys. May note where the file names its language."""
 
     @abstractmethod
@@ -35,34 +46,82 @@ class _LocaleFile(Spliced):
 
     def _parse(self) -> None:
         self._language_span: _Span | None = None
+        self._messages: dict[str, _String] = {}
         strings = list(self._strings())
         # Chrome's and FormatJS's files wrap each message in an object.
-        wrappers = {p[:-1] for p, _, _ in strings if p[-1:] == ("defaultMessage",)}
-        if all("message" in p[1:2] or _BESIDE_MESSAGE & {*p[1:2]} for p, _, _ in strings):
-            wrappers |= {p[:1] for p, _, _ in strings if p[1:] == ("message",)}
-        for path, span, value in strings:
+        wrappers = {p[:-1] for p, _ in strings if p[-1:] == ("defaultMessage",)}
+        if all("message" in p[1:2] or _BESIDE_MESSAGE & {*p[1:2]} for p, _ in strings):
+            wrappers |= {p[:1] for p, _ in strings if p[1:] == ("message",)}
+        for path, string in strings:
             is_note = any(k in _BESIDE_MESSAGE and path[:n] in wrappers for n, k in enumerate(path))
-            if is_note or "".join(path[:1]).startswith(("@", "$")) or _NOT_PROSE.fullmatch(value):
+            if is_note or "".join(path[:1]).startswith(("@", "$")):
                 continue
-            if value.strip():
+            if string.value.strip() and not _NOT_PROSE.fullmatch(string.value):
                 key = ".".join(path)
-                self._add(*span, partial(self._write, key, span, value), key)
+                self._add(*string.span, partial(self._write, key, string), key)
+                self._messages[self.entries[-1].key] = string
 
-    def remarks(self, target: Target) -> Iterable[tuple[Entry, str]]:
+    def remarks(
+        self, written: Sequence[Written | None], target: Target
+    ) -> Iterable[tuple[Entry, Kind, str]]:
         """Rails and i18next have a key for each plural form, and keys are not ours to add."""
-        keys = {entry.key for entry in self.entries}
-        for entry in self.entries:
-            plural = _PLURAL_KEY.fullmatch(entry.key)
-            if plural and plural[2] == "other" and f"{plural[1]}one" in keys:
-                forms = cldr_forms(target.language)
-                if missing := [name for name in forms if plural[1] + name not in keys]:
-                    yield entry, f"add keys for the plural forms {', '.join(missing)}"
+        for entry, new in zip(self.entries, written, strict=True):
+            stem = entry.key.removesuffix("other")
+            if _PLURAL_KEY.fullmatch(entry.key) and f"{stem}one" in self._messages:
+                added = self._added_forms(entry.key, new, target)
+                forms = [name for name in cldr_forms(target.language) if name not in added]
+                if missing := [name for name in forms if stem + name not in self._messages]:
+                    yield entry, "plural", f"add keys for the plural forms {', '.join(missing)}"
 
-    def _write(self, key: str, span: _Span, value: str, target: Target) -> str:
+    def owner_of(self, key: str) -> str:
+        plural = _PLURAL_KEY.fullmatch(key)
+        return f"{plural[1]}other" if plural and key not in self._messages else key
+
+    def _added_forms(self, key: str, new: Written | None, target: Target) -> dict[str, str]:
+        """Those that people have put beside a plural's `other`, by category."""
+        if not (new and new.is_kept and isinstance(earlier := target.earlier, _LocaleFile)):
+            return {}
+        keys = {name: key.removesuffix("other") + name for name in CATEGORIES}
+        return {
+            name: earlier._messages[own].value
+            for name, own in keys.items()
+            if own != key and own in earlier._messages and self.owner_of(own) == key
+        }
+
+    def _edits(
+        self, written: Sequence[Written | None], target: Target
+    ) -> Iterable[tuple[int, int, str]]:
+        for (key, string), new in zip(self._messages.items(), written, strict=True):
+            start, end = string.key_span
+            for name, value in self._added_forms(key, new, target).items():
+                own_key = name.join(self.text[start:end].rsplit("other", 1))
+                yield start, start, f"{own_key}: {self._quoted(value)}{self._separator(string)}"
+            if new and new.is_kept and isinstance(earlier := target.earlier, _LocaleFile):
+                # In YAML, a spelling holds only at the indentation that it was made for.
+                old = earlier._messages[key]
+                fits = earlier._separator(old) == self._separator(string)
+                yield *string.span, new.text if fits else self._quoted(old.value)
+            elif new:
+                yield *string.span, new.text
+
+    def _separator(self, string: _String) -> str:
+        """What would part its key from a value that came before."""
+        start = string.key_span[0]
+        column = start - self.line_starts[self.line_at(start) - 1]
+        if not string.is_in_brackets:
+            return "\n" + " " * column
+        indent = self.text[start - min(column, _MAX_INDENT) : start]
+        return f",\n{indent}" if indent.isspace() else ", "
+
+    def _quoted(self, value: str) -> str:
+        return self._spell(value, like='""')
+
+    def _write(self, key: str, string: _String, target: Target) -> str:
         plural = _PLURAL_KEY.fullmatch(key)
         form = cldr_forms(target.language).get(plural[2]) if plural else None
-        translated, source = translate_message(value, target, form), self.text[slice(*span)]
-        return source if translated == value else self._spell(translated, source)
+        translated = translate_message(string.value, target, form)
+        source = self.text[slice(*string.span)]
+        return source if translated == string.value else self._spell(translated, source)
 
     def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:
         if self._language_span:
@@ -77,9 +136,10 @@ class _LocaleFile(Spliced):
 class Json(_LocaleFile):
     """Also Flutter's ARB, whose keys that start with @ are notes."""
 
-    def _strings(self) -> Iterator[tuple[_Path, _Span, str]]:
+    def _strings(self) -> Iterator[tuple[_Path, _String]]:
         self._check_syntax()
         path: list[str | int] = []
+        key_span = (0, 0)
         for token in _JSON_TOKEN.finditer(self.text):
             if token[0] in "{[":
                 path.append("" if token[0] == "{" else 0)
@@ -87,11 +147,11 @@ class Json(_LocaleFile):
             elif token[0] in "}]":
                 path.pop()
             elif token[2]:
-                path[-1] = json.loads(token[1])
+                path[-1], key_span = json.loads(token[1]), token.span(1)
             elif path == ["@@locale"] and token[1]:
                 self.source, self._language_span = json.loads(token[1]), token.span()
             elif token[1]:
-                yield tuple(map(str, path)), token.span(), json.loads(token[1])
+                yield tuple(map(str, path)), _String(json.loads(token[1]), token.span(), key_span)
             elif isinstance(path[-1], int):
                 path[-1] += 1
 
@@ -110,7 +170,7 @@ class Json(_LocaleFile):
 class Yaml(_LocaleFile):
     """Rails puts all under one key that names the language, which becomes the target's."""
 
-    def _strings(self) -> Iterator[tuple[_Path, _Span, str]]:
+    def _strings(self) -> Iterator[tuple[_Path, _String]]:
         try:
             strings = list(self._scalars())
         except yaml.YAMLError as error:
@@ -118,35 +178,41 @@ class Yaml(_LocaleFile):
             line = mark.line + 1 if mark else self.line_at(getattr(error, "position", 0))
             problem = getattr(error, "problem", None) or "a control character"
             raise self.fault(line, f"this is not valid YAML ({problem})") from None
-        roots = {path[0] for path, _, _ in strings if path}
-        is_rails = len(roots) == 1 and all(len(path) > 1 for path, _, _ in strings)
+        roots = {path[0] for path, _ in strings if path}
+        is_rails = len(roots) == 1 and all(len(path) > 1 for path, _ in strings)
         if is_rails and _LANGUAGE.fullmatch(root := roots.pop()):
             key = re.search(rf"""(?m)^(["']?){root}\1(?=:)""", self.text)
             if key and locale_of(root).language == root[:2]:
                 self.source, self._language_span = root, key.span()
-        yield from ((path[bool(self.source) :], span, value) for path, span, value in strings)
+        yield from ((path[bool(self.source) :], string) for path, string in strings)
 
-    def _scalars(self) -> Iterator[tuple[_Path, _Span, str]]:
+    def _scalars(self) -> Iterator[tuple[_Path, _String]]:
         """From the parser's events, so that no alias is expanded."""
         resolver: Any = yaml.resolver.Resolver()
         path: list[str | int | None] = []  # None while a mapping waits for a key
+        key_span, brackets = (0, 0), 0
         for event in yaml.parse(self.text, yaml.SafeLoader):
             if isinstance(event, yaml.CollectionStartEvent):
                 path.append(None if isinstance(event, yaml.MappingStartEvent) else 0)
                 self._check_depth(len(path), _offsets(event)[0])
+                brackets += bool(event.flow_style)
                 continue
             if isinstance(event, yaml.CollectionEndEvent):
                 path.pop()
+                brackets = max(0, brackets - 1)
             elif not isinstance(event, yaml.NodeEvent):
                 continue
             elif isinstance(event, yaml.ScalarEvent) and None not in path and not event.tag:
                 tag = resolver.resolve(yaml.ScalarNode, event.value, event.implicit)
                 if tag.endswith(":str"):
-                    yield tuple(map(str, path)), self._span_of(event), event.value
+                    string = _String(event.value, self._span_of(event), key_span, brackets > 0)
+                    yield tuple(map(str, path)), string
             if path and isinstance(path[-1], int):
                 path[-1] += 1
+            elif path and path[-1] is None:
+                path[-1], key_span = getattr(event, "value", ""), _offsets(event)
             elif path:
-                path[-1] = getattr(event, "value", "") if path[-1] is None else None
+                path[-1] = None
 
     def _span_of(self, scalar: yaml.ScalarEvent) -> _Span:
         """Less its anchor, and the blank lines after a block."""

@@ -1,7 +1,7 @@
 """Markdown: CommonMark with GitHub's tables, footnotes, mathematics and front matter."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -15,13 +15,16 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from twinserve_models.files.documents.document import (
     MAX_DEPTH,
+    Entry,
     Spliced,
     Target,
+    Written,
     spell,
     unchanged,
 )
 from twinserve_models.files.documents.html import inline_tag, runs_of, write_run
 from twinserve_models.files.documents.parts import Code, Part, Role, UnusableError, joined
+from twinserve_models.files.documents.results import Kind
 
 _Rule = Callable[[StateInline, bool], bool]
 
@@ -32,6 +35,7 @@ _TOML_FRONT_MATTER = re.compile(r"\+\+\+\n.*?\n\+\+\+(?=\n|$)", re.DOTALL)
 _OWN_LINE = re.compile(r"\[![A-Za-z]+\]|\[[ xX]\](?= )|\[\[?_?TOC_?\]\]?|(?::::|!!!).*")
 _TEMPLATE = re.compile(r"\{%[^{}\n]*%\}|\{\{[<%][^{}\n]*\}\}|\{[#:.][^{}\n]*\}")
 _CARRIED = re.compile(r"\{\{[^{}\n]*\}\}|(?<!\w):[a-z0-9_+-]{2,40}:(?!\w)")
+_LINK_WITHIN = re.compile(r"""(?:\]\(|\]: ?|href=["'])#([\w-]+)""")
 _SYNTAX = re.compile(r"[\\`*_\[\]<&~$]")
 _BLOCK_START = re.compile(r"(?m)^(\d{1,9}(?=[.)])|(?=[-+#>=:]))")
 
@@ -41,6 +45,7 @@ class Markdown(Spliced):
 
     def _parse(self) -> None:
         self._references: dict[str, Any] = {}
+        self._headings: set[str] = set()
         front = _TOML_FRONT_MATTER.match(self.text)
         text = "\n" * front[0].count("\n") + self.text[front.end() :] if front else self.text
         tokens = _block_parser().parse(text, self._references)
@@ -54,6 +59,17 @@ class Markdown(Spliced):
                 start = self.line_starts[token.map[0]]
                 for *span, run in runs_of(self, start, start + len(token.content)):
                     self._add(span[0], span[1], partial(write_run, run))
+
+    def remarks(
+        self, written: Sequence[Written | None], target: Target
+    ) -> Iterable[tuple[Entry, Kind, str]]:
+        """A heading's anchor is made of its words, and link targets are not ours to change."""
+        linked = set(_LINK_WITHIN.findall(self.text))
+        for entry, new in zip(self.entries, written, strict=True):
+            if entry.key in self._headings and new and not new.is_kept:
+                old, anchor = _anchor(entry.text), _anchor(new.text)
+                if old in linked and anchor != old:
+                    yield entry, "check", f"links to #{old} now have to lead to #{anchor}"
 
     def _add_inline(self, token: Token, parent: str) -> None:
         assert token.map
@@ -80,6 +96,8 @@ class Markdown(Spliced):
             return written.replace("|", "\\|") if is_cell else written.replace("\n", f"\n{indent}")
 
         self._add(start, end, write)
+        if parent == "heading":
+            self._headings.add(self.entries[-1].key)
 
     def _find(self, content: str, line: int) -> int:
         return self.line_starts[line] + self._lines[line].rfind(content.strip())
@@ -150,6 +168,11 @@ def _up_to(stream: Iterator[tuple[int, Token]], closing: str) -> str:
         if token.content.lower() == closing:
             break
     return source
+
+
+def _anchor(heading: str) -> str:
+    """As GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def _blocks(text: str) -> list[str]:

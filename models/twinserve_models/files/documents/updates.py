@@ -33,6 +33,11 @@ class Earlier:
                 self.outdated.append(old)
             elif was or source.is_bilingual or old.text != entry.text:
                 self.kept[key] = old
+        self.outdated = [
+            old
+            for old in self.outdated
+            if not source.has_keys or source.owner_of(old.key) not in self.kept
+        ]
 
 
 def _by_key(source: Document, document: Document, record: Mapping[str, str]) -> dict[str, Entry]:
