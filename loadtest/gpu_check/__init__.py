@@ -1,1 +1,1 @@
-"""Parity and speed on a GPU, in one process, with no web stack and no need for a network."""
+"""Parity and speed on a GPU, from a checkout that is not installed and with no network."""
