@@ -122,6 +122,40 @@ def test_translate_plays_the_rounds_and_its_curl_command_works(page, server):
     expect(view.locator(".curl")).to_be_hidden()
 
 
+def drop(page, **files):
+    make = """files => {
+        const carried = new DataTransfer();
+        for (const [name, text] of Object.entries(files)) carried.items.add(new File([text], name));
+        return carried;
+    }"""
+    page.dispatch_event("h1", "drop", {"dataTransfer": page.evaluate_handle(make, files)})
+
+
+def test_a_dropped_file_comes_back_in_each_language(page, server, tmp_path):
+    (source := tmp_path / "it's; app.json").write_text(json.dumps({"a": "The dog sees {name}."}))
+    open_view(page, server.url, "Score").wait_for()
+    drop(page, **{source.name: source.read_text()})
+    view = page.get_by_role("form", name="Files")
+    expect(view.get_by_role("status")).to_have_text("From English.")
+    expect(view.get_by_role("link")).to_have_count(3)
+    with page.expect_download() as download:
+        view.get_by_role("link").first.press("Enter")
+    saved = download.value.path().read_text()
+    assert "{name}" in json.loads(saved)["a"] != "The dog sees {name}."
+    command = view.locator(".curl").text_content().splitlines()[0]
+    assert json.loads(run_curl(command, tmp_path))["text"] == saved
+
+    for files, says in [
+        ({"a.pdf": "%PDF"}, "a.pdf"),
+        ({"a.json": "{\n["}, "line 2"),
+        ({"a.md": "a" * 6_000_000}, "Split the file"),
+        ({"a.md": "A dog.", "b.md": "A cat."}, "one file at a time"),
+    ]:
+        drop(page, **files)
+        expect(view.get_by_role("alert")).to_contain_text(says)
+        expect(view.get_by_role("link")).to_have_count(0)
+
+
 def test_score_shows_each_words_own_effect(page, server, client):
     view, text = open_view(page, server.url, "Score"), f"An unbelievably wonderful goal {MARKUP}"
     view.get_by_label("Text").fill(text)

@@ -47,8 +47,7 @@ export function curl(path, body) {
     const fields = [...body].map(([name, value]) =>
       value instanceof File ? `${name}=@${JSON.stringify(value.name)}` : `${name}=${value}`,
     );
-    const saved = quote(`${body.get("target")}-${body.get("file").name}`);
-    return `curl ${url}${header}${fields.map((field) => ` -F ${quote(field)}`).join("")} -o ${saved}`;
+    return `curl ${url}${header}${fields.map((field) => ` -F ${quote(field)}`).join("")}`;
   }
   return `curl ${body.stream ? "-N " : ""}${url}${header} -d ${quote(JSON.stringify(body))}`;
 }

@@ -47,7 +47,7 @@ export function connect(form, path, readBody, run) {
 // The server names the fields of the API, and the page's user knows only their labels.
 export function inOwnWords(form, message) {
   const label = (name) => {
-    const text = form.elements.namedItem(name)?.dataset.label;
+    const text = form.elements.namedItem(name)?.dataset?.label;
     return text ? `“${text}”` : name;
   };
   return message
@@ -57,6 +57,7 @@ export function inOwnWords(form, message) {
 }
 
 function showFailure(form, failure) {
+  form.querySelector(".summary").replaceChildren();
   form.querySelector(".error").textContent = inOwnWords(form, failure.message);
   const field = failure instanceof Refusal && form.elements.namedItem(failure.field);
   if (field?.focus) {

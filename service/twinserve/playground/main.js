@@ -1,4 +1,5 @@
 import { request } from "./api.js";
+import { setUpFiles } from "./files.js";
 import { setUpGenerate } from "./generate.js";
 import { setUpScore } from "./score.js";
 import { setUpTranslate } from "./translate.js";
@@ -6,6 +7,7 @@ import { setUpTranslate } from "./translate.js";
 const VIEWS = {
   generate: setUpGenerate,
   translate: setUpTranslate,
+  files: setUpFiles,
   score: setUpScore,
 };
 const RETRY_MILLISECONDS = 2000;
