@@ -35,6 +35,14 @@ def load_translator(settings: Settings) -> "Translator":
     return Translator.load(settings.translator, device=device, precision=settings.precision)
 
 
+def reload_glossary(translator: "Translator", settings: Settings) -> "Translator":
+    from twinserve_models.kermit.text.glossary_table import read_glossary
+
+    if settings.glossary is None:
+        return translator
+    return translator.with_glossary(read_glossary(settings.glossary, translator.languages))
+
+
 def _head_folders(settings: Settings) -> list[Path]:
     """A folder that holds checkpoints stands for them all, so that a reload can find new ones."""
     from twinserve_models.runtime.checkpoint import MANIFEST

@@ -16,7 +16,7 @@ import torch
 from twinserve.engine.engine import Engine, EngineLimits
 from twinserve.engine.errors import SHUTTING_DOWN, UnavailableError
 from twinserve.keys import Keyring
-from twinserve.loading import load_steering, load_translator, reload_heads
+from twinserve.loading import load_steering, load_translator, reload_glossary, reload_heads
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
@@ -49,7 +49,7 @@ class Models:
 def load_models(settings: Settings) -> Models:
     device = resolve_device(settings.device)
     # The translator loads first: a bad folder should not be found only after a long download.
-    translator = load_translator(settings)
+    translator = reload_glossary(load_translator(settings), settings)
     steering = load_steering(settings).enforcing(settings.enforce)
     if reason := steering.load_encoder():
         logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
@@ -143,7 +143,11 @@ class Service:
         """Read the operator's files again. What a bad one would have replaced goes on serving."""
         failed = False
         # Each apart, so that a bad folder of heads cannot keep a withdrawn key alive.
-        for part, reload in (("keys", self._reload_keys), ("heads", self._reload_heads)):
+        for part, reload in (
+            ("keys", self._reload_keys),
+            ("glossary", self._reload_glossary),
+            ("heads", self._reload_heads),
+        ):
             try:
                 await reload()
             except Exception as error:
@@ -162,6 +166,7 @@ class Service:
             "keys": len(self.keys.names),
             "attributes": list(self.models.steering.attributes),
             "fingerprint": self.models.steering.fingerprint,
+            "translator_fingerprint": self.models.translator.fingerprint,
         }
         logger.info("Reloaded", extra={"fields": fields})
 
@@ -193,6 +198,11 @@ class Service:
     async def _reload_keys(self) -> None:
         self.keys = await self._in_background(partial(Keyring, self.settings))
         self.metrics.track_keys(self.keys.names)
+
+    async def _reload_glossary(self) -> None:
+        models, engine = self._require_started()
+        read = partial(reload_glossary, models.translator, self.settings)
+        self._serve(replace(models, translator=await self._in_background(read)), engine)
 
     async def _reload_heads(self) -> None:
         if not self.settings.heads:

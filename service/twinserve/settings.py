@@ -46,6 +46,9 @@ class Settings(BaseSettings):
     translator: Path | None = Field(
         None, description="Folder of a translator, in place of the bundled one."
     )
+    glossary: Path | None = Field(
+        None, description="Table of terms with a column for each language; SIGHUP reads it again."
+    )
     cache_tokens: int | None = Field(
         None, ge=1, description="Tokens that the KV cache holds; by default sized for the device."
     )

@@ -1,4 +1,4 @@
-"""Reading heads and keys again while the server runs."""
+"""Reading heads, the glossary and keys again while the server runs."""
 
 import gc
 import json
@@ -66,6 +66,32 @@ def test_replaced_heads_are_freed_and_bad_ones_change_nothing(serve, tmp_path, c
     again = succeed(client, "/generate", **STEERED, attributes=["second_positive"])
     assert again["fingerprint"] == reply["fingerprint"]
     assert any("truncated" in str(getattr(r, "fields", "")) for r in caplog.records)
+
+
+def test_the_servers_glossary_reaches_every_route_and_is_read_again(serve, tmp_path):
+    (table := tmp_path / "terms.csv").write_text("en,de\ndog,Wauzi\n")
+    client, text = serve(glossary=table), "The dog sleeps."
+
+    def translate(**options):
+        reply = succeed(client, "/translate", text=text, source="en", targets=["de"], **options)
+        return reply["results"][0]["translations"]["de"]["text"], reply["fingerprint"]
+
+    assert reload(client) == "ok"
+    languages = {"source": "en", "target": "de"}
+    libre = succeed(client, "/libretranslate/translate", q=text, **languages)
+    file = client.post("/translate/file", data=languages, files={"file": ("a.txt", text)})
+    first, fingerprint = translate()
+    assert all("Wauzi" in each for each in (first, libre["translatedText"], file.text))
+    assert "Köter" in translate(glossary={"de": {"dog": "Köter"}})[0]
+
+    table.write_text("en,de\ndog,Bello\n")
+    assert reload(client) == "ok"
+    second = translate()
+    assert "Bello" in second[0]
+    assert second[1] != fingerprint
+    table.write_text("en\n")
+    assert reload(client) == "failed"
+    assert translate() == second
 
 
 def test_keys_rotate_and_show_by_name(serve, tmp_path, caplog):

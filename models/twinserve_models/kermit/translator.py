@@ -1,5 +1,6 @@
 """The translator's public face: load a checkpoint, turn requests into jobs, and run them."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -31,6 +32,7 @@ from twinserve_models.kermit.requests import (
 )
 from twinserve_models.kermit.text.detection import Detection
 from twinserve_models.kermit.text.glossary import Termbase
+from twinserve_models.kermit.text.glossary_table import GlossaryRows
 from twinserve_models.kermit.text.languages import resolve_language
 from twinserve_models.kermit.text.sentences import Document
 from twinserve_models.runtime.decoding import run_to_end
@@ -48,8 +50,8 @@ class Translator:
         self.languages = tuple(model.languages)
         self._device = model.network.piece.weight.device
         self.precision = resolve_precision(precision, self._device)
-        identity = f"{model.fingerprint} {self.precision}"
-        self.fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
+        self.fingerprint = self._fingerprint()
+        self._termbase: Termbase | None = None
         self._inserter = Inserter(replace(model, network=network_in(self.precision, model)))
         self._tools = TextTools(model)
 
@@ -65,6 +67,13 @@ class Translator:
         model = Kermit.load(BUNDLED_TRANSLATOR if folder is None else Path(folder))
         model.network.to(device or resolve_device())
         return cls(model, precision)
+
+    def with_glossary(self, rows: GlossaryRows) -> "Translator":
+        """The same network with another glossary for all requests. Its jobs fit the old decoder."""
+        translator = copy.copy(self)
+        translator._termbase = Termbase(rows)
+        translator.fingerprint = self._fingerprint(*map(str, rows))
+        return translator
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -108,7 +117,7 @@ class Translator:
             replace(request, source=source, targets=targets, known=known),
             document,
             {tag: Document(text, tag, request.keep, is_wrapped) for tag, text in known.items()},
-            [termbase for termbase in termbases if termbase],
+            [termbase for termbase in (*termbases, self._termbase) if termbase],
         )
 
     def prepare_joint(self, request: JointRequest) -> JointJob:
@@ -144,6 +153,10 @@ class Translator:
     ) -> list[dict[str, TranslationScore]]:
         jobs = [self.prepare_score(request) for request in requests]
         return cast(list[dict[str, TranslationScore]], run_to_end(self.decoder(), jobs))
+
+    def _fingerprint(self, *terms: str) -> str:
+        identity = " ".join([self.model.fingerprint, self.precision, *terms])
+        return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
     def _read(
         self, text: str, source: str, keep: Sequence[str] = (), is_wrapped: bool = False
