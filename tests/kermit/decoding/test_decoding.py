@@ -56,7 +56,7 @@ def test_the_trace_grows_to_the_translation(translator):
 
 
 @pytest.mark.parametrize("beams", [1, 2, 8])
-@pytest.mark.parametrize("text", ["Yes.", "We have 3 dogs.", CAPTION])
+@pytest.mark.parametrize("text", ["Yes.", "Dogs.", "We have 3 dogs.", CAPTION])
 def test_with_any_beams_the_trace_only_ever_gains_letters(translator, text, beams):
     request = TranslationRequest(text=text, source="en", beams=beams, trace=True)
     [result] = translator.translate([request])

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
 from twinserve_models.kermit.text.glossary import Termbase, find_terms
+from twinserve_models.kermit.text.phrasebook import look_up
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
@@ -80,6 +82,7 @@ class DraftPlan:
         self.candidates: dict[str, list[list[Candidate]]] = {
             target: [[] for _ in texts] for target in targets
         }
+        self.set_phrases: dict[tuple[str, int], str] = {}  # by language and the sentence's start
         self.drafts = [draft for number in range(len(texts)) for draft in self._plan(number)]
 
     def protected(self, sentence: Sentence) -> ProtectedSentence:
@@ -141,7 +144,11 @@ class DraftPlan:
         exempt = self._exempt(sentence)
         groups: dict[str, list[str]] = defaultdict(list)
         for language in self.candidates:
-            if language != sentence.language:
+            if language == sentence.language:
+                continue
+            if language not in exempt and (phrase := self._set_phrase(number, language)):
+                self.set_phrases[language, sentence.start] = phrase
+            else:
                 groups[language if language in exempt else ""].append(language)
         drafts = []
         room = _MAX_SEGMENTS - 1 - min(len(self._known), _MAX_SEGMENTS - 2)
@@ -155,6 +162,15 @@ class DraftPlan:
             for start in range(0, len(languages), room):
                 drafts += self._drafts(number, source, languages[start : start + room])
         return drafts
+
+    def _set_phrase(self, number: int, language: str) -> str | None:
+        """The network writes samples, given words, and a sense that the phrasebook lacks."""
+        sentence = self._sentences[number]
+        if self._seeds or language in self._partial or sentence.continues:
+            return None
+        phrase_in = partial(look_up, sentence, self.protected(sentence))
+        agrees = all(phrase_in(tag) == own[number].text for tag, own in self._known.items())
+        return phrase_in(language) if agrees else None
 
     def _known_segments(self, number: int, source: ProtectedSentence) -> list[Segment]:
         model, segments = self._model, []

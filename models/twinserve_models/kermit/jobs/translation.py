@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from twinserve_models.kermit.checks import check_partial_is_used
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.jobs.candidates import Candidate
-from twinserve_models.kermit.jobs.confidence import FAILED_CHECK
+from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, SET_PHRASE
 from twinserve_models.kermit.jobs.planning import DraftPlan
 from twinserve_models.kermit.jobs.rendering import punctuate, reveal
 from twinserve_models.kermit.jobs.tools import TextTools
@@ -78,6 +78,7 @@ class TranslationJob:
             for language in request.targets or ()
         }
         rounds = _rounds(self.tasks) + _rounds(self._retries or ())
+        rounds = max(rounds, 1) if self._plan.set_phrases else rounds  # a trace ends with the text
         trace = [
             {language: self._join(language, ranked[language], 0, number) for language in ranked}
             for number in range(rounds if request.trace else 0)
@@ -107,6 +108,8 @@ class TranslationJob:
                     checks.append("inflected")
             elif sentence.language == UNDETERMINED:
                 confidence, checks = 0.0, ["untranslated"]
+            elif (language, sentence.start) in self._plan.set_phrases:
+                confidence, checks = SET_PHRASE, []
             elif sentence.language != language and self._plan.protected(sentence).rare_words:
                 confidence, checks = FAILED_CHECK, ["copy"]
             else:
@@ -160,11 +163,16 @@ class TranslationJob:
         if sentence.language in (language, UNDETERMINED):
             return sentence.text
         source = candidate.source if candidate else self._plan.protected(sentence)
-        text, phrases = (candidate.text, candidate.phrases) if candidate else (source.text, [])
+        if candidate:
+            text, phrases = candidate.text, candidate.phrases
+        else:
+            text, phrases = self._plan.set_phrases.get((language, sentence.start), source.text), []
         shown = candidate.text_after(after_round) if candidate and after_round is not None else text
         is_finished = shown == text
         if sentence.continues and not source.is_shouted and (first := WORD.match(shown)):
             shown = self._tools.model.lexicon.usual_case(language, first[0]) + shown[first.end() :]
+        elif is_finished and source.text[0].isupper():
+            shown = shown[:1].upper() + shown[1:]
         if is_finished:
             shown = punctuate(shown, phrases, source, language, self._tools.likeness)
         if "…" in sentence.text:

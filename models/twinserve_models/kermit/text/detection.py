@@ -12,6 +12,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from twinserve_models.kermit.requests import UNDETERMINED
 from twinserve_models.kermit.text.languages import standard_code
 from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.phrasebook import is_set_phrase
 from twinserve_models.kermit.text.sentences import Document
 from twinserve_models.kermit.text.spelling import WORD, plain_spelling
 
@@ -104,8 +105,14 @@ class Detector:
         guess = _Guess(self._scores(words), is_foreign=False)
         if self._known_share(guess.best, words) >= _CLEARLY_KNOWN:
             return guess
+        sample = " ".join(words)[:_SAMPLE_CHARACTERS]
+        if listed := [tag for tag in self._languages if is_set_phrase(sample, tag)]:
+            scores = {
+                tag: each + _TO_DIFFER * (tag in listed) for tag, each in guess.scores.items()
+            }
+            return _Guess(scores, is_foreign=False)
         with _identifier_lock:
-            ranked = dict(_identifier().rank(" ".join(words)[:_SAMPLE_CHARACTERS]))
+            ranked = dict(_identifier().rank(sample))
         odds = {tag: ranked.get(standard_code(tag) or tag, 0.0) + 1e-9 for tag in self._languages}
         guess = _Guess({tag: guess.scores[tag] + math.log(odds[tag]) for tag in odds}, False)
         # The fewer words are known, the less a foreign guess must lead by.
