@@ -91,6 +91,20 @@ def test_a_glossary_applies_to_documents_and_texts_and_its_unused_terms_are_repo
     assert "Vierbeiner" in run("translate", DOG, *glossary).stdout
 
 
+def test_a_folder_gives_a_folder_for_each_language_whatever_one_file_holds(run, german):
+    pages = {"a.md": ">" * 100, "guide/b.md": DOG, "fr/c.md": DOG, ".git/d.md": DOG, "e.yml": DOG}
+    for name, text in pages.items():
+        Path("docs", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("docs", name).write_text(text)
+    command = ["translate", "docs", "-t", "de", "-o", "docs/{lang}", "--update"]
+    run(*command, fails_with="1 of 2 files failed")
+    assert Path("docs/de/guide/b.md").read_text() == german
+    Path("docs/a.md").write_text(DOG)
+    assert "docs/de/guide/b.md: 0 translated, 1 kept" in run(*command).stderr
+    written = sorted(str(path) for path in Path("docs/de").rglob("[!.]*.*"))
+    assert written == ["docs/de/a.md", "docs/de/guide/b.md"]
+
+
 def test_json_is_a_table_if_it_holds_rows(run, german):
     for name, text in {
         "a.json": f'[\n {{"text": "{DOG}"}}]',
@@ -116,6 +130,8 @@ def test_format_names_the_markup_of_standard_input(run, german):
         (["bad.json", "-t", "de"], "bad.json, line 2: this is not valid JSON"),
         (["a.md", "-t", "de,fr", "-o", "old.md"], "'out/{lang}.md'"),
         (["a.md", "-t", "de", "-o", "a.md"], "is the input"),
+        (["a.md", "-t", "de", "-o", "a.po"], "stays in its format"),
+        (["./", "-t", "de"], "translations need a place"),
         (["a.md", "-t", "xx", "-o", "old.md"], "Unknown language 'xx'"),
         (["a.md", "-t", "de", "-o", "old.md", "--update"], "cannot be paired"),
         (["a.md", "--glossary", "none.csv"], "none.csv: No such file"),

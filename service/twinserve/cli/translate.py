@@ -9,7 +9,7 @@ import typer
 
 from twinserve import InputError, TranslateOptions, TranslationResult, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
-from twinserve.cli.batch.documents import find_document, translate_document
+from twinserve.cli.batch.documents import find_document, translate_documents
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
@@ -31,8 +31,9 @@ def command(
         str | None,
         typer.Argument(
             metavar="[TEXT|FILE]",
-            help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); or a document "
-            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt). - is standard input.",
+            help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
+            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt), or a folder of "
+            "Markdown, HTML and subtitles. - is standard input.",
         ),
     ] = None,
     source: Annotated[
@@ -94,10 +95,13 @@ def command(
         update or report or (out and (LANGUAGE in str(out) or out.suffix == ".json"))
     )
     if path := find_document(given, file, encoding, wants_rows=wants_rows, wants_files=wants_files):
-        check_format(str(path))
+        if not path.is_dir():
+            check_format(str(path))
+        elif LANGUAGE not in str(out):
+            raise InputError(f"A folder's translations need a place, as in -o '{path}/{LANGUAGE}'.")
         if column or format or bom:
             raise InputError(f"{path} stays in its format: leave out --column, --format and --bom.")
-        translate_document(load(), path, out, report, update=update, encoding=encoding, **options)
+        translate_documents(load(), path, out, report, update=update, encoding=encoding, **options)
         return
     if update or report or LANGUAGE in str(out):
         raise InputError("--update, --report and {lang} are for a document, such as app.po.")

@@ -11,7 +11,7 @@ from twinserve.library.items import merged
 from twinserve.library.translation import TranslateOptions, Translating
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document
-from twinserve_models.files.documents.formats import read_document
+from twinserve_models.files.documents.formats import check_output_name, read_document
 from twinserve_models.files.documents.results import TranslatedFile
 from twinserve_models.files.documents.updates import Earlier, read_record, record_path
 from twinserve_models.files.output import claimed, replacing
@@ -86,6 +86,7 @@ def _check_outputs(outputs: Sequence[Path], source: Path, may_be_source: bool) -
         example = Path("out", LANGUAGE + outputs[0].suffix)
         raise InputError(f"Each target needs a file of its own, as in '{example}'.", "out")
     for output in outputs:
+        check_output_name(source, output)
         if output.exists() and output.samefile(source) and not may_be_source:
             raise DataError(f"{output} is the input. Give the output another name.")
 

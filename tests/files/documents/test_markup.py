@@ -129,7 +129,8 @@ def test_no_break_spaces_are_kept():
 
 
 def test_the_page_names_its_new_language():
-    assert translated("a.html", '<html lang="en-GB"><p>Hi') == '<html lang="de"><p>HI'
+    page = translated("a.html", '<html lang="en-GB"><p>Hi', language="de_AT")
+    assert page == '<html lang="de-AT"><p>HI'
 
 
 @given(BLOCKS)

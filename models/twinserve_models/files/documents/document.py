@@ -26,6 +26,11 @@ class Target:
     translate_line: Callable[[Line], Sequence[Part]]
     earlier: "Document | None" = None  # the output that is being updated
 
+    @property
+    def tag(self) -> str:
+        """As BCP 47 spells it."""
+        return self.language.replace("_", "-")
+
     def translate(self, parts: Sequence[Part]) -> list[Part]:
         """Raises UnusableError if the translation fails a check."""
         return joined(

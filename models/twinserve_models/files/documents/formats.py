@@ -35,6 +35,7 @@ _FORMATS = {
     ".txt": "formats.PlainText",
 }
 SUFFIXES = tuple(_FORMATS)
+PROSE_SUFFIXES = (".md", ".markdown", ".html", ".htm", ".srt", ".vtt")
 _TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
@@ -114,6 +115,13 @@ def check_format(name: str) -> str:
         what = f"{suffix[:20]} files are not supported" if suffix else "its name gives no format"
         raise DataError(f"{name}: {what}. The documents are {' '.join(SUFFIXES)}.")
     return suffix
+
+
+def check_output_name(source: Path, output: Path) -> None:
+    """Refuses a name that promises another format. XLIFF may also be called .xml."""
+    own, wanted = _FORMATS[format_of(source)], _FORMATS.get(output.suffix.lower())
+    if wanted not in (None, own) and {own, wanted} != {_FORMATS[".xml"], _FORMATS[".xlf"]}:
+        raise DataError(f"{source} stays in its format, so its output cannot be {output}.")
 
 
 def translated_name(name: str, language: str) -> str:

@@ -50,7 +50,7 @@ class Html(Spliced):
 
     def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:
         for match in _DECLARATION.finditer(self.text):
-            yield (*match.span(1), target.language) if match[1] else (*match.span(2), "utf-8")
+            yield (*match.span(1), target.tag) if match[1] else (*match.span(2), "utf-8")
 
 
 _Run = Sequence[tuple[Piece, str]]

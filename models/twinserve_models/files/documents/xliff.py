@@ -62,7 +62,7 @@ class Xliff(Document):
     def assemble(self, written: Sequence[Written | None], target: Target) -> str:
         edits = utf8_declaration(self.text)
         if target.earlier is not self:
-            edits += [self._set(h, self._target_attribute, target.language) for h in self._heads]
+            edits += [self._set(h, self._target_attribute, target.tag) for h in self._heads]
         for (key, segment), new in zip(self._segments, written, strict=True):
             state, opening = (
                 self._state(new),

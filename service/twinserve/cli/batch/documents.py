@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,12 +20,17 @@ from twinserve.cli.batch.writing import (
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.library.documents import LANGUAGE
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.formats import SUFFIXES, UNSUPPORTED, translated_name
+from twinserve_models.files.documents.formats import (
+    PROSE_SUFFIXES,
+    SUFFIXES,
+    UNSUPPORTED,
+    translated_name,
+)
 from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.text import format_of, read_text
 
 _SHOWN_FINDINGS = 15  # for each file
-_REPORT_COLUMNS = ("language", "line", "kind", "message", "text")
+_REPORT_COLUMNS = ("file", "language", "line", "kind", "message", "text")
 
 
 def find_document(
@@ -36,10 +42,13 @@ def find_document(
     wants_files: bool,
 ) -> Path | None:
     """None for a text, or for a file of texts. The flags decide about .txt and .json."""
-    if (given is None) == (file is None) or not (path := file or Path(given or "")).name:
+    if (given is None) == (file is None) or given == "":
         return None
+    path = file or Path(given or "")
     suffix, is_file = format_of(path), file is not None
     with suppress(OSError):  # too long for a name
+        if path.is_dir() and (is_file or wants_files or str(given).endswith("/")):
+            return path
         is_file |= path.is_file() or (suffix in SUFFIXES and str(given).split() == [given])
     if not is_file:
         return None
@@ -59,26 +68,64 @@ def _holds_rows(path: Path, encoding: str | None) -> bool:
     return f"{first}{rest[:100]}".replace(" ", "").replace("\t", "").startswith("[{")
 
 
-def translate_document(
+def translate_documents(
     models: Twinserve, path: Path, out: Path | None, report: Path | None, **options: Any
 ) -> None:
     """With no `out`, one target goes to standard output, and several beside the document."""
     if out is None and (options["update"] or len(options["targets"] or ()) != 1):
         out = path.with_name(translated_name(path.name, LANGUAGE))
         _spare_existing(out, options["targets"] or models.languages, options["update"])
-    format = choose_format(None, report, Format.CSV)
-    with ExitStack() as stack:
-        table = stack.enter_context(open_output(report)) if report else None
-        if sys.stderr.isatty():
-            bar = stack.enter_context(stage_progress())
-            options["on_progress"] = lambda done, total: bar("Translating", done, total)
-        files = models.translate_file(path, out, **options)
-        if table:
-            table.write("".join(_report_rows(files, format)))
-    for file in files.values():
-        if out is None:
-            Output(sys.stdout.buffer, "Standard output").write(file.content.decode())
-        print(*_summary(file, path, is_reported=bool(report)), sep="\n", file=sys.stderr)
+    work = [(path, out)]
+    if out and path.is_dir():
+        pages = _pages(path, out, [*models.languages, *(options["targets"] or ())])
+        work = [(page, out / page.relative_to(path)) for page in pages]
+    format, failures = choose_format(None, report, Format.CSV), 0
+    with open_output(report) if report else nullcontext() as table:
+        if table and format is not Format.JSONL:
+            table.write(spell_cells(_REPORT_COLUMNS, format))
+        for source, pattern in work:
+            try:
+                files = _translate(models, source, pattern, options)
+            except DataError as error:
+                if source == path:
+                    raise
+                failures += 1
+                print(error, file=sys.stderr)
+                continue
+            for file in files:
+                if table:
+                    table.write("".join(_report_rows(file, source, format)))
+                if pattern is None:
+                    Output(sys.stdout.buffer, "Standard output").write(file.content.decode())
+                print(*_summary(file, source, is_reported=bool(report)), sep="\n", file=sys.stderr)
+    if failures:
+        raise DataError(f"{failures:,} of {len(work):,} files failed. All the others were written.")
+
+
+def _translate(
+    models: Twinserve, path: Path, out: Path | None, options: Mapping[str, Any]
+) -> Iterable[TranslatedFile]:
+    if not sys.stderr.isatty():
+        return models.translate_file(path, out, **options).values()
+    with stage_progress() as bar:
+        on_progress = partial(bar, "Translating")
+        return models.translate_file(path, out, on_progress=on_progress, **options).values()
+
+
+def _pages(folder: Path, out: Path, languages: Iterable[str]) -> list[Path]:
+    """Not its JSON or YAML, which are mostly settings, nor the translations that it holds."""
+    outputs = {Path(str(out).replace(LANGUAGE, language)).resolve() for language in languages}
+    outputs -= {folder.resolve(), *folder.resolve().parents}
+    pages = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in PROSE_SUFFIXES and path.is_file()
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if outputs.isdisjoint(path.resolve().parents)
+    ]
+    if not pages:
+        raise DataError(f"{folder} has no {' '.join(PROSE_SUFFIXES)} files. Name a file.")
+    return pages
 
 
 def _spare_existing(pattern: Path, languages: Collection[str], update: bool) -> None:
@@ -100,11 +147,8 @@ def _summary(file: TranslatedFile, source: Path, is_reported: bool) -> Iterator[
         yield f"  and {more:,} more" + ". --report FILE lists them all" * (not is_reported)
 
 
-def _report_rows(files: Mapping[str, TranslatedFile], format: Format) -> Iterator[str]:
-    if format is not Format.JSONL:
-        yield spell_cells(_REPORT_COLUMNS, format)
-    for language, file in files.items():
-        for finding in file.findings:
-            row = language, finding.line, finding.kind, finding.message, finding.text
-            record = dict(zip(_REPORT_COLUMNS, row, strict=True))
-            yield spell_record(record) if format is Format.JSONL else spell_cells(row, format)
+def _report_rows(file: TranslatedFile, source: Path, format: Format) -> Iterator[str]:
+    for finding in file.findings:
+        row = str(source), file.language, finding.line, finding.kind, finding.message, finding.text
+        record = dict(zip(_REPORT_COLUMNS, row, strict=True))
+        yield spell_record(record) if format is Format.JSONL else spell_cells(row, format)
