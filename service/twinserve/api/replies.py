@@ -11,7 +11,7 @@ from twinserve_models.steering.model import SteeredModel
 class Reply(BaseModel):
     id: str = Field(description="The request's id, as in the log and the X-Request-ID header.")
     model: str
-    fingerprint: str = Field(description="Changes with the weights and the precision.")
+    fingerprint: str = Field(description="Changes with the weights, the precision and --glossary.")
 
 
 def optional(description: str) -> Any:

@@ -53,7 +53,7 @@ export function inOwnWords(form, message) {
   return message
     .replace(/: the cost grows .*/, ".")
     .replace(/ Send it as `Authorization.*/, " Enter it under “API key”.")
-    .replace(/`(\w+)`|^([a-z]+)\b|\b(max_tokens)\b/g, (_, ...names) => label(names.find(Boolean)));
+    .replace(/`(\w+)`|^([a-z]+)\b|\b(max_tokens|banned_words)\b/g, (_, ...names) => label(names.find(Boolean)));
 }
 
 function showFailure(form, failure) {

@@ -1,25 +1,32 @@
 import { Refusal, request } from "./api.js";
 import { connect } from "./form.js";
-import { addCard, element, firstAttribute, listScores, percent } from "./view.js";
+import { addCard, attributeName, element, firstAttribute, listScores, offerAbout, percent } from "./view.js";
 
 // The first word needs a score to start from, and the heads give none for an empty text.
 const NEUTRAL_OPENING = "The";
 const DARKEST_POINTS = 40;
 
 export function setUpScore(form, { steering }) {
-  const { text, attribute } = form.elements;
-  attribute.append(...steering.attributes.map((name) => new Option(name)));
-  attribute.value = firstAttribute(steering);
+  const { text, about, attribute } = form.elements;
+  offerAbout(about, steering);
+  const listAttributes = (names, chosen) =>
+    attribute.replaceChildren(...names.map((name) => new Option(attributeName(name), name, false, name === chosen)));
+  listAttributes(steering.attributes, firstAttribute(steering));
 
   const readBody = () => {
     attribute.onchange = null;
     if (!text.value.trim()) throw new Refusal("Type a text to score.", "text");
-    return { text: text.value, tokens: true };
+    const topic = about.value.trim();
+    return { text: text.value, ...(topic && { about: topic, attributes: steering.attributes }), tokens: true, windows: true };
   };
 
   connect(form, "score", readBody, async (body, signal) => {
     const score = async (body) => (await (await request("score", body, signal)).json()).results[0];
-    const [result, opening] = await Promise.all([score(body), score({ text: NEUTRAL_OPENING })]);
+    const [result, opening] = await Promise.all([score(body), score({ ...body, text: NEUTRAL_OPENING })]);
+    const names = Object.keys(result.attributes);
+    // A new description is what the user wants to see.
+    const added = names.find((name) => ![...attribute.options].some((option) => option.value === name));
+    listAttributes(names, added ?? attribute.value);
     const words = addCard(form, "What each word adds to the score, in points");
     const totals = addCard(form, "Totals");
     totals.text.append(listScores(result.attributes).join(" · "));
@@ -41,9 +48,9 @@ function showEffects(card, name, result, opening) {
     before = attributes[name];
   }
   card.note.replaceChildren(
-    element("span", { className: "legend up" }, `more ${name}`),
+    element("span", { className: "legend up" }, `more ${attributeName(name)}`),
     " ",
-    element("span", { className: "legend down" }, `less ${name}`),
+    element("span", { className: "legend down" }, `less ${attributeName(name)}`),
     element("br"),
     `The score runs from ${percent(start)}, that of “${NEUTRAL_OPENING}” alone, to ${percent(before)} ` +
       `after the last word. The total, ${percent(result.attributes[name])}, is its average along the way.`,

@@ -20,10 +20,17 @@ export const listWarnings = (warnings) =>
 export const firstAttribute = ({ attributes }) =>
   attributes.includes("positive") ? "positive" : attributes[0];
 
+export function offerAbout(field, { about }) {
+  if (about.available) return;
+  Object.assign(field, { value: "", disabled: true, placeholder: "Not available on this server", title: about.reason });
+}
+
+export const attributeName = (name) => name.replace(/^about:/, "about ");
+
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const listScores = (attributes) =>
-  Object.entries(attributes).map(([name, score]) => `${name}\u00a0${percent(score)}`);
+  Object.entries(attributes).map(([name, score]) => `${attributeName(name)}\u00a0${percent(score)}`);
 
 export function languageName(tag) {
   try {
