@@ -23,7 +23,7 @@ def test_quotes_are_a_pair_of_the_targets_own_marks(translate):
 
 @pytest.mark.parametrize("around", ["[{}]", "({})", "{}...", "{}…", "{}?!", "({}...)"])
 def test_marks_around_a_sentence_stay_around_it(translate, around):
-    shape = re.escape(around).replace(r"\{\}", r"\w[\w' ]+\w")
+    shape = re.escape(around).replace(r"\{\}", r"\w[\w' ]+\w(?: (?=\?))?")
     for text in translate(around.format("The girl sings")).values():
         assert re.fullmatch(shape, text)
 
@@ -36,11 +36,30 @@ def test_the_source_decides_the_quotes(written):
 
 
 @pytest.mark.parametrize(
-    ("source", "written", "expected"),
-    [("Save", "Sichern.", "Sichern"), ("Go.", "Geh", "Geh."), ("Go.", "Geh..", "Geh.")],
+    ("source", "language", "written", "expected"),
+    [
+        ("Save", "de", "Sichern.", "Sichern"),
+        ("Go.", "de", "Geh", "Geh."),
+        ("Go.", "de", "Geh..", "Geh."),
+        ("Go?", "de", "Geh.", "Geh?"),
+        ("Usage:", "cs", "Použití:!", "Použití:"),
+        ("Usage:", "fr", "Usage.", "Usage :"),
+        ("A (class)", "de", "Eine (Klasse).", "Eine (Klasse)"),
+        ('Say "go."', "de", "Sag „geh“.", "Sag „geh“."),
+        ('Say "go".', "de", "Sag „geh.“", "Sag „geh.“"),
+    ],
 )
-def test_the_source_decides_the_final_stop(source, written, expected):
-    assert end_like(source, written) == expected
+def test_the_source_decides_the_final_mark(source, language, written, expected):
+    assert end_like(source, written, language) == expected
+
+
+def test_single_quotes_are_placed_like_double_ones(translate):
+    assert "„%s“" in translate("The dog '%s' isn't here.")["cs"]
+    assert "„" not in translate("The dogs' ball isn't the cats' ball.")["de"]
+
+
+def test_a_path_in_quotes_is_kept(translate):
+    assert "„/about/contact/“" in translate("Open “/about/contact/” now.")["de"]
 
 
 @pytest.mark.parametrize("decoding", ["parallel", "sample"])

@@ -56,7 +56,7 @@ def punctuate(
     if not any(PAIRED.search(phrase.text) for phrase in phrases):
         text = pair_like(source.text, text, language, likeness)
     before, after = source.around
-    return enclose(before, end_like(source.text, text), after, language)
+    return enclose(before, end_like(source.text, text, language), after, language)
 
 
 def reveal(

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 
-from twinserve_models.kermit.text.locales import base_language, locale_of
+from twinserve_models.kermit.text.locales import locale_of
 from twinserve_models.kermit.text.placeholders import PLACEHOLDER, ProtectedSentence
+from twinserve_models.kermit.text.punctuation import end_like
 from twinserve_models.kermit.text.sentences import Sentence
 from twinserve_models.kermit.text.spelling import lower
 
@@ -34,8 +35,7 @@ def _look_up(whole: str, source: ProtectedSentence, target: str) -> str | None:
     labels = _labels(source.language, target) if mark in _LABEL_ENDINGS else {}
     if not (found := labels.get(lower(text)) or _greeting(text, source, target)):
         return None
-    is_apart = base_language(target) == "fr" and mark in (":", "!", "?")
-    return found[0].upper() + found[1:] + " " * is_apart + mark
+    return end_like(whole, found[0].upper() + found[1:], target)
 
 
 def _greeting(text: str, source: ProtectedSentence, target: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
-from twinserve_models.kermit.text.punctuation import peel
+from twinserve_models.kermit.text.punctuation import peel, with_double_quotes
 from twinserve_models.kermit.text.sentences import Sentence
 from twinserve_models.kermit.text.spelling import (
     PLACEHOLDERS_PER_KIND,
@@ -87,7 +87,7 @@ class Protector:
             if treatment.is_rare:
                 rare_words.append(chunk[0])
         shown, hidden, overflows = _hide(text, spans)
-        before, shown, after = peel(shown)
+        before, shown, after = peel(with_double_quotes(shown))
         shown = self.ordinary_case(shown, has_no_case)
         return ProtectedSentence(
             shown, self._language, hidden, (before, after), is_shouted, overflows, rare_words, names

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from twinserve_models.kermit.text.locales import quotation_marks
+from twinserve_models.kermit.text.locales import base_language, quotation_marks
 from twinserve_models.kermit.text.pairs import WORDLIKE, Likeness, Mark, carry_marks
 
 PAIRED = re.compile(r'["()\[\]]')
 _WORD_END = re.compile(f"{WORDLIKE.pattern}|[.,:;]")
 _EMPTY_PAIR = re.compile(r'" ?"|\( ?\)|\[ ?\]')
 _FINAL_MARKS = ".!?"
+_CLOSERS = "\"'”“»\u00a0)]"
+_SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])'(?=[^\s\d])((?:[^']|\b'\b)++)(?<!\s)'(?!\w)")
 _MOST_PEELED = 6
 
 
@@ -36,19 +38,21 @@ def peel(text: str) -> tuple[str, str, str]:
     return before, text, after
 
 
-def end_like(source: str, text: str) -> str:
-    """A full stop is neither added nor lost, and an ellipsis or `?!` comes back whole."""
-    ending = source[len(source.rstrip(_FINAL_MARKS)) :]
-    if len(ending) > 1:
-        return text.rstrip(f"{_FINAL_MARKS},; ") + ending
-    mark = source[-1:]
-    if mark in (*_FINAL_MARKS, ":"):
-        text = text.rstrip(".") + "." if text.endswith("..") else text
-        has_ending = text.rstrip('"”“»\u00a0)]').endswith((*_FINAL_MARKS, ":"))
-        return text if has_ending else text.rstrip(",; ") + mark
-    if mark in (",", ";"):
-        return text.rstrip(".,; ") + mark
-    return text if mark in "\"')]" else text.rstrip(". ") or text
+def with_double_quotes(text: str) -> str:
+    """Single quotes that enclose words as double ones, which a rule places, unless they nest."""
+    return _SINGLE_QUOTED.sub(r'"\1"', text) if "'" in text and '"' not in text else text
+
+
+def end_like(source: str, text: str, language: str) -> str:
+    """`text` with the final mark of `source`, or with no full stop where that has none."""
+    ending = source[len(source.rstrip(_FINAL_MARKS)) :] or source[-1:] * (source[-1:] in ":,;")
+    if not ending:
+        has_one_inside = source.rstrip(_CLOSERS).endswith(tuple(_FINAL_MARKS))
+        return text if has_one_inside else text.rstrip(". ") or text
+    if text[-1:] in _CLOSERS and text.rstrip(_CLOSERS).endswith(ending):
+        return text
+    is_apart = base_language(language) == "fr" and ending[0] in "!?:;"
+    return text.rstrip(f"{_FINAL_MARKS}:,; ") + " " * is_apart + ending
 
 
 def pair_like(source: str, text: str, language: str, likeness: Likeness) -> str:

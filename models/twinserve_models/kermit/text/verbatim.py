@@ -41,7 +41,7 @@ _PATTERNS = {
         | %(?:\d{1,2}\$|\(\w{1,60}\))?[-+0\#]?\d{0,3}(?:\.\d{1,3})?[srx@](?![a-z]) | %[A-Z_]{2,60}%
         | (?<!\d)%[A-Za-z1-9](?![A-Za-z\d])
         | (?<![\w&])[@\#][^\W\d]\w* | &(?:[a-zA-Z]{2,10}|\#x?[0-9a-fA-F]{1,6});
-        | (?<!\S)(?:~|\.{1,2}|[A-Z]:)?[/\\][\w.-]{1,100}(?:[/\\][\w.-]{0,99}\w){1,30}
+        | (?<![^\s"'“„‘«(])(?:~|\.{1,2}|[A-Z]:)?[/\\][\w.-]{1,100}(?:[/\\][\w.-]{0,99}\w){1,30}/?
     """,
 }
 _VERBATIM = regex.compile(
@@ -54,7 +54,7 @@ _UNUSUAL = re.compile(r"""[^a-zA-ZÀ-ž\d\s.,:;!?()"'’“”„«»–—…-]
 def find_verbatim(text: str, keep: Sequence[str] = ()) -> list[Verbatim]:
     """The spans to carry over untouched, in order and apart."""
     matches = _VERBATIM.finditer(text) if _UNUSUAL.search(text) else ()
-    spans = [Verbatim(*match.span(), Kind[str(match.lastgroup)]) for match in matches]
+    spans = [Verbatim(each.start(), each.end(), Kind[str(each.lastgroup)]) for each in matches]
     if not keep:
         return spans
     kept = [Verbatim(*match.span(), Kind.NAME) for match in _whole_words(keep).finditer(text)]
