@@ -11,7 +11,7 @@ import sys
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m loadtest.gpu_check", description=__doc__)
     parser.add_argument("--device", default="cuda", help="cuda or cuda:N")
-    parser.add_argument("--model", help="a name or a folder; by default a random gpt2-large")
+    parser.add_argument("--model", help="a GPT-2 or its folder; by default a random gpt2-large")
     parser.add_argument("--limit", type=int, default=280, help="seconds, after which it stops")
     parser.add_argument("--rehearse", action="store_true", help="a tiny model on the CPU instead")
     options = parser.parse_args()

@@ -65,8 +65,8 @@ class Report:
         model = trial.load()
         decoder = model.decoder()
         parity.require(model.fallback is None, str(model.fallback))
-        self.check("log-probabilities", lambda: parity.log_probabilities(trial, model, decoder))
         self.measure("twinserve in process, steered", speed.in_process(trial, model, decoder))
+        self.check("log-probabilities", lambda: parity.log_probabilities(trial, model, decoder))
         return "it passed its start-up check"
 
 

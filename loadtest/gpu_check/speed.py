@@ -49,6 +49,9 @@ def in_process(trial: Trial, model: SteeredModel, decoder: SteeringDecoder) -> C
 
     for load in trial.size.loads[:3]:
         yield _batch(load, partial(run, _bodies(trial, load)[: load.clients]))
+    cache = sum(each.keys.nbytes + each.values.nbytes for each in decoder.caches)
+    held = max(0, torch.cuda.memory_reserved(trial.device) - cache)
+    yield "GB of the GPU for weights, heads and graphs", f"{held / 1e9:.1f}"
 
 
 def served(trial: Trial) -> Cells:
