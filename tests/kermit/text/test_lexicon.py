@@ -1,20 +1,24 @@
 import json
+from string import ascii_lowercase
 
 import pytest
 
 from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.kermit.text.protection import Protector
+from twinserve_models.kermit.text.sentences import Document
 
 FILLER = {"filler": 5_000_000}
 LEXICON = Lexicon(
     {
         "en": FILLER
         | {"Sarkozy": 31, "Germany": 400, "Monday": 300, "Berlin": 320, "Tom": 9000}
-        | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9, "EU": 500, "US": 450, "us": 1000},
+        | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9, "EU": 500, "US": 450, "us": 1000}
+        | {"Bank": 110, "bank": 250, "President": 460, "York": 3900, "New": 9000, "new": 26000},
         "de": FILLER
         | {"Sarkozy": 28, "Deutschland": 400, "Montag": 300, "Berlin": 210, "Tom": 9000}
-        | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2, "EU": 430},
-        "cs": {"výplň": 900_000, "Berlín": 40},
+        | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2, "EU": 430}
+        | {"Bank": 25, "President": 12, "York": 3400, "New": 5000},
+        "cs": {"výplň": 900_000, "Berlín": 40, "York": 260},
     }
 )
 
@@ -45,6 +49,29 @@ def test_a_name_that_is_also_a_word_needs_a_capital_that_tells():
 def test_a_name_is_expected_in_the_languages_that_keep_it():
     assert LEXICON.keeping("en", "EU") == {"de"}
     assert LEXICON.keeping("en", "Germany") == LEXICON.keeping("en", "Brown") == set()
+
+
+def protect(text):
+    return Protector(LEXICON, {*ascii_lowercase, "-"}, "en").protect(
+        Document(text, "en").sentences[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        ("filler Sarkozy Bank", "Sarkozy Bank"),
+        ("filler New-Sarkozy", "New-Sarkozy"),
+        ("filler President Sarkozy", "Sarkozy"),
+        ("Bank Sarkozy filler", "Sarkozy"),  # an opening capital tells nothing
+    ],
+)
+def test_a_word_that_translators_leave_joins_the_name_beside_it(text, hidden):
+    assert [each.text for each in protect(text).hidden.values()] == [hidden]
+
+
+def test_beside_a_familiar_name_it_is_expected_in_the_same_languages():
+    assert protect("filler New York").names == {"New": {"de", "cs"}, "York": {"de", "cs"}}
 
 
 def test_an_abbreviation_that_training_has_seen_keeps_its_capitals():

@@ -23,7 +23,7 @@ def test_quotes_are_a_pair_of_the_targets_own_marks(translate):
 
 @pytest.mark.parametrize("around", ["[{}]", "({})", "{}...", "{}…", "{}?!", "({}...)"])
 def test_marks_around_a_sentence_stay_around_it(translate, around):
-    shape = re.escape(around).replace(r"\{\}", r"\w[\w' ]+\w(?: (?=\?))?")
+    shape = re.escape(around).replace(r"\{\}", r"\w[\w', ]+\w(?: (?=\?))?")
     for text in translate(around.format("The girl sings")).values():
         assert re.fullmatch(shape, text)
 

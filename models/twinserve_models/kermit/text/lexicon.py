@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
+from twinserve_models.kermit.text.inflection import declines_names
 from twinserve_models.kermit.text.locales import base_language, translated_places
 from twinserve_models.kermit.text.spelling import WORD, lower
 
@@ -16,6 +17,8 @@ _FAMILIAR_SHARE = 1e-4  # of all words: from here on, it copies a name, and infl
 # The least ratio of two languages' counts of a name that they spell alike. A name that is also a
 # word needs more, since translators leave some titles as they are: the Royal Society.
 _ALIKE, _ALIKE_THOUGH_A_WORD = 0.3, 0.6
+_ALIKE_THOUGH_DECLINED = 0.2  # Czech spreads a name's count over its cases
+_PART_OF_NAMES = 0.14
 
 
 class Lexicon:
@@ -64,7 +67,8 @@ class Lexicon:
         seen = [counts.get(word, 0) for counts in everywhere]
         own = self.counts[language]
         most = max(*seen, own.get(word, 0))
-        if self.capitalises_nouns(language) and seen.count(most) == 1 and own.get(word) == most:
+        stands_out = sum(count * 1.5 > most for count in seen) == 1 and own.get(word) == most
+        if self.capitalises_nouns(language) and stands_out:
             most *= 2  # a German noun that is a surname elsewhere: Koch
         is_a_word = own.get(lower(word), 0) > most / 2
         return (
@@ -78,15 +82,21 @@ class Lexicon:
         seen, in_lower_case = (self.counts[language].get(form, 0) for form in (word, lower(word)))
         if in_lower_case >= seen / 2:
             return frozenset()
-        if self.is_spelt_alike(language, word):
-            return frozenset(self._well_covered) - {language}
-        share = seen / self.totals[language]
-        return frozenset(
-            other
-            for other, counts in self.counts.items()
-            if other != language
-            and counts.get(word, 0) >= _ALIKE_THOUGH_A_WORD * min(seen, share * self.totals[other])
-            and counts.get(word, 0) > 2 * counts.get(lower(word), 0)
+
+        def keeps(other: str) -> bool:
+            there, counts = self.counts[other].get(word, 0), self.counts[other]
+            expected = seen * min(1, self.totals[other] / self.totals[language])
+            ratio = _ALIKE_THOUGH_DECLINED if declines_names(other) else _ALIKE_THOUGH_A_WORD
+            return there >= ratio * expected and there > 2 * counts.get(lower(word), 0)
+
+        surely = self._well_covered if self.is_spelt_alike(language, word) else ()
+        return frozenset([*surely, *filter(keeps, self.counts)]) - {language}
+
+    def is_part_of_names(self, language: str, word: str) -> bool:
+        """Whether translators often leave it: true of Bank and East, and not of President."""
+        least = min(self.counts[other].get(word, 0) for other in self._well_covered)
+        return least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language].get(word, 0)) and (
+            word not in self._translated_places
         )
 
     def begins_a_word(self, language: str, stem: str) -> bool:

@@ -153,5 +153,6 @@ class _Aligner:
             return None
         if self._source_words[marked] == self._words[unit]:
             return start + before, end - after
-        is_initial = not before and pair.end - source_start == 1 and self._words[unit].isalpha()
-        return (start, start + 1) if is_initial else None
+        unit *= marked > 0  # a sentence's first letter stays the first
+        start, is_initial = self._units[unit][0], not before and pair.end - source_start == 1
+        return (start, start + 1) if is_initial and self._words[unit].isalpha() else None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
@@ -111,7 +111,7 @@ class Protector:
     def _treat(self, chunks: Sequence[re.Match[str]], has_no_case: bool) -> list[Treatment]:
         words = [chunk[0] for chunk in chunks]
         is_heading = not any(len(word) > 3 and word.islower() for word in words)
-        treatments = []
+        places, treatments = [], []
         for number, word in enumerate(words):
             if has_no_case:
                 place = Place.NO_CASE
@@ -124,19 +124,15 @@ class Protector:
             else:
                 place = Place.INSIDE
             is_figure = chunks[number]["figure"]
+            places.append(place)
             treatments.append(
                 Treatment(Kind.NUMBER) if is_figure else self._rules.treat(word, place)
             )
-        if has_no_case:
-            return treatments
-        # Beside a name, so are Bill and Brown.
-        for number in [
-            n for n, each in enumerate(treatments) if each.kind == Kind.NAME or each.is_name
-        ]:
-            for other in (number - 1, number + 1):
-                is_beside = 0 <= other < len(words) and words[other].istitle()
-                if is_beside and words[number].istitle() and treatments[other].kind is None:
-                    treatments[other] = self._rules.treat(words[other], Place.BY_A_NAME)
+        names = [(n, t) for n, t in enumerate(treatments) if t.kind == Kind.NAME or t.is_name]
+        for number, name in () if has_no_case else names:
+            for other in _capitalised_neighbours(words, number):
+                if treatments[other].kind is None:
+                    treatments[other] = self._rules.treat_beside(name, words[other], places[other])
         return treatments
 
     def _figure(self, chunks: Sequence[re.Match[str]], number: int) -> Hidden:
@@ -157,6 +153,13 @@ class Protector:
         )
         is_amount = not is_label(figure, before, after, follows_name)
         return Hidden(chunk.start(), chunk.start() + len(figure), figure, Kind.NUMBER, is_amount)
+
+
+def _capitalised_neighbours(words: Sequence[str], number: int) -> Iterator[int]:
+    for step in (-1, 1) if words[number].istitle() else ():
+        other = number + step * (1 + (words[number + step : number + step + 1] == ["-"]))
+        if 0 <= other < len(words) and words[other].istitle():
+            yield other
 
 
 def _follows_title(words: Sequence[str], number: int) -> bool:

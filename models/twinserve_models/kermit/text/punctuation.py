@@ -44,11 +44,11 @@ def with_double_quotes(text: str) -> str:
 
 
 def end_like(source: str, text: str, language: str) -> str:
-    """`text` with the final mark of `source`, or with no full stop where that has none."""
+    """`text` with the final mark of `source`, or with no `.` or `!` where that has none."""
     ending = source[len(source.rstrip(_FINAL_MARKS)) :] or source[-1:] * (source[-1:] in ":,;")
     if not ending:
         has_one_inside = source.rstrip(_CLOSERS).endswith(tuple(_FINAL_MARKS))
-        return text if has_one_inside else text.rstrip(". ") or text
+        return text if has_one_inside else text.rstrip(".! ") or text
     if text[-1:] in _CLOSERS and text.rstrip(_CLOSERS).endswith(ending):
         return text
     is_apart = base_language(language) == "fr" and ending[0] in "!?:;"

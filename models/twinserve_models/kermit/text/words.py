@@ -51,6 +51,15 @@ class WordRules:
             return Treatment(Kind.NAME, is_rare=True)
         return self._treat_short(chunk, place)
 
+    def treat_beside(self, name: Treatment, word: str, place: Place) -> Treatment:
+        """Beside a name, so are Bill and Brown, and inside a sentence also New and Bank."""
+        own = self.treat(word, Place.BY_A_NAME)
+        if own.kind is not None or place is Place.OPENING:
+            return own
+        if not self._lexicon.is_part_of_names(self._language, word):
+            return own
+        return own._replace(kind=name.kind, kept_in=own.kept_in | name.kept_in)
+
     def _treat(self, chunk: str, place: Place) -> Treatment:
         word = plain_spelling(chunk)
         is_writable = set(lower(word)) <= self._characters
