@@ -59,6 +59,8 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
     model = replace(
         old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon
     )
+    if is_relearnt:
+        model.confidence_weights = {}  # they were fitted to the old pieces' probabilities
     if is_relearnt and recipe.warm_start:
         guess_new_pieces(model, old.vocabulary, count_pieces(model, sample), recipe.warm_start)
     return model
