@@ -79,6 +79,9 @@ class Settings(BaseSettings):
     max_request_tokens: int = Field(32768, ge=1, description="Work in one request, in tokens.")
     max_body_bytes: int = Field(1 << 20, ge=1, description="Size of a request's body.")
     max_file_bytes: int = Field(5 << 20, ge=1, description="Size of a body that uploads a file.")
+    max_file_entries: int = Field(
+        10_000, ge=1, description="Messages, paragraphs or cues in one file."
+    )
     max_file_tokens: int = Field(1_000_000, ge=1, description="Work in one file, in tokens.")
     max_download_bytes: int = Field(
         64 << 20, ge=1, description="Size of all translated files that wait to be downloaded."

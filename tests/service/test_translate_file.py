@@ -85,10 +85,11 @@ def test_a_bad_upload_is_explained(client, request_, param, says):
 
 
 def test_a_file_has_limits_and_needs_the_key(serve):
-    client = serve(api_key=["key"], max_file_bytes=2000, max_file_tokens=20)
+    client = serve(api_key=["key"], max_file_bytes=2000, max_file_entries=3, max_file_tokens=20)
     error_of(upload(client), 401)
     client.headers["Authorization"] = "Bearer key"
     assert "the limit is 20" in error_of(upload(client), 422)["message"]
+    assert "4 entries" in error_of(upload(client, text='["a","b","c","d"]'), 422)["message"]
     error_of(upload(client, text=" " * 2000), 413)
     assert upload(client, text="{}").text == "{}"
 

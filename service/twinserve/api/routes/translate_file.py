@@ -84,6 +84,9 @@ async def translate_upload(
 
     def plan() -> FileTranslation:
         saved = open_document(content, _name_of(file))
+        entries, limit = len(saved.document.entries), call.settings.max_file_entries
+        if entries > limit:  # its cost is known only once all of it has been prepared
+            raise DataError(f"The file has {entries} entries; the limit is {limit}. Split it.")
         return FileTranslation(models.translator, saved, request, glossary)
 
     try:
