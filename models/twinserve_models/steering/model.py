@@ -91,6 +91,8 @@ class SteeredModel:
                 "which is not loaded. Restart the server to use them."
             )
         model = type(self)(self.backbone, head_sets, self.guide).enforcing(self._enforced)
+        if model._describer and self._describer:
+            model._describer.inherit(self._describer)
         model.load_encoder()
         return model
 

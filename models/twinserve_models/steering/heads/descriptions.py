@@ -59,6 +59,12 @@ class Describer:
         self._lock = threading.Lock()  # so that a burst of descriptions takes few cores
         self.describe = lru_cache(_CACHED)(self._describe)
 
+    def inherit(self, earlier: "Describer") -> None:
+        """Share what `earlier` has loaded if it fits, which saves a reload seconds and memory."""
+        own, other = self.head, earlier.head
+        if own.encoder == other.encoder and torch.equal(own.word_map, other.word_map):
+            self._lexicon, self._lock = earlier._lexicon, earlier._lock
+
     def load(self) -> _Lexicon | None:
         """After a failure it does not try again, which would hold up every request."""
         with self._lock:
