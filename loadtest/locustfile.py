@@ -1,6 +1,6 @@
 """A mix of streaming and plain requests whose replies are checked. See docs/operations.md.
 
-locust -f loadtest/locustfile.py --headless --scenario mix|spike|soak|overload
+locust -f loadtest/locustfile.py --headless --scenario mix|spike|soak|reloads|overload
 """
 
 import dataclasses
@@ -8,6 +8,8 @@ import json
 import os
 import random
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -22,15 +24,27 @@ from locust.env import Environment
 from requests import RequestException, Response, Session
 from requests.adapters import HTTPAdapter
 
-from scenarios import SCENARIOS, Outcome, Reading, Scenario, judge, rate, settled
+from scenarios import (
+    SCENARIOS,
+    Outcome,
+    Reading,
+    Scenario,
+    judge,
+    rate,
+    requests_to_plan_for,
+    settled,
+)
 
 HOST = "http://127.0.0.1:8000"
 PROBE = Path(__file__).with_name("probe.py")
+HEADS = Path(__file__).parents[1] / "models/twinserve_models/checkpoints/gpt2-heads"
 SATURATING_CLIENTS = 96  # more than fit in a batch on a CPU
 SESSION_SECONDS = 60  # so that no connection is reused just as the server closes it for idling
 LOST_AFTER_SECONDS = 330  # the server's own deadline comes first
 PROMPTS = ["The lake", "My neighbour's dog", "Last night", "The new restaurant", "In short,"]
 ATTRIBUTES = ["positive", "negative", "world", "sports", "business", "science"]
+TOPICS = ["space exploration", "baking bread", "chess", "a court case", "sailing", "jazz"]
+DESCRIBED_SHARE = 0.25  # of generations
 SENTENCES = [
     "A woman is reading a book in the park.",
     "Two children play with a red ball.",
@@ -101,10 +115,11 @@ class Caller(User):
             expect(first, "an event")
             self._report("first token", started_at, kind="WAIT")
             last = [first, *stream][-1]
+            outcome.fingerprints.add(last["fingerprint"])
             expect(last["choices"][0]["finish_reason"], "a finish_reason at the end")
             expect(0 < last["usage"]["completion_tokens"] <= body["max_tokens"], "usage at the end")
 
-        self._call("/generate", body, check, name="/generate (stream)")
+        self._call("/generate", check, name="/generate (stream)", json=body)
 
     def generate(self) -> None:
         body = self._generation()
@@ -112,9 +127,11 @@ class Caller(User):
         def check(response: Response) -> None:
             [choice] = response.json()["choices"]
             expect(choice["text"], "some text")
-            expect(list(choice["attributes"]) == body["attributes"], "the attribute's score")
+            outcome.fingerprints.add(response.json()["fingerprint"])
+            asked = body.get("attributes") or [f"about:{body['about']}"]
+            expect(asked[0] in choice["attributes"], "the attribute's score")
 
-        self._call("/generate", body, check)
+        self._call("/generate", check, json=body)
 
     def translate(self) -> None:
         number = str(random.randrange(1000, 10000))
@@ -125,7 +142,21 @@ class Caller(User):
             expect(set(translations) == {"de", "fr", "cs"}, "three targets")
             expect(all(number in t["text"] for t in translations.values()), "the request's number")
 
-        self._call("/translate", {"text": text, "source": "en"}, check)
+        self._call("/translate", check, json={"text": text, "source": "en"})
+
+    def translate_file(self) -> None:
+        rooms = {f"room.{n}": f"The room has {n} chairs." for n in random.sample(range(11, 99), 10)}
+
+        def check(response: Response) -> None:
+            translated = response.json()
+            expect(list(translated) == list(rooms), "the same keys")
+            expect(translated != rooms, "a translation")
+            expect(all(key[-2:] in text for key, text in translated.items()), "each key's number")
+
+        fields = {"source": "en", "target": random.choice(["de", "fr", "cs"])}
+        self._call(
+            "/translate/file", check, data=fields, files={"file": ("en.json", json.dumps(rooms))}
+        )
 
     def score(self) -> None:
         text = " ".join(random.sample(SENTENCES, 3))
@@ -135,18 +166,21 @@ class Caller(User):
             expect("".join(token["text"] for token in result["tokens"]) == text, "the same text")
             expect(all(0 <= p <= 1 for p in result["attributes"].values()), "probabilities")
 
-        self._call("/score", {"text": text, "tokens": True}, check)
+        self._call("/score", check, json={"text": text, "tokens": True})
 
     def _generation(self) -> dict[str, Any]:
-        return {
+        wish: dict[str, Any] = {"attributes": [random.choice(ATTRIBUTES)]}
+        if random.random() < DESCRIBED_SHARE:
+            # With a year, so that most have to be encoded anew.
+            wish = {"about": f"{random.choice(TOPICS)} in {random.randrange(1500, 2000)}"}
+        return wish | {
             "prompt": random.choice(PROMPTS),
-            "attributes": [random.choice(ATTRIBUTES)],
             "min_tokens": 5,
             "max_tokens": random.randint(20, 80),
         }
 
     def _call(
-        self, path: str, body: dict[str, Any], check: Callable[[Response], None], name: str = ""
+        self, path: str, check: Callable[[Response], None], name: str = "", **body: Any
     ) -> None:
         name, started_at = name or path, time.perf_counter()
         hangs_up = random.random() < self.scenario.hang_ups
@@ -173,7 +207,7 @@ class Caller(User):
     def _post(self, path: str, body: dict[str, Any]) -> Response:
         if time.monotonic() > self.renew_at:
             self._open_session()
-        return self.session.post(self.host.rstrip("/") + path, json=body, stream=True)
+        return self.session.post(self.host.rstrip("/") + path, stream=True, **body)
 
     def _report(
         self, name: str, started_at: float, kind: str = "POST", error: Exception | None = None
@@ -188,7 +222,13 @@ class Caller(User):
 
 
 class Client(Caller):
-    tasks: ClassVar = {Caller.stream: 4, Caller.generate: 2, Caller.translate: 3, Caller.score: 1}
+    tasks: ClassVar = {
+        Caller.stream: 4,
+        Caller.generate: 2,
+        Caller.translate: 3,
+        Caller.score: 1,
+        Caller.translate_file: 1,
+    }
 
     def wait_time(self) -> float:
         return random.uniform(0, 2 * self.scenario.pause)
@@ -277,11 +317,32 @@ class Prober(User):
         )
 
 
+class Reloader(User):
+    """Renames the attributes of a copy of the bundled heads, and has the server read it again."""
+
+    fixed_count = 1
+
+    @task
+    def reload(self) -> None:
+        if given := self.environment.parsed_options.reload:
+            pid, folder = given
+            copy = shutil.copytree(HEADS, Path(folder) / "load-test", dirs_exist_ok=True)
+            manifest = json.loads((copy / "checkpoint.json").read_text())
+            for head in manifest["config"]["heads"]:
+                head["labels"] = [f"{label}_{outcome.reloads}" for label in head["labels"]]
+            (copy / "checkpoint.json").write_text(json.dumps(manifest))
+            os.kill(int(pid), signal.SIGHUP)
+            outcome.reloads += 1
+
+    def wait_time(self) -> float:
+        return scenario_of(self.environment).reload_seconds
+
+
 class Stages(LoadTestShape):
     def tick(self) -> tuple[int, float] | None:
         scenario = scenario_of(self.runner.environment)
         stage = scenario.stage_at(self.get_run_time())
-        helpers = sum(user.fixed_count for user in (Flood, Monitor, Prober))
+        helpers = sum(user.fixed_count for user in (Flood, Monitor, Prober, Reloader))
         return stage and (stage.load * scenario.clients + helpers, 100)
 
 
@@ -290,6 +351,12 @@ def add_options(parser: Any) -> None:
     parser.add_argument("--scenario", choices=list(SCENARIOS), default="mix")
     parser.add_argument("--seconds", type=int, help="The run's length, if not the scenario's.")
     parser.add_argument("--clients", type=int, help="The base load, if not the scenario's.")
+    parser.add_argument(
+        "--reload",
+        nargs=2,
+        metavar=("PID", "FOLDER"),
+        help="A server on this machine, and its --heads folder, in which to change heads.",
+    )
     # Clients that leave wait for their replies, or a lost request would go unseen.
     parser.set_defaults(stop_timeout=str(LOST_AFTER_SECONDS))
 
@@ -307,7 +374,11 @@ def check_objectives(environment: Environment, **_: object) -> None:
     outcome.failed += stats.total.num_failures + len(environment.runner.exceptions)
     outcome.health_p99_ms = stats.get("/health", "GET").get_response_time_percentile(0.99)
     outcome.first_token_p95_ms = stats.get("first token", "WAIT").get_response_time_percentile(0.95)
-    verdicts = list(judge(scenario_of(environment), outcome))
+    scenario = scenario_of(environment)
+    verdicts = list(judge(scenario, outcome))
     for met, measured in verdicts:
         print("met   " if met else "MISSED", measured)
     environment.process_exit_code = 0 if all(met for met, _ in verdicts) else 1
+    if scenario.flood and environment.process_exit_code == 0:
+        planned = requests_to_plan_for(scenario, outcome)
+        print(f"replicas = ceil(peak generations a second / {planned:.1f}) + 1")

@@ -9,6 +9,7 @@ FIRST_TOKEN_P95_MS = 5000
 MEMORY_GROWTH = 0.10
 SHARE_OF_PEAK = 0.85
 SHARE_OF_FLOOD = 0.95  # below this, locust itself could not keep up
+UTILISATION = 0.7  # to plan for, since waits grow quickly above it
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Scenario:
     pause: float = 1.0  # a client's mean time between requests
     hang_ups: float = 0.0  # share of requests that the client gives up
     flood: int = 0  # in the last stage, requests come at this many times the measured capacity
+    reload_seconds: float = 60  # between two reloads, if --reload names the server
     objectives: tuple[str, ...] = ()  # beside those of every scenario
 
     def stage_at(self, seconds: float) -> Stage | None:
@@ -39,6 +41,7 @@ SCENARIOS = {
     "mix": Scenario(60, 8, objectives=("responsive",)),
     "spike": Scenario(180, 8, (Stage(0.2, 1), Stage(0.2, 40), Stage(0.6, 1))),
     "soak": Scenario(3600, 8, hang_ups=0.1, objectives=("responsive", "memory")),
+    "reloads": Scenario(260, 4, hang_ups=0.1, reload_seconds=5, objectives=("memory",)),
     # 2 minutes to measure the capacity, then 15 at five times it.
     "overload": Scenario(
         1020,
@@ -67,6 +70,8 @@ class Outcome:
     refused: int = 0
     failed: int = 0
     sent: int = 0
+    reloads: int = 0
+    fingerprints: set[str] = field(default_factory=set)  # of the generations' replies
     health_p99_ms: float = 0
     first_token_p95_ms: float = 0
     readings: list[Reading] = field(default_factory=list)
@@ -80,6 +85,10 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
         0 < outcome.health_p99_ms <= HEALTH_P99_MS,
         f"/health p99 {outcome.health_p99_ms:.0f} ms (at most {HEALTH_P99_MS})",
     )
+    if outcome.reloads:
+        # The run may end before a reply has shown the last.
+        seen = len(outcome.fingerprints)
+        yield seen >= outcome.reloads, f"{outcome.reloads} reloads, {seen} fingerprints in replies"
     if "responsive" in scenario.objectives:
         yield outcome.refused == 0, f"{outcome.refused} refused (at most 0)"
         yield (
@@ -112,6 +121,12 @@ def judge(scenario: Scenario, outcome: Outcome) -> Iterator[tuple[bool, str]]:
             f"{peak:.0f} tokens a second at capacity, {kept:.0f} overloaded "
             f"(at least {SHARE_OF_PEAK:.0%})",
         )
+
+
+def requests_to_plan_for(scenario: Scenario, outcome: Outcome) -> float:
+    """The generations a second that one replica should get at the peak, beside the usual mix."""
+    capacity = rate(settled(scenario, outcome, scenario.stages[0]), "sent")
+    return capacity * (1 - scenario.hang_ups) * UTILISATION
 
 
 def settled(scenario: Scenario, outcome: Outcome, stage: Stage) -> list[Reading]:

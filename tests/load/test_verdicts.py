@@ -30,6 +30,7 @@ def test_a_healthy_run_misses_nothing():
         ({"first_token_p95_ms": 0}, "first token"),
         ({"memory": lambda second: 0}, "memory"),
         ({"memory": lambda second: 1e9 + 1e7 * second}, "memory"),
+        ({"reloads": 3, "fingerprints": {"a", "b"}}, "3 reloads"),
         ({"readings": []}, "too short"),
     ],
 )
