@@ -83,6 +83,7 @@ class Translator:
             "fingerprint": self.fingerprint,
             "format_version": self.model.format_version,
             "fast_path": self._inserter.fallback is None,
+            "fallback": self._inserter.fallback,
             "terms": self.model.about.get("terms"),
             "languages": list(self.languages),
             "limits": asdict(LIMITS),

@@ -43,7 +43,8 @@ class Insertion:
     def __init__(self, model: Kermit, is_static: bool) -> None:
         """If `is_static`, no shape depends on a value, so that a round can be captured.
 
-        Otherwise only the slots that want a token are asked for one, which suits a CPU.
+        Otherwise only the slots that want a token are asked for one, and rules that concern no
+        token are skipped, which suits a CPU.
         """
         self._network = model.network
         self._is_static = is_static
@@ -73,25 +74,32 @@ class Insertion:
         room = t[c.MAX_TOKENS] + 1 - places.length
         is_blank = places.length == 1
         wants = is_free & (room > 0) & (is_blank | (empty < self._thresholds[t[c.LANGUAGE]]))
-        owed = _owed(t, places.segment)
-        # A placeholder that no slot asks for goes into its likeliest one.
-        is_forced = is_free & owed.any(1) & (_total(wants, places.segment) == 0)
+        owed, is_asked = wants.new_zeros(len(wants), _MARKS), wants
+        if has_marks := self._may_have(t[c.PLACEHOLDERS]):
+            owed = _owed(t, places.segment)
+            # A placeholder that no slot asks for goes into its likeliest one.
+            is_asked = wants | is_free & owed.any(1) & (_total(wants, places.segment) == 0)
+        if not self._may_have(is_asked):
+            nothing = _Choice(index, index, empty, empty)
+            return _inserted(table.flatten(0, 1), is_asked, nothing, F.logsigmoid(empty))
         # A beam's branches differ in the slot of each target that lacks the most tokens.
-        passed_over = t[c.FIRST_RANK] * _is_best(lacking, wants, places.segment)
+        if self._may_have(passed_over := t[c.FIRST_RANK]):
+            passed_over = passed_over * _is_best(lacking, wants, places.segment)
 
-        asked = self._rows_of((wants | is_forced)[rows])
+        asked = self._rows_of(is_asked[rows])
         rows = rows[asked]
         rules = wants[rows], owed[rows], passed_over[rows]
         found = self._choose(slots[asked], t, places, rows, *rules)
         choice = _Choice(*(_spread(part, rows, index) for part in found))
         choice = choice._replace(rank=choice.rank + lacking)
-        proposes = (wants | is_forced) & (choice.rank > -math.inf)
-        proposes &= wants | _is_best(choice.rank, proposes, places.segment)
-        inserts = torch.where(
-            t[c.IS_SERIAL] > 0,
-            _is_best(choice.rank, proposes, places.draft),
-            _without_doubles(proposes, choice, places, room),
-        )
+        proposes = is_asked & (choice.rank > -math.inf)
+        inserts = _without_doubles(proposes & wants, choice, places, room)
+        if has_marks:
+            proposes &= wants | _is_best(choice.rank, proposes, places.segment)
+            inserts = _with_marks(inserts, proposes, choice, places)
+        if self._may_have(t[c.IS_SERIAL]):
+            only = _is_best(choice.rank, proposes, places.draft)
+            inserts = torch.where(t[c.IS_SERIAL] > 0, only, inserts)
         return _inserted(table.flatten(0, 1), inserts, choice, F.logsigmoid(empty))
 
     def _read(self, t: Tensor, places: _Places, shape: torch.Size) -> Tensor:
@@ -107,6 +115,9 @@ class Insertion:
             return torch.arange(len(mask), device=mask.device)
         return mask.nonzero()[:, 0] if mask.any() else torch.zeros(1, dtype=torch.long)
 
+    def _may_have(self, column: Tensor) -> bool:
+        return self._is_static or bool(column.any())
+
     def _choose(
         self,
         slots: Tensor,
@@ -119,19 +130,22 @@ class Insertion:
     ) -> _Choice:
         """The best piece that the rules allow in each of the slots at `rows`."""
         # A sample's noise depends on its seed, on how far it has come, and on the slot alone.
-        place = (t[c.SEGMENT] << 10) + places.position
-        progress = _total(t[c.BRANCH] > 0, places.draft)
-        window = ((progress << 14) + place + 1) * (t[c.SEED] | 1) + (t[c.SEED] >> 11)
+        window = (t[c.SEGMENT] << 10) + places.position
+        if self._may_have(t[c.TEMPERATURE]):
+            progress = _total(t[c.BRANCH] > 0, places.draft)
+            window = ((progress << 14) + window + 1) * (t[c.SEED] | 1) + (t[c.SEED] >> 11)
         parts = slots, t[c.TEMPERATURE][rows] / c.ONE, window[rows] % _NOISE_WINDOWS
         chunks = map(self._candidates, *(part.split(self._chunk) for part in parts))
         pieces, logprobs, scores = map(torch.cat, zip(*chunks, strict=True))
 
-        pieces_count = len(self._continues_word)
-        bans = torch.where(t[c.IS_BANNED] > 0, places.segment * pieces_count + t[c.PIECE], -1)
-        bans, keys = bans.sort().values, places.segment[rows, None] * pieces_count + pieces
-        is_banned = bans[torch.searchsorted(bans, keys).clamp(max=len(bans) - 1)] == keys
-        alters_phrase = (t[c.PHRASE][rows, None] > 0) & self._continues_word[pieces]
-        is_allowed = wants[:, None] & ~is_banned & ~alters_phrase
+        is_allowed = wants[:, None].expand_as(pieces)
+        if self._may_have(t[c.PHRASE]):
+            count = len(self._continues_word)
+            bans = torch.where(t[c.IS_BANNED] > 0, places.segment * count + t[c.PIECE], -1)
+            bans, keys = bans.sort().values, places.segment[rows, None] * count + pieces
+            is_banned = bans[torch.searchsorted(bans, keys).clamp(max=len(bans) - 1)] == keys
+            alters_phrase = (t[c.PHRASE][rows, None] > 0) & self._continues_word[pieces]
+            is_allowed = is_allowed & ~is_banned & ~alters_phrase
         is_allowed = torch.cat([is_allowed[:, :-_MARKS], owed], 1)
         best = torch.where(is_allowed, scores, -math.inf).topk(LIMITS.beams)
         nth = torch.minimum(passed_over, is_allowed.sum(1) - 1).clamp(min=0)[:, None]
@@ -144,7 +158,7 @@ class Insertion:
     def _candidates(self, slots: Tensor, temperature: Tensor, window: Tensor) -> list[Tensor]:
         """Each slot's best ordinary pieces and all placeholders; their logprobs; their scores."""
         logprobs = scores = self._network.piece_logits(slots).log_softmax(1, dtype=torch.float32)
-        if self._is_static or temperature.any():
+        if self._may_have(temperature):
             # Gumbel-max: the best of the slots' best is a sample of a (slot, piece) pair.
             scores = torch.addcmul(logprobs, self._noise[window], temperature[:, None])
         marks = [part[:, self._marks] for part in (logprobs, scores)]
@@ -196,8 +210,12 @@ def _without_doubles(proposes: Tensor, choice: _Choice, places: _Places, room: T
     kept = proposes & ~(agrees & left_wins) & ~(agrees & ~left_wins).roll(-1)
     earlier = kept.cumsum(0) - kept.long()
     index = torch.arange(len(kept), device=kept.device)
-    kept &= earlier - earlier[index - places.position] < room
-    # A placeholder comes once in its segment, and always finds room.
+    return kept & (earlier - earlier[index - places.position] < room)
+
+
+def _with_marks(kept: Tensor, proposes: Tensor, choice: _Choice, places: _Places) -> Tensor:
+    """A placeholder comes once in its segment, and always finds room."""
+    piece, logprob = choice.piece, choice.logprob
     is_mark = piece < PLACEHOLDER_PIECES.stop
     group = places.segment * PLACEHOLDER_PIECES.stop + piece * is_mark
     best_mark = _is_best(logprob, proposes & is_mark, group, len(kept) * PLACEHOLDER_PIECES.stop)

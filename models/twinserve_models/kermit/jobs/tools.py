@@ -48,5 +48,5 @@ class TextTools:
 
 
 def _normalised(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    lengths: NDArray[np.float32] = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / lengths.clip(1e-6)
+    lengths: NDArray[np.float32] = np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
+    return vectors / lengths
