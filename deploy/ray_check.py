@@ -1,7 +1,10 @@
 """Start deploy/ray-serve.yaml, kill one of its two replicas under load, and see service go on.
 
-It starts a Ray cluster of its own. Run it as docs/operations.md says, in namespaces that have only
-loopback and that end every process with it.
+It starts a Ray cluster of its own. Run it in namespaces that have only loopback and that end every
+process with it:
+
+    sudo unshare --net --pid --fork --kill-child --mount-proc sh -c "ip link set lo up &&
+      HF_HUB_OFFLINE=1 HF_HOME=$HOME/.cache/huggingface .venv/bin/python deploy/ray_check.py"
 """
 
 import os
