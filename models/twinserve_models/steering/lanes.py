@@ -16,7 +16,7 @@ from twinserve_models.steering.heads.descriptions import CUE, CUES, Description
 from twinserve_models.steering.presets import PLAIN, Sampling
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS, MAX_LOGIT_BIASES
 
-__all__ = ["MAX_REFUSALS", "SETTINGS", "Lanes", "Rules", "Tables", "by_name"]
+__all__ = ["MAX_REFUSALS", "SETTINGS", "Lanes", "Rules", "Tables", "by_name", "ease_in"]
 
 MAX_REFUSALS = 64  # tokens barred from one draw, because they would spell a banned word
 _GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing
@@ -125,6 +125,15 @@ class Lanes:
             self.write("about_strengths", lane, [rules.strengths[n] for n in rules.descriptions])
             self.write("last_layers", lane, layers)
             self.write("cues", lane, cues.view(np.float64))
+
+
+def ease_in(settings: Tensor, positions: Tensor) -> Tensor:
+    """Weaken, in place, rows of `Tables.settings` that draw one of their first tokens."""
+    own = dict(zip(_NAMES, settings.unbind(1), strict=True))
+    share = ((positions + 2 - own["prompt_end"]) / (own["ease_in"] + 1)).clamp_(0, 1).square_()
+    own["attribute_weight"].mul_(share)
+    own["attribute_top_p"].pow_(share)
+    return settings
 
 
 def by_name(settings: Tensor) -> dict[str, Tensor]:

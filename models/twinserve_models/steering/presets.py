@@ -19,6 +19,7 @@ class Sampling:
     presence_penalty: float = 0.0
     frequency_penalty: float = 0.0
     no_repeat_ngram: int = 0
+    ease_in: int = 0
 
 
 PLAIN = PAPER = Sampling()
@@ -32,6 +33,7 @@ STEERED = Sampling(
     attribute_top_p=0.5,
     presence_penalty=1.5,
     no_repeat_ngram=3,
+    ease_in=2,  # or every text would open with the one word that best foretells its attribute
 )
 
 
@@ -46,5 +48,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
             attribute_weight=preset.attribute_weight * strongest,
             attribute_top_p=preset.attribute_top_p ** (strongest**2),
         )
+    if min(strengths.values(), default=0) < 0:
+        preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
     return replace(preset, **{name: value for name, value in given.items() if value is not None})

@@ -6,7 +6,7 @@ flag. `SteeredModel.prepare_generation` and `prepare_score` check it against its
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from twinserve_models.options import option
 
@@ -21,6 +21,7 @@ __all__ = [
     "MAX_STOPS",
     "MAX_STOP_CHARACTERS",
     "MAX_STRENGTH",
+    "TOXIC",
     "Choice",
     "FinishReason",
     "Generation",
@@ -28,6 +29,7 @@ __all__ = [
     "Score",
     "ScoreRequest",
     "ScoredToken",
+    "steering_options",
 ]
 
 MAX_CHARACTERS = 100_000  # of a prompt or a text; the model's context length usually binds first
@@ -39,9 +41,17 @@ MAX_DESCRIPTIONS = 16
 MAX_DESCRIPTION_CHARACTERS = 300
 MAX_BANNED = 256
 MAX_BANNED_CHARACTERS = 64
+TOXIC = "toxic"  # a bundled attribute, which is for steering away
 ABOUT = "about:"  # before a description, this makes the name of its score
 
 FinishReason = Literal["stop", "length"]
+
+
+def steering_options(strengths: Mapping[str, float]) -> dict[str, Any]:
+    """`strengths` are by the names of their scores, so descriptions begin with `ABOUT`."""
+    about = {name.removeprefix(ABOUT): s for name, s in strengths.items() if name.startswith(ABOUT)}
+    attributes = {name: s for name, s in strengths.items() if not name.startswith(ABOUT)}
+    return {"about": about, "attributes": attributes}
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,9 @@ class GenerationRequest:
     top_k: int | None = option(None, "The most candidates in a step; 0 is no cap.", (0, 1_000_000))
     attribute_weight: float | None = option(None, "The heads' weight (λ).", (0, 100))
     attribute_top_p: float | None = option(None, "The heads' nucleus (ρ2).", (0, 1))
+    ease_in: int | None = option(
+        None, "Steering grows to its full force over this many first tokens.", (0, 100)
+    )
     repetition_penalty: float | None = option(
         None, "Scales down the logits of tokens in the prompt or the text; 1 is off.", (0.1, 10)
     )

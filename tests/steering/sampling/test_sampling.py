@@ -224,6 +224,20 @@ def test_penalties_equal_their_definitions(kind, history, size, seed):
     assert bench.sample(draws).tokens == [int((sums < draw.uniform).sum()) for draw in draws]
 
 
+@both
+@pytest.mark.parametrize(("written", "share"), [(0, 1 / 16), (2, 9 / 16), (3, 1), (9, 1)])
+def test_steering_eases_in_over_the_first_tokens(kind, written, share):
+    bench, history = Bench(kind, 5, 200), [0] * (2 + written)
+    eased, same = (
+        bench.sample([Draw(each, {"a": 1}, (n,), history, 2) for n in range(30)]).tokens
+        for each in (
+            Sampling(ease_in=3),
+            Sampling(attribute_weight=5 * share, attribute_top_p=0.3**share),
+        )
+    )
+    assert eased == same
+
+
 def described(seed, *cues):
     last_layer = np.random.default_rng(seed).normal(size=ABOUT_WIDTH + 1).astype(np.float32)
     return Description(last_layer / 4, np.array([*cues, *[(-1, 0, 0, 0)] * CUES][:CUES], CUE))
@@ -279,7 +293,8 @@ def test_the_gpus_sampler_and_the_reference_draw_the_cpus_tokens(size, device):
 
     def tokens(kind, device):
         bench = Bench(kind, 0, size, device)
-        bench.logits[:8] = bench.logits.max() + torch.arange(8) / 8  # so that the penalties tell
+        # On top, so that the penalties tell, and with no tie, which samplers may break either way.
+        bench.logits[:8] = bench.logits.max() + torch.arange(1, 9) / 8
         return bench.sample(draws).tokens
 
     assert tokens("gpu", device) == tokens("reference", device) == tokens("cpu", "cpu")

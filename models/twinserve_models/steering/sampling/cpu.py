@@ -13,7 +13,7 @@ from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.heads.attributes import Attributes, MountedHead
 from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY
 from twinserve_models.steering.heads.network import Discriminators
-from twinserve_models.steering.lanes import Lanes
+from twinserve_models.steering.lanes import SETTINGS, Lanes, ease_in
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.heads_kernel import Head, LastLayers, listen
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
@@ -43,7 +43,8 @@ class KernelSampler:
     def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
         threads, tables = torch.get_num_threads(), self._lanes.tables
         scores, own_states = logits.contiguous().numpy(), states.contiguous().numpy()
-        settings, first = self._lanes.settings[draws.lanes], len(states) - len(logits)
+        eased = ease_in(*map(torch.from_numpy, (tables.settings[draws.lanes], draws.positions)))
+        settings, first = eased.numpy().view(SETTINGS)[:, 0], len(states) - len(logits)
         penalise(scores, tables, settings, draws, self._kinds, LONG_RUN)
         add_cues(scores, tables, self._lanes.cues, settings, draws, _FADES)
         found = Candidates.empty(len(scores), int(settings["top_k"].max(initial=1)))

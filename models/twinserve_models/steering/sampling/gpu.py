@@ -9,7 +9,7 @@ from triton import cdiv, next_power_of_2
 
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY, CUES
-from twinserve_models.steering.lanes import Tables, by_name
+from twinserve_models.steering.lanes import Tables, by_name, ease_in
 from twinserve_models.steering.sampling import about_triton, sampler_triton
 from twinserve_models.steering.sampling.interface import LONG_RUN, TokenKinds
 from twinserve_models.steering.sampling.reference import CANDIDATES, draw_from_likeliest
@@ -37,7 +37,8 @@ class GraphSampler:
         candidates: int = CANDIDATES,
     ) -> Tensor:
         """A token for each row. Those of `wide_groups` need more `candidates` than the default."""
-        (rows, size), settings = logits.shape, by_name(self._tables.settings[lanes])
+        rows, size = logits.shape
+        settings = by_name(ease_in(self._tables.settings[lanes], positions))
         scores = self._penalise(logits.contiguous(), lanes, positions, settings)
         if self._attributes.about is not None:
             self._add_cues(scores, lanes, positions, settings)

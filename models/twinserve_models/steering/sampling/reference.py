@@ -13,7 +13,7 @@ from torch import Tensor
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.descriptions import CUE, CUE_FADE, CUE_MEMORY, CUES
-from twinserve_models.steering.lanes import Lanes, Tables, by_name
+from twinserve_models.steering.lanes import Lanes, Tables, by_name, ease_in
 from twinserve_models.steering.presets import STEERED
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
@@ -39,8 +39,9 @@ class ReferenceSampler:
             return Sampled(np.empty(0, np.int64), heard)
         states, size = states[-len(logits) :], logits.shape[1]
         tables = Tables(*(self._on_device(table[draws.lanes]) for table in self._lanes.tables))
-        settings, uniforms = by_name(tables.settings), self._on_device(draws.uniforms)
-        scores = self.penalise(logits, tables, self._on_device(draws.positions))
+        positions, uniforms = self._on_device(draws.positions), self._on_device(draws.uniforms)
+        settings = by_name(ease_in(tables.settings, positions))
+        scores = self.penalise(logits, tables, positions)
 
         def draw(rows: Indices | slice, candidates: int) -> Tensor:
             own = Tables(*(table[rows] for table in tables))
