@@ -38,7 +38,7 @@ def command(
     count = texts or profile(steered.backbone.device).adaptation_texts
     with stage_progress() as report:
         adapted = adapt_heads(steered, count, seed, report)
-    save_heads(out, adapted.heads, steered.backbone, adapted.terms)
+    save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
     for label, correlation in adapted.agreement.items():
         typer.echo(f"{label}: correlation {correlation:.2f} with the guide on held-out text")
     arguments = shlex.join(["--model", steered.name, "--heads", str(out)])

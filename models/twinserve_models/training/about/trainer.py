@@ -24,7 +24,7 @@ _SAMPLE_TEXTS = 1000  # for means and spreads
 
 @dataclass(frozen=True)
 class AboutRecipe:
-    width: int = 256
+    width: int = 192
     steps: int = 1500
     batch_texts: int = 16
     learning_rate: float = 2e-3

@@ -2,22 +2,25 @@
 
 Eq. 12 and 13 meet the backbone in two linear layers only: one on its states and one on its
 embeddings. So distilling a head is two regressions onto the teacher's outputs of those layers, on
-text that the steered model samples. The rest of the head is copied.
+text that the steered guide samples. The rest of the head is copied.
 """
 
+import copy
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from twinserve_models.data.features import Report, read_states
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.backbone.backbone import Backbone
-from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
 from twinserve_models.steering.model import SteeredModel
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import ABOUT, GenerationRequest, steering_options
 from twinserve_models.training.heads.trainer import fit_scales
 
 __all__ = ["Adapted", "adapt_heads"]
@@ -27,11 +30,15 @@ _TEXTS_AT_ONCE = 64
 _HELD_OUT = 0.1
 _RIDGE = 0.01  # per sample, on standardised inputs
 _OPENINGS = ("", "The", "I", "It was", "We", "This", "She", "In", "A", "They said", "My", "When")
+_SHORT_WORD = 5  # characters
+
+HeadT = TypeVar("HeadT", bound=Discriminators)
 
 
 @dataclass(frozen=True)
 class Adapted:
     heads: Sequence[GeminiHead]
+    about: AboutHead | None
     terms: str
     # For each attribute, the correlation of the new logits with the teacher's on held-out text.
     agreement: dict[str, float]
@@ -46,55 +53,57 @@ def adapt_heads(model: SteeredModel, texts: int, seed: int, report: Report) -> A
             "gpt2's vocabulary. `twinserve train heads` works for any backbone."
         )
     guided = [heads for heads in model.head_sets if heads.backbone.identity == guide.identity]
-    teachers = [head for heads in guided for head in heads.heads]
-    tokens = _sample(model, [label for t in teachers for label in t.labels], texts, seed, report)
-    states = _states(backbone, tokens, report)
-    guide_states = _states(guide, tokens, report)
+    tokens = _sample(SteeredModel(guide, guided), texts, seed, report)
+    states, guide_states = _states(backbone, tokens, report), _states(guide, tokens, report)
     split = int(len(states) * (1 - _HELD_OUT))
     shared = min(backbone.vocabulary_size, guide.vocabulary_size)
     embeddings = backbone.embeddings[:shared].float()
+    agreement: dict[str, float] = {}
 
-    students, agreement = [], {}
-    for teacher in teachers:
-        student = GeminiHead(teacher.labels, backbone.width, teacher.width).requires_grad_(False)
-        student.to(backbone.device)
-        student.output, student.prefix_gates = teacher.output, teacher.prefix_gates
+    def adapt(teacher: HeadT, labels: Sequence[str]) -> HeadT:
+        student = copy.deepcopy(teacher)
         fit_scales(student, states, embeddings)
         prefixes = teacher.encode_prefix(guide_states)
-        _regress(student.shared, student.standardise(states[:split]), prefixes[:split])
+        student.shared = _regress(student.standardise(states[:split]), prefixes[:split])
         token_gates = teacher.encode_token(guide.embeddings[:shared])
-        _regress(student.token_gates, student.standardise_embeddings(embeddings), token_gates)
-        pair = [
-            student.normal(student.encode_prefix(states[split:])),
-            teacher.normal(prefixes[split:]),
-        ]
-        for label, logits in zip(teacher.labels, torch.stack(pair).unbind(2), strict=True):
-            agreement[label] = float(logits.corrcoef()[0, 1])
-        students.append(student)
-    return Adapted(students, " ".join(heads.terms for heads in guided), agreement)
+        student.token_gates = _regress(student.standardise_embeddings(embeddings), token_gates)
+        own = student.normal(student.encode_prefix(states[split:]))
+        wanted = teacher.normal(prefixes[split:])
+        correlations = F.cosine_similarity(own - own.mean(0), wanted - wanted.mean(0), dim=0)
+        agreement.update(
+            zip(labels, correlations.view(len(labels), -1).mean(1).tolist(), strict=True)
+        )
+        return student
+
+    students = [adapt(head, head.labels) for heads in guided for head in heads.heads]
+    about = next((adapt(heads.about, ["about"]) for heads in guided if heads.about), None)
+    return Adapted(students, about, " ".join(heads.terms for heads in guided), agreement)
 
 
-def _sample(
-    model: SteeredModel, labels: Sequence[str], count: int, seed: int, report: Report
-) -> list[list[int]]:
+def _sample(model: SteeredModel, count: int, seed: int, report: Report) -> list[list[int]]:
     """Steered texts, since those are what the new heads will have to read."""
-    rng = random.Random(seed)
-    requests = [
-        GenerationRequest(
+    rng, vocabulary = random.Random(seed), model.backbone.vocabulary
+    words = [vocabulary.pieces[token] for token in sorted(vocabulary.word_starts)]
+    subjects = [ABOUT + word for word in words if len(word) > _SHORT_WORD]
+    # As many for `about` as for all attributes, because it has every subject to learn.
+    turns = len(model.attributes) * (1 if model.load_encoder() else 2) or 1
+
+    def request(number: int) -> GenerationRequest:
+        names = model.attributes[number % turns :] or [rng.choice(subjects)]
+        return GenerationRequest(
             prompt=rng.choice(_OPENINGS),
-            attributes={labels[number % len(labels)]: rng.uniform(0.2, 1)},
+            **steering_options({names[0]: rng.uniform(0.4, 1)}),
             max_tokens=_TEXT_TOKENS,
             min_tokens=_TEXT_TOKENS,
             first_index=number,
             seed=seed,
             echo=True,
         )
-        for number in range(count)
-    ]
+
     texts: list[list[int]] = []
     for start in range(0, count, _TEXTS_AT_ONCE):
-        results = model.generate(requests[start : start + _TEXTS_AT_ONCE])
-        texts += [model.backbone.vocabulary.encode(result.choices[0].text) for result in results]
+        results = model.generate(list(map(request, range(count)[start : start + _TEXTS_AT_ONCE])))
+        texts += [vocabulary.encode(result.choices[0].text) for result in results]
         report("Sampling texts", len(texts), count)
     return texts
 
@@ -108,11 +117,18 @@ def _states(backbone: Backbone, texts: Sequence[Sequence[int]], report: Report) 
     return torch.cat(parts)
 
 
-def _regress(layer: nn.Linear, inputs: Tensor, targets: Tensor) -> None:
-    """Set `layer` to the ridge regression from `inputs` [samples, in] to `targets`."""
+def _regress(inputs: Tensor, targets: Tensor) -> nn.Linear:
+    """The ridge regression from `inputs` [samples, in], stretched to the spread of `targets`.
+
+    A regression shrinks what it is unsure of. Such a head would never find a text good enough, and
+    would push on until that read badly.
+    """
     centred = inputs - inputs.mean(0)
     covariance = (centred.T @ centred).double() / len(inputs)
-    covariance.diagonal().add_(_RIDGE)
-    weight = torch.linalg.solve(covariance, (centred.T @ targets).double() / len(inputs)).T.float()
-    layer.weight.copy_(weight)
-    layer.bias.copy_(targets.mean(0) - weight @ inputs.mean(0))
+    ridged = covariance + _RIDGE * torch.eye(len(covariance), device=inputs.device)
+    weight = torch.linalg.solve(ridged, (centred.T @ targets).double() / len(inputs)).T
+    spread = ((weight @ covariance) * weight).sum(1).sqrt().clamp(min=1e-12)
+    weight = (weight * (targets.std(0) / spread)[:, None]).float()
+    layer = nn.Linear(*weight.T.shape, device=inputs.device).requires_grad_(False)
+    layer.load_state_dict({"weight": weight, "bias": targets.mean(0) - weight @ inputs.mean(0)})
+    return layer

@@ -1,6 +1,7 @@
 """A TOML file that says which texts each of several heads is trained on, and how."""
 
 import random
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from twinserve_models.data.labelled import (
 )
 from twinserve_models.errors import DataError
 from twinserve_models.files.text import read_text
+from twinserve_models.steering.heads.store import load_heads
 from twinserve_models.training.heads.trainer import HeadRecipe
 from twinserve_models.training.heads.workflow import HeadPlan, Source
 
@@ -41,16 +43,18 @@ def read_recipe(path: Path, data: Path) -> Recipe:
         plans = []
         for head in content["heads"]:
             given, drop = head.pop("sources"), head.pop("drop", [])
+            start = load_heads(data / head.pop("start")) if "start" in head else None
+            neutral = head.pop("neutral", [])
             recipe = HeadRecipe(**head)
             sources = [
                 _filled(recipe.seed, **s) if "templates" in s else _source(data, recipe.seed, **s)
                 for s in given
             ]
-            plans.append(HeadPlan(sources, recipe, frozenset(drop)))
+            plans.append(HeadPlan(sources, recipe, frozenset(drop), start, neutral))
         return Recipe(plans, content["terms"])
     except KeyError as error:
         raise DataError(f"{path} lacks {error}. Start from the bundled recipe.toml.") from error
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, re.error) as error:
         raise DataError(f"{path}: {error}. Start from the bundled recipe.toml.") from error
 
 
@@ -63,12 +67,14 @@ def _source(
     max_tokens: int,
     words: Sequence[int] = (),
     clean: bool = True,
+    holding: str = "",  # a regular expression that a text has to match
     label: str | None = None,  # for every row, in place of the file's own
 ) -> Source:
     examples = distinct_texts(read_labelled(data / file, clean=clean_text if clean else str.strip))
     if words:
         fewest, most = words
         examples = [e for e in examples if fewest <= len(e.text.split()) <= most]
+    examples = [e for e in examples if re.search(holding, e.text)]
     check_labels(examples, data / file, rows)
     chosen = balanced_subset(examples, rows, seed)
     return Source([replace(e, label=label or e.label) for e in chosen], max_tokens)

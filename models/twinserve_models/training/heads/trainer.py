@@ -1,5 +1,6 @@
 """Training one Gemini head on cached features (Eq. 5, 7 and 8)."""
 
+import copy
 import hashlib
 import math
 import random
@@ -13,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from twinserve_models.data.features import Features, Report
-from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.network import Discriminators, GeminiHead
 from twinserve_models.training.loop import TrainingLoop
 
 __all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "train_head"]
@@ -21,6 +22,7 @@ __all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "train_head"]
 _EPOCHS = 7
 _MIN_STEPS = 300
 _RANDOM_TOKENS = 8  # for each text of a batch
+_NEUTRAL_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,16 @@ def train_head(
     recipe: HeadRecipe,
     folder: Path,
     report: Report,
+    start: GeminiHead | None = None,
+    neutral: Sequence[int] = (),
 ) -> GeminiHead:
-    """Train a head for the labels of `examples`, resuming from `folder` if it holds this run."""
+    """Train a head for the labels of `examples`, resuming from `folder` if it holds this run.
+
+    It goes on from `start`, if given. Steering learns neither to seek nor to shun `neutral` tokens.
+    """
     groups = list(examples.values())
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        head = GeminiHead(list(examples), embeddings.shape[1], recipe.width)
-    if len(groups) == 2:
-        # Opposite rows get opposite gradients, so the two probabilities always add up to one.
-        head.output.weight.data[1] = -head.output.weight.data[0]
-    sample = [text.states[1:] for group in groups for text in group[:500]]
-    fit_scales(head, torch.cat(sample), embeddings)
-    head.to(embeddings.device)
+    head = copy.deepcopy(start) or _new_head(examples, embeddings, recipe)
+    head.to(embeddings.device).requires_grad_()
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=recipe.weight_decay, fused=True)
 
     def train_step(step: int) -> None:
@@ -82,7 +82,10 @@ def train_head(
         optimizer.zero_grad()
         loss = gemini_loss(head, windows, labels, embeddings, recipe)
         if recipe.indifference_weight and recipe.distil:
-            loss = loss + recipe.indifference_weight * _indifference(head, windows, embeddings, rng)
+            change = _change(head, windows, embeddings, range(len(embeddings)), rng)
+            loss = loss + recipe.indifference_weight * change
+        if neutral:
+            loss = loss + _NEUTRAL_WEIGHT * _change(head, windows, embeddings, neutral, rng)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(head.parameters(), 1.0)
         optimizer.step()
@@ -127,20 +130,38 @@ def gemini_loss(
     return loss + recipe.distillation_weight * mean_over_time((normal - faster).square()).mean()
 
 
-def fit_scales(head: GeminiHead, states: Tensor, embeddings: Tensor) -> None:
+def fit_scales(head: Discriminators, states: Tensor, embeddings: Tensor) -> None:
     """Make the head standardise inputs like these; both are [samples, backbone_width]."""
     for name, values in (("state", states.float()), ("embedding", embeddings.float())):
-        head.get_buffer(f"{name}_mean").copy_(values.mean(0))
-        head.get_buffer(f"{name}_spread").copy_(values.std(0) + 1e-6)
+        setattr(head, f"{name}_mean", values.mean(0))
+        setattr(head, f"{name}_spread", values.std(0) + 1e-6)
 
 
-def _indifference(
-    head: GeminiHead, texts: Sequence[Features], embeddings: Tensor, rng: random.Random
+def _new_head(
+    examples: Mapping[str, Sequence[Features]], embeddings: Tensor, recipe: HeadRecipe
+) -> GeminiHead:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(recipe.seed)
+        head = GeminiHead(list(examples), embeddings.shape[1], recipe.width)
+    if len(examples) == 2:
+        # Opposite rows get opposite gradients, so the two probabilities always add up to one.
+        head.output.weight.data[1] = -head.output.weight.data[0]
+    sample = [text.states[1:] for group in examples.values() for text in group[:500]]
+    fit_scales(head, torch.cat(sample), embeddings)
+    return head
+
+
+def _change(
+    head: GeminiHead,
+    texts: Sequence[Features],
+    embeddings: Tensor,
+    among: Sequence[int],
+    rng: random.Random,
 ) -> Tensor:
-    """The squared change that random tokens make to the logits of a random prefix of each text."""
+    """The squared change that tokens from `among` make to the logits of a prefix of each text."""
     states = torch.stack([text.states[rng.randrange(1, len(text.states))] for text in texts])
     prefixes = head.encode_prefix(states.to(embeddings.device).float())[:, None]
-    tokens = rng.choices(range(len(embeddings)), k=len(texts) * _RANDOM_TOKENS)
+    tokens = rng.choices(among, k=len(texts) * _RANDOM_TOKENS)
     gates = head.encode_token(embeddings[tokens].float()).unflatten(0, (len(texts), -1))
     return (head.faster(prefixes, gates) - head.normal(prefixes)).square().mean()
 

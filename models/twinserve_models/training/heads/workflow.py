@@ -13,8 +13,9 @@ from twinserve_models.errors import LoadError
 from twinserve_models.metrics.labels import predict_label
 from twinserve_models.runtime.checkpoint import MANIFEST
 from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.heads.choice import check_backbone
 from twinserve_models.steering.heads.network import GeminiHead
-from twinserve_models.steering.heads.store import load_heads
+from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
 __all__ = ["HeadPlan", "LabelResult", "Source", "fit_head", "prepare_out"]
@@ -33,6 +34,8 @@ class HeadPlan:
     sources: Sequence[Source]
     recipe: HeadRecipe
     drop: frozenset[str] = frozenset()  # labels that only serve as a contrast
+    start: HeadSet | None = None  # its head with these labels is trained further
+    neutral: Sequence[str] = ()  # words whose first token must not steer
 
     @property
     def labels(self) -> set[str]:
@@ -62,6 +65,7 @@ def fit_head(
     backbone: Backbone, plan: HeadPlan, work: Path, report: Report
 ) -> tuple[GeminiHead, dict[str, LabelResult]]:
     """Train on nine tenths of each label. `work` keeps features and progress, for resuming."""
+    start = _start(plan, backbone)
     groups: dict[str, list[Features]] = defaultdict(list)
     for source in plan.sources:
         texts = [example.text for example in source.examples]
@@ -73,9 +77,20 @@ def fit_head(
         random.Random(plan.recipe.seed).shuffle(group)
         count = max(1, round(len(group) * _HELD_OUT))
         held_out[label], training[label] = group[:count], group[count:]
-    head = train_head(training, backbone.embeddings, plan.recipe, work, report)
+    neutral = [backbone.vocabulary.encode(word)[1] for word in plan.neutral]
+    head = train_head(training, backbone.embeddings, plan.recipe, work, report, start, neutral)
     results = {}
     for label, unseen in held_out.items():
         right = sum(predict_label(head, text.states) == label for text in unseen)
         results[label] = LabelResult(len(training[label]), len(unseen), right)
     return head.without(plan.drop), results
+
+
+def _start(plan: HeadPlan, backbone: Backbone) -> GeminiHead | None:
+    if plan.start is None:
+        return None
+    check_backbone(plan.start, BackboneMark.of(backbone))
+    for head in plan.start.heads:
+        if head.labels == sorted(plan.labels):
+            return head
+    raise LoadError(f"{plan.start.folder} has no head for {', '.join(sorted(plan.labels))}.")
