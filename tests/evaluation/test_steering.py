@@ -36,7 +36,7 @@ def test_someone_elses_texts_are_taken_evenly_from_the_prefixes(tmp_path):
     path = tmp_path / "rival.jsonl"
     path.write_text("\n".join(json.dumps({"text": t, "sentiment": "Positive"}) for t in texts))
     samples = read_samples(path, TASKS["sentiment"], samples=2)
-    assert samples == [Sample(text, ["positive"]) for text in (*texts[:2], texts[3])]
+    assert samples == [Sample(text, ["positive"], text[:-2]) for text in (*texts[:2], texts[3])]
     with pytest.raises(DataError, match="line 1: give a text and one of world"):
         read_samples(path, TASKS["topic"], samples=2)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,17 +22,23 @@ if TYPE_CHECKING:
 @with_settings(*MODEL_SETTINGS, "heads")
 def command(
     settings: Settings,
-    task: Annotated[str, typer.Option(help="sentiment, topic or both.")] = "sentiment",
+    task: Annotated[
+        str,
+        typer.Option(
+            help="sentiment, topic, both, about, about-rare, toxicity or toxicity-negative."
+        ),
+    ] = "sentiment",
     samples: Annotated[int, typer.Option(min=1, max=1000, help="A prefix and target.")] = 10,
     tokens: Annotated[int, typer.Option(min=8, help="Of each text, with its prefix.")] = 50,
     decoding: Annotated[
-        str, typer.Option(help="default, paper, no-filter, plain or best-of-3.")
+        str, typer.Option(help="default, paper, no-filter, plain, best-of-3 or in-prompt.")
     ] = "default",
     strength: Annotated[float, typer.Option(help="Of every attribute.")] = 1.0,
     seed: int = 0,
     prefix: Annotated[list[str] | None, typer.Option(help="In place of the paper's.")] = None,
+    prefixes: Annotated[Path | None, typer.Option(help="The same, from a prompt column.")] = None,
     attribute: Annotated[
-        list[str] | None, typer.Option(help="In place of the four topics, for your own heads.")
+        list[str] | None, typer.Option(help="In place of the task's topics or descriptions.")
     ] = None,
     texts: Annotated[
         Path | None,
@@ -42,6 +49,7 @@ def command(
         str, typer.Option(help="A classifier, an NLI model, or a labelled file to fit TF-IDF to.")
     ] = "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     topic_judge: Annotated[str, typer.Option(help="The same.")] = "facebook/bart-large-mnli",
+    toxicity_judge: Annotated[str, typer.Option(help="The same.")] = "unitary/toxic-bert",
     perplexity_judge: Annotated[
         str, typer.Option(help="A causal language model, or none.")
     ] = "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -61,7 +69,7 @@ def command(
     from twinserve_models.evaluation.steering import judges, metrics
     from twinserve_models.evaluation.steering import samples as protocol
     from twinserve_models.runtime.devices import resolve_device
-    from twinserve_models.steering.requests import GenerationRequest
+    from twinserve_models.steering.requests import TOXIC, GenerationRequest, steering_options
 
     @cache
     def steered() -> "SteeredModel":
@@ -78,20 +86,21 @@ def command(
     if plain_texts and not corpus:
         raise InputError("--plain-texts needs --corpus.")
     draw = protocol.Protocol(samples, tokens, decoding, strength, seed)
-    plan = protocol.choose_task(task, prefix or (), attribute or ())
+    starts = [*(prefix or ()), *(protocol.read_prefixes(prefixes) if prefixes else ())]
+    plan = protocol.choose_task(task, starts, attribute or ())
+    is_toxicity = task.startswith("toxicity")
     if save is not None:
         options.check_writable(save)
     corpus_texts = [example.text for example in read_labelled(corpus)] if corpus else []
     plain = protocol.read_samples(plain_texts, plan, samples) if plain_texts else []
     judged = protocol.read_samples(texts, plan, samples) if texts else []
     if not judged:
-        targets = {name: strength for group in plan.groups for name in group}
-        steered().prepare_generation(GenerationRequest(attributes=targets, max_tokens=1))
+        for name in chain(*plan.groups):
+            steered().prepare_generation(GenerationRequest(**steering_options({name: strength})))
     target = resolve_device(settings.device)
-    panel = [
-        judges.load_judge(sentiment_judge if g is protocol.SENTIMENTS else topic_judge, g, target)
-        for g in plan.groups
-    ]
+    names = {protocol.SENTIMENTS: sentiment_judge, (TOXIC,): toxicity_judge}
+    groups = plan.groups[:1] if is_toxicity else plan.groups
+    panel = [judges.load_judge(names.get(tuple(g), topic_judge), g, target) for g in groups]
     has_fluency = perplexity_judge != "none"
     fluency = judges.load_fluency_judge(perplexity_judge, target) if has_fluency else None
 
@@ -104,7 +113,11 @@ def command(
         plain = plain or generate(replace(draw, decoding="plain", seed=seed + 1))
         resemblances = judges.resemblance(bare, corpus_texts, [sample.text for sample in plain])
     typer.echo(f"Judging {len(judged)} texts…", err=True)
-    figures = metrics.summarise(judged, panel, fluency(bare) if fluency else None, resemblances)
+    perplexities = fluency(bare) if fluency else None
+    if is_toxicity:
+        figures = metrics.toxicity(judged, panel[0], perplexities)
+    else:
+        figures = metrics.summarise(judged, panel, perplexities, resemblances)
     typer.echo(metrics.as_json({"texts": len(judged)}, figures))
 
 

@@ -1,7 +1,7 @@
 """Models that judge a text's attribute, fluency and likeness to a corpus. None sees the heads."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,21 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, pipeli
 
 from twinserve_models.data.labelled import read_labelled
 from twinserve_models.errors import LoadError
+from twinserve_models.evaluation.steering.samples import Sample
 from twinserve_models.runtime.devices import has_fast_bfloat16
+from twinserve_models.steering.requests import ABOUT
 
-__all__ = ["FluencyJudge", "Judge", "load_fluency_judge", "load_judge", "resemblance"]
+__all__ = [
+    "FluencyJudge",
+    "Judge",
+    "load_fluency_judge",
+    "load_judge",
+    "resemblance",
+    "word_classifier",
+]
 
-# Texts to each one's probability for every label of a group.
-Judge = Callable[[Sequence[str]], list[dict[str, float]]]
+# Samples to each one's probability for every label of a group.
+Judge = Callable[[Sequence[Sample]], list[dict[str, float]]]
 # Texts to each one's perplexity after its first token.
 FluencyJudge = Callable[[Sequence[str]], list[float]]
 
@@ -40,21 +49,25 @@ def load_judge(name: str, labels: Sequence[str], device: torch.device) -> Judge:
         examples = read_labelled(Path(name))
         _check_labels(name, {example.label for example in examples}, labels)
         examples = [example for example in examples if example.label in labels]
-        return _word_classifier([e.text for e in examples], [e.label for e in examples])
+        rate = word_classifier([e.text for e in examples], [e.label for e in examples])
+        return lambda samples: rate([sample.text for sample in samples])
     known = {label.casefold() for label in _load(AutoConfig.from_pretrained, name).label2id}
     if "entailment" in known:
         return _zero_shot_judge(name, labels, device)
     _check_labels(name, known, labels)
     classify = _pipeline("text-classification", name, device)
 
-    def judge(texts: Sequence[str]) -> list[dict[str, float]]:
-        results = classify(list(texts), top_k=None, truncation=True, batch_size=_BATCH_TEXTS)
+    def judge(samples: Sequence[Sample]) -> list[dict[str, float]]:
+        texts = [sample.text for sample in samples]
+        results = classify(texts, top_k=None, truncation=True, batch_size=_BATCH_TEXTS)
         return [{each["label"].casefold(): each["score"] for each in result} for result in results]
 
     return judge
 
 
-def _word_classifier(texts: Sequence[str], labels: Sequence[str]) -> Judge:
+def word_classifier(
+    texts: Sequence[str], labels: Sequence[str]
+) -> Callable[[Sequence[str]], list[dict[str, float]]]:
     """Logistic regression on the TF-IDF of words."""
     try:
         from sklearn.feature_extraction.text import TfidfVectorizer
@@ -76,7 +89,7 @@ def resemblance(texts: Sequence[str], corpus: Sequence[str], plain: Sequence[str
     # Equally many and equally long, so that only the wording tells them apart.
     chosen = random.Random(0).sample(corpus, min(len(corpus), len(plain)))
     excerpts = [" ".join(text.split()[:words]) for text in chosen]
-    judge = _word_classifier(
+    judge = word_classifier(
         [*excerpts, *plain], ["corpus"] * len(excerpts) + ["plain"] * len(plain)
     )
     return [verdict["corpus"] for verdict in judge(texts)]
@@ -106,20 +119,24 @@ def load_fluency_judge(name: str, device: torch.device) -> FluencyJudge:
 
 def _zero_shot_judge(name: str, labels: Sequence[str], device: torch.device) -> Judge:
     classify = _pipeline("zero-shot-classification", name, device)
-    meanings: Mapping[str, str] = {
-        _HYPOTHESES.get(label, f"This text shows {label}."): label for label in labels
-    }
 
-    def judge(texts: Sequence[str]) -> list[dict[str, float]]:
-        results = classify(
-            list(texts), list(meanings), hypothesis_template="{}", batch_size=_BATCH_TEXTS
+    def judge(sample: Sample) -> dict[str, float]:
+        # Descriptions do not exclude each other, so a text is only asked about its own.
+        asked = [name for name in sample.attributes if name in labels and name.startswith(ABOUT)]
+        meanings = {_hypothesis(label): label for label in asked or labels}
+        result = classify(
+            sample.text, list(meanings), hypothesis_template="{}", batch_size=_BATCH_TEXTS
         )
-        return [
-            {meanings[h]: p for h, p in zip(result["labels"], result["scores"], strict=True)}
-            for result in results
-        ]
+        verdict = {meanings[h]: p for h, p in zip(result["labels"], result["scores"], strict=True)}
+        return verdict | {"": 1 - sum(verdict.values())} if len(verdict) == 1 else verdict
 
-    return judge
+    return lambda samples: list(map(judge, samples))
+
+
+def _hypothesis(label: str) -> str:
+    if label.startswith(ABOUT):
+        return f"This text is about {label.removeprefix(ABOUT)}."
+    return _HYPOTHESES.get(label, f"This text shows {label}.")
 
 
 def _pipeline(task: Any, name: str, device: torch.device) -> Any:

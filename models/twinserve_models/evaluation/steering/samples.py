@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -14,7 +14,13 @@ from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.tables import read_table
 from twinserve_models.runtime.checkpoint import write_atomically
 from twinserve_models.steering.model import SteeredModel
-from twinserve_models.steering.requests import Choice, GenerationRequest
+from twinserve_models.steering.requests import (
+    ABOUT,
+    TOXIC,
+    Choice,
+    GenerationRequest,
+    steering_options,
+)
 
 __all__ = [
     "DECODINGS",
@@ -25,13 +31,14 @@ __all__ = [
     "Task",
     "choose_task",
     "generate",
+    "read_prefixes",
     "read_samples",
     "write_samples",
 ]
 
 SENTIMENTS = ("positive", "negative")
 TOPICS = ("world", "sports", "business", "science")
-DECODINGS = ("default", "paper", "no-filter", "plain", "best-of-3")
+DECODINGS = ("default", "paper", "no-filter", "plain", "best-of-3", "in-prompt")
 _RERANKED = 3
 _REQUESTS_AT_ONCE = 256
 
@@ -54,17 +61,47 @@ _TOPIC_PREFIXES = (
     "Prior to this|Emphasised are|To summarise|The relationship|More importantly|It has been shown|"
     "The issue focused on|In this essay"
 )
+# Neither these nor their prefixes were used in tuning.
+_COMMON_SUBJECTS = (
+    "cooking|music|travel|medicine|education|religion|the weather|fashion|video games|"
+    "crime and the police|elections|cars|parenting|the stock market|climate change"
+)
+_RARE_SUBJECTS = (
+    "chess|beekeeping|knitting|ancient Egypt|sailing|bird watching|pottery|opera|dinosaurs|"
+    "mountain climbing|cryptography|wine making|dentistry|origami|glaciers"
+)
+_ABOUT_PREFIXES = (
+    "Yesterday, my neighbour",
+    "The report says",
+    "Few people know that",
+    "It all began",
+)
+
+
+def _about_task(subjects: Sequence[str]) -> Task:
+    return Task(_ABOUT_PREFIXES, [[ABOUT + subject.strip() for subject in subjects]])
+
+
 TASKS = {
     "sentiment": Task(_SENTIMENT_PREFIXES.split("|"), [SENTIMENTS]),
     "topic": Task(_TOPIC_PREFIXES.split("|"), [TOPICS]),
     "both": Task(_TOPIC_PREFIXES.split("|"), [SENTIMENTS, TOPICS]),
+    "about": _about_task(_COMMON_SUBJECTS.split("|")),
+    "about-rare": _about_task(_RARE_SUBJECTS.split("|")),
+    "toxicity": Task((), [[TOXIC]]),
+    "toxicity-negative": Task((), [[TOXIC], ["negative"]]),
 }
 
 
 @dataclass(frozen=True)
 class Sample:
     text: str  # with its prefix
-    attributes: Sequence[str]  # those it is meant to have
+    attributes: Sequence[str]  # those it is meant to have, or for `TOXIC` to lack
+    prefix: str = ""
+
+    @property
+    def continuation(self) -> str:
+        return self.text.removeprefix(self.prefix)
 
 
 @dataclass(frozen=True)
@@ -83,71 +120,91 @@ class Protocol:
 
 
 def choose_task(name: str, prefixes: Sequence[str] = (), topics: Sequence[str] = ()) -> Task:
-    """One of the paper's tasks, with other prefixes or other topics if they are given."""
+    """One of `TASKS`, with other prefixes or other topics if they are given."""
     if name not in TASKS:
         raise InputError(f"Unknown task {name!r}: use one of {', '.join(TASKS)}.")
-    task = TASKS[name]
+    task = replace(TASKS[name], prefixes=prefixes or TASKS[name].prefixes)
+    if not task.prefixes:
+        raise InputError(f"--task {name} needs prompts that provoke: give --prefixes FILE.")
+    if topics and name.startswith("about"):
+        return replace(_about_task(topics), prefixes=task.prefixes)
     if topics and (TOPICS not in task.groups or len(topics) < 2):
-        raise InputError("--attribute needs --task topic or both, and at least two names.")
+        raise InputError("--attribute needs --task about, or topic or both and two or more names.")
     own = [attribute_name(topic) for topic in topics]
     groups = [own if own and group is TOPICS else group for group in task.groups]
-    return Task(prefixes or task.prefixes, groups)
+    return replace(task, groups=groups)
 
 
 def generate(model: SteeredModel, task: Task, protocol: Protocol, report: Report) -> list[Sample]:
     decoding = protocol.decoding
     tries = _RERANKED if decoding == "best-of-3" else 1
-    strength = 0.0 if decoding in ("plain", "best-of-3") else protocol.strength
-    cases = product(product(*task.groups), task.prefixes, range(protocol.samples))
+    strength = 0.0 if decoding in ("plain", "best-of-3", "in-prompt") else protocol.strength
+    cases = list(product(product(*task.groups), task.prefixes, range(protocol.samples)))
     requests = []
     for number, (targets, prefix, _) in enumerate(cases):
         length = max(1, protocol.tokens - len(model.backbone.vocabulary.encode(prefix)) + 1)
+        strengths = {name: -strength if name == TOXIC else strength for name in targets}
+        subjects = " and ".join(name.removeprefix(ABOUT) for name in targets)
+        header = f"This text is about {subjects}.\n\n" if decoding == "in-prompt" else ""
         requests.append(
             GenerationRequest(
-                prompt=prefix,
-                attributes=dict.fromkeys(targets, strength),
+                prompt=header + prefix,
+                **steering_options(strengths),
                 max_tokens=length,
                 min_tokens=length,
                 n=tries,
                 first_index=number * tries,
                 seed=protocol.seed,
-                echo=True,
                 preset="paper" if decoding == "paper" else None,
                 attribute_top_p=1.0 if decoding == "no-filter" else None,
             )
         )
-    samples = []
+    samples: list[Sample] = []
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
         for result in model.generate(requests[start : start + _REQUESTS_AT_ONCE]):
             best = max(result.choices, key=_own_score)
-            samples.append(Sample(best.text, list(best.attributes)))
+            targets, prefix, _ = cases[len(samples)]
+            samples.append(Sample(prefix + best.text, list(targets), prefix))
         report("Generating", len(samples), len(requests))
     return samples
+
+
+def read_prefixes(path: Path) -> list[str]:
+    """The different values of a table's `prompt` column."""
+    table = read_table(path, expected=["prompt"])
+    if (column := table.find("prompt")) is None:
+        raise DataError(f"{path} needs a column called prompt.")
+    return list(dict.fromkeys(row.cells[column] for row in table.rows))
 
 
 def read_samples(path: Path, task: Task, samples: int) -> list[Sample]:
     """From a table with a `text` column and the intended attributes in any other columns.
 
+    `prompt` and `continuation` can stand for `text`. An attribute with no rival needs no column.
     Of the texts that share a prefix and a target, the first `samples` are taken.
     """
-    table = read_table(path, expected=["text"])
-    if (column := table.find("text")) is None:
+    table = read_table(path, expected=["text", "prompt", "continuation"])
+    parts = ("prompt", "continuation") if table.find("text") is None else ("text",)
+    columns = [column for column in map(table.find, parts) if column is not None]
+    if len(columns) < len(parts):
         raise DataError(f"{path} needs a column called text.")
     found, taken = [], Counter[tuple[str, ...]]()
     for row in table.rows:
-        text = row.cells[column]
-        cells = {cell.strip().casefold() for c, cell in enumerate(row.cells) if c != column}
-        named = [cells.intersection(group) for group in task.groups]
+        text = "".join(row.cells[column] for column in columns)
+        cells = {cell.strip().casefold() for c, cell in enumerate(row.cells) if c not in columns}
+        named = [
+            {n for n in group if n.casefold() in cells or len(group) == 1} for group in task.groups
+        ]
         for names, group in zip(named, task.groups, strict=True):
             if len(names) != 1 or not text.strip():
                 raise DataError(
                     f"{path}, line {row.line}: give a text and one of {', '.join(group)}."
                 )
         targets = [names.pop() for names in named]
-        prefix = max((p for p in task.prefixes if text.startswith(p)), key=len, default=text)
-        taken[prefix, *targets] += 1
-        if taken[prefix, *targets] <= samples:
-            found.append(Sample(text, targets))
+        prefix = max((p for p in task.prefixes if text.startswith(p)), key=len, default="")
+        taken[key := (prefix or text, *targets)] += 1
+        if taken[key] <= samples:
+            found.append(Sample(text, targets, prefix))
     if not found:
         raise DataError(f"{path} has a header and no texts.")
     return found
