@@ -149,7 +149,7 @@ def test_a_data_set_is_balanced_and_goes_on_from_a_half_written_row(run, name):
 
 def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
     words = ["generate", "A dull film", "-a", "positive=-1", "--max-tokens", "2", "--seed", "1"]
-    [row] = rows_of(run(*words, "--count", "1").stdout)
+    [row] = rows_of(run(*words, "--count", "1", "--allow-toxic", "--ease-in", "0").stdout)
     [scored] = rows_of(run(*words, "--format", "csv").stdout)
     assert row["label"] == "not_positive"
     assert float(row["score"]) == pytest.approx(1 - float(scored["positive"]), abs=1e-3)

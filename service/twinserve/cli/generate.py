@@ -2,20 +2,23 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated
 
 import typer
 
 from twinserve import Choice, GenerateOptions, Generation, InputError, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
-from twinserve.cli.batch.dataset import Plan, steering_options, write_dataset
+from twinserve.cli.batch.dataset import USUAL_SENTENCE, Plan, write_dataset
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import Format, choose_format
 from twinserve.cli.options import with_flags
+from twinserve.settings import read_settings
 from twinserve_models.errors import DataError
-from twinserve_models.steering.requests import ABOUT, GenerationRequest
+from twinserve_models.steering.requests import ABOUT, TOXIC, GenerationRequest, steering_options
+
+_DATA_SET = "With --count"
 
 
 @with_flags(GenerationRequest, without=["about", "attributes"], renamed={"banned_words": "--ban"})
@@ -42,6 +45,20 @@ def command(
         int | None,
         typer.Option(min=1, max=5_000_000, help="Write a labelled data set of this many rows."),
     ] = None,
+    check: Annotated[
+        str | None,
+        flags.flag(
+            _DATA_SET,
+            "Drop rows that this disputes: a classifier, an NLI model or a labelled file.",
+            metavar="JUDGE",
+        ),
+    ] = None,
+    fragments: Annotated[
+        bool, flags.flag(_DATA_SET, "Keep rows that end in mid-sentence.", "--fragments")
+    ] = False,
+    allow_toxic: Annotated[
+        bool, flags.flag(_DATA_SET, "Do not steer away from toxic.", "--allow-toxic")
+    ] = False,
     file: flags.File = None,
     column: flags.Column = None,
     encoding: flags.Encoding = None,
@@ -67,6 +84,8 @@ def command(
     format = choose_format(format, out, usual_format)
     if "logprobs" in options and (format is Format.TEXT or count is not None):
         raise InputError("--logprobs adds columns, so it goes with neither plain text nor --count.")
+    if count is None and (check or fragments or allow_toxic):
+        raise InputError("--check, --fragments and --allow-toxic need --count.")
     labels = dict(map(_parse_label, flags.split_commas(attribute)))
     labels |= dict(map(_parse_description, about or ()))
     models = flags.load(
@@ -80,11 +99,39 @@ def command(
         raise InputError("-n does not go with --count, which is the number of rows.")
     if texts.unreadable:
         raise texts.unreadable[0]
-    labels = labels or {name: {name: 1.0} for name in models.attributes}
+    labels = labels or {name: {name: 1.0} for name in models.attributes if name != TOXIC}
     if not labels:
         raise DataError("This model has no attributes to label by. Give it some with --heads.")
     prompts = [text for text in map(texts.text_of, texts.table.rows) if text.strip()] or [""]
-    write_dataset(models, Plan(count, labels, prompts, options), out, format, bom=bom)
+    fits = None if check is None else _checker(check, labels, device)
+    if not fragments and options.get("max_tokens", USUAL_SENTENCE) < USUAL_SENTENCE:
+        print("Few sentences fit this --max-tokens, so rows may end anywhere.", file=sys.stderr)
+        fragments = True
+    plan = Plan(count, labels, prompts, options, fragments, allow_toxic, fits)
+    write_dataset(models, plan, out, format, bom=bom)
+
+
+def _checker(
+    name: str, labels: Mapping[str, Mapping[str, float]], device: str | None
+) -> Callable[[str, str], bool]:
+    from twinserve_models.evaluation.steering.judges import load_judge
+    from twinserve_models.evaluation.steering.samples import Sample
+    from twinserve_models.runtime.devices import resolve_device
+
+    names = {
+        label: [n for n, strength in own.items() if strength > 0] for label, own in labels.items()
+    }
+    if len(names) < 2 or any(len(own) != 1 for own in names.values()):
+        raise InputError("--check needs two or more labels, each steered towards one attribute.")
+    judge = load_judge(
+        name, [own for [own] in names.values()], resolve_device(read_settings(device=device).device)
+    )
+
+    def fits(text: str, label: str) -> bool:
+        [verdict] = judge([Sample(text, names[label])])
+        return verdict[names[label][0]] == max(verdict.values())
+
+    return fits
 
 
 def _parse_label(given: str) -> tuple[str, dict[str, float]]:

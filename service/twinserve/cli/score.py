@@ -7,11 +7,10 @@ import typer
 
 from twinserve import Score, Twinserve, TwinserveError
 from twinserve.cli.batch import flags
-from twinserve.cli.batch.dataset import steering_options
 from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import choose_format
-from twinserve_models.steering.requests import ABOUT
+from twinserve_models.steering.requests import ABOUT, steering_options
 
 
 def command(

@@ -6,8 +6,8 @@ import json
 import re
 import secrets
 import sys
-from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +23,16 @@ from twinserve.cli.batch.writing import (
 )
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.text import read_bytes
-from twinserve_models.steering.requests import ABOUT
+from twinserve_models.steering.requests import TOXIC, steering_options
 
+USUAL_SENTENCE = 20  # tokens
 _COLUMNS = ("text", "label", "score", "seed")
 _MOST_MISSES = 200  # tries in a row that give a label nothing new
+_WHOLE = re.compile(r"""[.!?…]["'”’)\]]*$""")
+_SENTENCE_TOKENS = 40  # which few sentences exceed
+# Looser than the steered defaults: rows that are alike teach a classifier little.
+_VARIED: GenerateOptions = {"max_tokens": 2 * _SENTENCE_TOKENS, "ease_in": 4}
+_TELLING_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,18 @@ class Plan:
     labels: Mapping[str, Mapping[str, float]]  # a label's attributes and their strengths
     prompts: Sequence[str]
     options: GenerateOptions
+    fragments: bool = False  # whether a row may end in mid-sentence
+    allow_toxic: bool = False
+    check: Callable[[str, str], bool] | None = None  # whether a text fits a label
+
+    def options_for(self, label: str, attributes: Sequence[str]) -> GenerateOptions:
+        strengths, options = dict(self.labels[label]), _VARIED | self.options
+        if TOXIC in attributes and not self.allow_toxic:
+            # No stronger than the label, or it would undo a dial that was turned down.
+            strengths.setdefault(TOXIC, -min(1, max(map(abs, strengths.values()))))
+        if not self.fragments:
+            options.setdefault("max_sentences", max(1, options["max_tokens"] // _SENTENCE_TOKENS))
+        return options | steering_options(strengths)
 
     def quota(self, label: str) -> int:
         share, rest = divmod(self.count, len(self.labels))
@@ -53,6 +71,7 @@ class _Written:
         self.labels: Counter[str] = Counter()
         self.last_seed: int | None = None
         self._seen = {""}
+        self._rows_with: dict[str, Counter[str]] = defaultdict(Counter)  # by label and word
 
     def is_new(self, text: str) -> bool:
         return _words(text) not in self._seen
@@ -61,13 +80,17 @@ class _Written:
         self._seen.add(_words(text))
         self.labels[label] += 1
         self.last_seed = seed
+        self._rows_with[label].update(
+            set(re.findall(r"n't|\w+(?=n't)|\w+", text.casefold().replace("’", "'")))
+        )
 
-
-def steering_options(strengths: Mapping[str, float]) -> GenerateOptions:
-    """`strengths` are by the names of their scores, so descriptions begin with `ABOUT`."""
-    about = {name.removeprefix(ABOUT): s for name, s in strengths.items() if name.startswith(ABOUT)}
-    attributes = {name: s for name, s in strengths.items() if not name.startswith(ABOUT)}
-    return {"about": about, "attributes": attributes}
+    def telling_words(self, label: str) -> str:
+        """Those in the largest share of the label's rows, beyond their share of the others."""
+        own, rows = self._rows_with[label], self.labels[label]
+        others = sum((c for name, c in self._rows_with.items() if name != label), Counter[str]())
+        shares = {w: (own[w] / rows, others[w] / (self.labels.total() - rows)) for w in own}
+        words = sorted(shares, key=lambda w: (shares[w][1] - shares[w][0], w))[:_TELLING_WORDS]
+        return ", ".join(f"{w} {shares[w][0]:.0%}/{shares[w][1]:.0%}" for w in words)
 
 
 def write_dataset(
@@ -76,7 +99,7 @@ def write_dataset(
     if format is Format.TEXT:
         raise InputError("A data set needs columns: write it as csv, tsv or jsonl.")
     _check(models, plan)
-    written = _Written()
+    written, dropped = _Written(), Counter[str]()
     is_resumed = out is not None and out.is_file() and _resume(out, format, plan, written)
     if is_resumed:
         print(f"{out} already has {written.labels.total():,} rows.", file=sys.stderr)
@@ -86,22 +109,29 @@ def write_dataset(
     ):
         if not is_resumed:
             output.write(BYTE_ORDER_MARK * bom + _header(format))
-        for row in _new_rows(models, plan, written):
+        for row in _new_rows(models, plan, written, dropped):
             record = dict(zip(_COLUMNS, row, strict=True))
             output.write(
                 spell_record(record) if format is Format.JSONL else spell_cells(row, format)
             )
             report(written.labels.total())
+    if dropped:
+        faults = (f"{count:,} {fault}" for fault, count in dropped.most_common())
+        print(f"Dropped {', '.join(faults)}.", file=sys.stderr)
+    if len(written.labels) > 1:
+        print("Words that give a label away, in its rows/in the others:", file=sys.stderr)
+        for label in sorted(written.labels):
+            print(f"  {label}: {written.telling_words(label)}", file=sys.stderr)
 
 
 def _check(models: Twinserve, plan: Plan) -> None:
     """Refuse a bad label or option before a row is written."""
-    for attributes in plan.labels.values():
-        models.generate_many([], **plan.options | steering_options(attributes))
+    for label in plan.labels:
+        models.generate_many([], **plan.options_for(label, models.attributes))
 
 
 def _new_rows(
-    models: Twinserve, plan: Plan, written: _Written
+    models: Twinserve, plan: Plan, written: _Written, dropped: Counter[str]
 ) -> Iterator[tuple[str, str, float, int]]:
     def is_wanted(label: str) -> bool:
         return written.labels[label] < plan.quota(label)
@@ -115,13 +145,20 @@ def _new_rows(
             label, prompt = plan.attempt(seed := next(seeds))
             if is_wanted(label):
                 under_way.append(seed)
-                yield prompt, steering_options(plan.labels[label]) | {"seed": seed}
+                yield prompt, plan.options_for(label, models.attributes) | {"seed": seed}
 
     def results() -> Iterator[Generation | TwinserveError]:
-        while written.labels.total() < plan.count:  # again if some of the last were duplicates
-            yield from models.generate_many(attempts(), **plan.options)
+        while written.labels.total() < plan.count:  # again if some of the last were dropped
+            yield from models.generate_many(attempts())
 
-    misses: Counter[str] = Counter()
+    def fault_of(text: str, continuation: str, label: str) -> str | None:
+        if not continuation.strip() or not written.is_new(text):
+            return "duplicates"
+        if not plan.fragments and not _WHOLE.search(text):
+            return "fragments"
+        return None if plan.check is None or plan.check(text, label) else "disputed rows"
+
+    misses: dict[str, Counter[str]] = defaultdict(Counter)
     for result in results():
         label, prompt = plan.attempt(seed := under_way.popleft())
         if isinstance(result, TwinserveError):
@@ -130,22 +167,26 @@ def _new_rows(
         text = one_line(prompt + choice.text)
         if not is_wanted(label):
             continue
-        if choice.text.strip() and written.is_new(text):
-            misses[label] = 0
+        if (fault := fault_of(text, choice.text, label)) is None:
+            misses[label].clear()
             written.add(text, label, seed)
             yield text, label, _score(plan.labels[label], choice.attributes), seed
         else:
-            misses[label] += 1
-            if misses[label] > _MOST_MISSES + len(plan.prompts):
+            dropped[fault] += 1
+            misses[label][fault] += 1
+            if misses[label].total() > _MOST_MISSES + len(plan.prompts):
                 raise DataError(
-                    f"After {written.labels[label]:,} rows of {label}, only duplicates come. "
-                    "Raise --temperature or --max-tokens, or give more prompts, and run it again."
+                    f"After {written.labels[label]:,} rows of {label}, only "
+                    f"{' and '.join(misses[label])} come. Raise --temperature or --max-tokens, "
+                    "or give more prompts or --fragments, and run it again."
                 )
 
 
 def _score(strengths: Mapping[str, float], scores: Mapping[str, float]) -> float:
     """How well a text fits its label, which for a negative strength is to lack the attribute."""
-    return round(min(1 - p if strengths[name] < 0 else p for name, p in scores.items()), 4)
+    return round(
+        min(1 - scores[name] if s < 0 else scores[name] for name, s in strengths.items()), 4
+    )
 
 
 def _resume(out: Path, format: Format, plan: Plan, written: _Written) -> bool:
