@@ -16,6 +16,7 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import default_model as default_name
 from twinserve_models.steering.backbone.pretrained import load_pretrained
 from twinserve_models.steering.heads.choice import choose_heads
+from twinserve_models.steering.heads.encoder import DEFAULT_ENCODER
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.heads.store import (
     BUNDLED_HEADS,
@@ -60,7 +61,7 @@ def test_a_guide_scores_attributes_and_the_backbone_scores_tokens(guided, exact_
     assert score.attributes == pytest.approx(native.attributes, abs=1e-4)
     assert score.logprob == pytest.approx(unguided.logprob, abs=1e-3)
     assert score.logprob < native.logprob - 10
-    assert download(tiny_gpt2) == [tiny_gpt2, guided.describe()["guide"]]
+    assert download(tiny_gpt2) == [tiny_gpt2, guided.describe()["guide"], DEFAULT_ENCODER]
 
 
 def test_a_guide_steers_beside_plain_requests(guided):
@@ -74,10 +75,11 @@ def test_a_guide_steers_beside_plain_requests(guided):
 
 def test_adapted_heads_replace_the_guide(guided, tiny_gpt2, tmp_path):
     adapted = adapt_heads(guided, texts=10, seed=0, report=lambda *_: None)
-    save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms)
+    save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms, adapted.about)
     native = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32", heads=[tmp_path])
     assert (native.guide, native.attributes) == (None, guided.attributes)
-    assert native.describe()["checkpoints"][0]["terms"] == guided.head_sets[0].terms
+    assert native.describe()["about"]["available"]
+    assert all(heads.terms in native.head_sets[0].terms for heads in guided.head_sets)
     with pytest.raises(LoadError, match="nothing to adapt"):
         adapt_heads(native, texts=10, seed=0, report=lambda *_: None)
 
@@ -103,8 +105,18 @@ def test_heads_of_another_backbone_or_with_a_taken_name_are_refused(tiny_llama, 
     with pytest.raises(LoadError, match="trained on openai-community/gpt2, whose weights are not"):
         SteeredModel.load(tiny_llama, device=CPU, heads=[copy])
     whole = load_heads(copy)
-    with pytest.raises(LoadError, match=r"is in both .*copy and the bundled heads"):
-        choose_heads(whole.backbone, [replace(whole, heads=whole.heads[:1])])
+    with pytest.raises(LoadError, match=r"is in both .*other and .*copy"):
+        choose_heads(whole.backbone, [whole, replace(whole, folder=tmp_path / "other")])
+
+
+def test_an_own_attribute_replaces_a_bundled_one_of_its_name(default_model, tmp_path):
+    own = GeminiHead(["civil", "toxic"], default_model.backbone.width, 8)
+    own.output.weight.data.zero_()
+    save_heads(tmp_path, [own], default_model.backbone, "")
+    model = default_model.with_heads([tmp_path])
+    assert sorted(model.attributes) == sorted([*default_model.attributes, "civil"])
+    [score] = model.score([ScoreRequest(text="You stupid idiot.")])
+    assert score.attributes["toxic"] == 0.5
 
 
 @pytest.mark.parametrize(
