@@ -49,6 +49,8 @@ def _head_folders(settings: Settings) -> list[Path]:
 
     folders: list[Path] = []
     for given in settings.heads:
+        if given.is_dir() and not any(given.glob("[!.]*")):
+            continue  # it holds none yet
         inner = sorted(manifest.parent for manifest in given.glob(f"[!.]*/{MANIFEST}"))
         folders += inner if inner and not (given / MANIFEST).exists() else [given]
     return folders

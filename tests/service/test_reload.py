@@ -48,6 +48,18 @@ def test_new_heads_serve_while_a_running_request_keeps_the_old(serve, models, tm
     assert running.result() | {"id": before["id"]} == before
 
 
+def test_an_empty_folder_stands_for_no_heads(serve, tmp_path):
+    client = serve(heads=[tmp_path])
+    copy_heads(tmp_path / "mine", "my_")
+    assert reload(client) == "ok"
+    shutil.rmtree(tmp_path / "mine")
+    (tmp_path / ".gitignore").touch()
+    assert reload(client) == "ok"
+    assert "my_positive" not in client.get("/models").json()["steering"]["attributes"]
+    tmp_path.rename(tmp_path.with_suffix(".moved"))
+    assert reload(client) == "failed"
+
+
 def test_replaced_heads_are_freed_and_bad_ones_change_nothing(serve, tmp_path, caplog):
     client = serve(heads=[tmp_path])
     copy_heads(tmp_path, "first_")
