@@ -23,6 +23,7 @@ class RequestLimits(BaseModel):
     max_choices: int
     max_request_tokens: int
     max_file_bytes: int
+    max_file_entries: int
     max_file_tokens: int
     request_timeout: float
 
