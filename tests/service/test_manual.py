@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +11,9 @@ import pytest
 
 from twinserve.api.errors import ErrorType
 from twinserve.settings import Settings
+from twinserve_models.kermit.requests import JointRequest, TranslationRequest
+from twinserve_models.options import options_of
+from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,6 +30,10 @@ SCORES = {"confidence", "logprob", "perplexity"}
 COUNTS = {"rounds", "completion_tokens", "cached_tokens"}
 NUMBERS = re.compile(r"\.(attributes|token_logprobs|top_logprobs)\b")
 WORDING = re.compile(r"\.(choices|translations|texts)\b|^reply\.(id|fingerprint)$")
+
+
+def blocks_of(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S)
 
 
 def assert_agrees(shown, real, where="reply"):
@@ -68,7 +77,8 @@ def assert_obeys(request, reply):
             total = sum(token["logprob"] for token in tokens)
             assert result["logprob"] == pytest.approx(total, abs=0.01 * len(tokens))
     for choice in reply.get("choices", []):
-        assert list(choice["attributes"]) == list(request.get("attributes", []))
+        about = [f"about:{request['about']}"] if "about" in request else []
+        assert set(choice["attributes"]) == {*request.get("attributes", []), *about}
 
 
 @pytest.mark.parametrize(("command", "reply"), CALLS)
@@ -80,7 +90,8 @@ def test_a_curl_example_gives_the_reply_that_is_shown(server, command, reply):
     if body := re.search(r"-d '(\{.*\})'", command, re.S):
         for each in (shown, real):
             assert_obeys(json.loads(body[1]), each)
-    if re.search(r"/score\s", command):  # nothing is drawn, and int8 differs little between CPUs
+    # Nothing is drawn, and int8 differs little between CPUs.
+    if re.search(r"/score\s", command) and "results" in shown:
         for page, served in zip(shown["results"], real["results"], strict=False):
             assert page["logprob"] == pytest.approx(served["logprob"], rel=0.05)
             for name, score in page["attributes"].items():
@@ -96,9 +107,42 @@ def test_the_readme_shows_the_three_calls():
 @pytest.mark.parametrize("name", ["python.md", "clients.md"])
 def test_the_python_examples_run(server, library, monkeypatch, name):
     monkeypatch.setattr("twinserve.Twinserve", lambda: library)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text(), re.S)
+    blocks = blocks_of(name, "python")
     assert blocks
     exec("\n".join(blocks).replace("http://localhost:8000", server.url), {})
+
+
+@pytest.mark.skipif(not shutil.which("xgettext"), reason="no GNU gettext on PATH")
+def test_the_small_app_comes_to_speak_czech(run, server):
+    Path("app.py").write_text(*blocks_of("documents.md", "python"))
+    Path("terms.csv").write_text(*blocks_of("documents.md", "csv"))
+    Path("docs").mkdir()
+    Path("docs/index.md").write_text("The **reading list** is long.\n")
+    opening, app, pages = blocks_of("documents.md", "sh")
+    [upload] = [block for block in blocks_of("api.md", "sh") if "/translate/file" in block]
+    upload = upload.replace("localhost:8000", server.url)
+    printed = ""
+    for line in (app + pages + opening + upload).replace("\\\n", "").splitlines():
+        if line.startswith("twinserve "):
+            run(*shlex.split(line)[1:])
+        else:
+            printed += subprocess.check_output(line, shell=True, text=True)
+    greeting, _, books = printed.splitlines()
+    assert "Ada" in greeting
+    assert "Welcome" not in greeting
+    assert "5" in books
+    assert "Leseliste" in Path("docs/de/index.md").read_text()
+    assert "nplurals=3" in Path("out/cs.po").read_text()
+    assert "Language: de" in Path("de.po").read_text()
+
+
+def test_the_commands_for_tables_run(run):
+    Path("products.csv").write_text("id,description\n1,A red chair.\n")
+    Path("pairs.tsv").write_text("en\tde\nA dog runs.\tEin Hund rennt.\nA cat.\tA cat.\n")
+    for line in blocks_of("files.md", "sh")[0].splitlines():
+        run(*shlex.split(line.partition("twinserve ")[2]), stdin="Lovely food\n")
+    assert Path("translated.csv").read_text().startswith("id,description,de,fr,de_confidence")
+    assert [row[:5] for row in Path("clean.tsv").read_text().splitlines()[1:]] == ["A dog"]
 
 
 def test_every_setting_error_and_metric_is_listed(client):
@@ -106,4 +150,19 @@ def test_every_setting_error_and_metric_is_listed(client):
     flags = [f"--{name.replace('_', '-')}" for name in Settings.model_fields]
     metrics = re.findall(r"^# TYPE twinserve_(?!process_)(\w+)", client.get("/metrics").text, re.M)
     names = [*flags, *ErrorType, *metrics]
-    assert [name for name in names if f"`{name}" not in manual] == []
+    assert [name for name in names if f"`{name}" not in manual.replace("`--no-", "`--")] == []
+
+
+def test_every_option_is_in_the_api_page():
+    page = (ROOT / "docs" / "api.md").read_text()
+    requests = (GenerationRequest, ScoreRequest, TranslationRequest, JointRequest)
+    names = [name for request in requests for name in options_of(request)]
+    assert [name for name in names if not re.search(f'[`"]{name}[`"]', page)] == []
+
+
+def test_models_reports_every_limit_of_a_request(client):
+    page = (ROOT / "docs" / "configuration.md").read_text()
+    section = page.partition("## Limits of a request")[2].partition("## ")[0]
+    names = {flag.replace("-", "_") for flag in re.findall(r"`--([\w-]+)`", section)}
+    assert names
+    assert names <= client.get("/models").json()["limits"].keys()
