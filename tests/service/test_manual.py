@@ -118,7 +118,7 @@ def test_the_small_app_comes_to_speak_czech(run, server):
     Path("terms.csv").write_text(*blocks_of("documents.md", "csv"))
     Path("docs").mkdir()
     Path("docs/index.md").write_text("The **reading list** is long.\n")
-    opening, app, pages = blocks_of("documents.md", "sh")
+    opening, app, pages, _ = blocks_of("documents.md", "sh")
     [upload] = [block for block in blocks_of("api.md", "sh") if "/translate/file" in block]
     upload = upload.replace("localhost:8000", server.url)
     printed = ""
@@ -139,7 +139,7 @@ def test_the_small_app_comes_to_speak_czech(run, server):
 def test_the_commands_for_tables_run(run):
     Path("products.csv").write_text("id,description\n1,A red chair.\n")
     Path("pairs.tsv").write_text("en\tde\nA dog runs.\tEin Hund rennt.\nA cat.\tA cat.\n")
-    for line in blocks_of("files.md", "sh")[0].splitlines():
+    for line in (blocks_of("files.md", "sh")[0] + blocks_of("documents.md", "sh")[-1]).splitlines():
         run(*shlex.split(line.partition("twinserve ")[2]), stdin="Lovely food\n")
     assert Path("translated.csv").read_text().startswith("id,description,de,fr,de_confidence")
     assert [row[:5] for row in Path("clean.tsv").read_text().splitlines()[1:]] == ["A dog"]
