@@ -34,6 +34,7 @@ def status_with(client, key):
 
 def test_new_heads_serve_while_a_running_request_keeps_the_old(serve, models, tmp_path):
     client, body = serve(heads=[tmp_path]), STEERED | {"attributes": ["positive"]}
+    succeed(client, "/generate", **body)  # so that both of the next two find the prompt cached
     before = succeed(client, "/generate", **body)
     models.decoders["steering"].held = True
     with ThreadPoolExecutor() as pool:
