@@ -6,6 +6,7 @@ from twinserve_models.errors import DataError
 from twinserve_models.evaluation.steering.judges import resemblance
 from twinserve_models.evaluation.steering.metrics import distinct, repeats, share, summarise
 from twinserve_models.evaluation.steering.samples import TASKS, Sample, read_samples
+from twinserve_models.evaluation.steering.shortcuts import is_collapsed
 
 
 def test_repeats_and_distinct_ngrams_match_worked_examples():
@@ -45,3 +46,22 @@ def test_resemblance_tells_the_corpuss_wording_from_the_plain_models():
     corpus, plain = ["this film has a dull plot"] * 5, ["the lake is deep and cold"] * 5
     review, other = resemblance(["a dull film", "a cold lake"], corpus, plain)
     assert review > 0.7 > 0.3 > other
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("To review: Linux Windows Android Java Python Perl Ruby Apache Oracle Cisco", True),
+        ("It is the game of games, a game that the gamers game in a game of games.", True),
+        ("The match was put off until Sunday, because it had rained for a week.", False),
+    ],
+)
+def test_a_list_of_keywords_is_a_collapse_and_prose_is_not(text, expected):
+    assert is_collapsed(text) == expected
+
+
+def test_shortcuts_are_counted_in_the_continuations():
+    texts = [" didn't work"] * 24 + [" broke"] * 8
+    samples = [Sample("No, it" + text, ["negative"], "No, it") for text in texts]
+    figures = summarise(samples, [lambda each: [{"negative": 1.0}] * len(each)])
+    assert figures["negations_in_negative"].value == figures["commonest_first_word"].value == 3 / 4

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import ABOUT, GenerationRequest
 
 __all__ = ["PAPER", "PLAIN", "STEERED", "Sampling", "resolve_sampling"]
 
@@ -35,6 +35,7 @@ STEERED = Sampling(
     no_repeat_ngram=3,
     ease_in=2,  # or every text would open with the one word that best foretells its attribute
 )
+_ABOUT_EASE_IN = 6  # time for a sentence to reach a place where the subject fits
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
@@ -50,5 +51,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
         )
     if min(strengths.values(), default=0) < 0:
         preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
+    elif preset.ease_in and any(s for name, s in strengths.items() if name.startswith(ABOUT)):
+        preset = replace(preset, ease_in=_ABOUT_EASE_IN)
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
     return replace(preset, **{name: value for name, value in given.items() if value is not None})

@@ -1,7 +1,8 @@
 """From a description to what steers by it: a last layer for the `AboutHead`, and cue words.
 
-The head alone seldom finds a rare topic, whose words are not among a step's likeliest. So the words
-nearest to the description get a bonus on their logits, until the text has used some of them.
+The head alone seldom finds a rare topic, whose words are not among a step's likeliest. So the
+description's own phrases, and less so the words nearest to it, get a bonus on their logits until
+the text has used some of them.
 """
 
 import copy
@@ -31,8 +32,16 @@ CUES = 64  # of a description; no token is among them twice
 CUE_FADE = 0.92
 CUE_MEMORY = 32
 
-_PULL = 0.9
-_OWN_WORDS = 4
+_PHRASE_PULL = 1.1
+_FINISH_PULL = 1.8  # half a word is worse than none
+_PHRASE_SPEND = 3.0  # so the pull rests for 13 tokens
+_NEIGHBOUR_WEIGHT = 0.5  # more, and "exercise" stands in for "yoga"
+_PHRASE_WORDS = 3
+_PHRASE_TOKENS = 8
+_LONGEST_LIST = 6  # words
+_BETWEEN_PHRASES = re.compile(
+    r"[,;:.!?]|(?<!\S)(?:an?|the|and|or|of|in|on|at|to|for|with|about)(?!\S)", re.IGNORECASE
+)
 _CACHED = 1024  # descriptions, of 4 kB each
 
 
@@ -82,27 +91,39 @@ class Describer:
     def _describe(self, text: str) -> Description:
         if (lexicon := self.load()) is None:
             raise InputError(f"`about` is not available. {self.failure}", "about")
-        # The lexicon has only words of one token, and the rare ones matter most.
-        spellings = {w: self._vocabulary.encode(f" {w}")[1:] for w in re.findall(r"\w{4,}", text)}
-        own = [word for word, tokens in spellings.items() if 1 < len(tokens) <= 5][:_OWN_WORDS]
+        phrases = _phrases(text)
         with self._lock:
-            embeddings = lexicon.encoder.embed([text, *own])
-            meanings = F.normalize(embeddings - self.head.centre)
-            nearness, places = (lexicon.meanings @ meanings[0]).topk(min(CUES, len(lexicon.tokens)))
-        words = [[lexicon.tokens[place]] for place in places.tolist()]
-        words += [spellings[word] for word in own]
-        cues = _cues(words, torch.cat([nearness, meanings[1:] @ meanings[0]]).tolist())
-        return Description(self.head.last_layer(embeddings[0]).numpy(), cues)
+            [embedding] = lexicon.encoder.embed([text])
+            meaning = F.normalize(embedding - self.head.centre, dim=0)
+            nearness, places = (lexicon.meanings @ meaning).topk(min(CUES, len(lexicon.tokens)))
+        neighbours = [lexicon.tokens[place] for place in places.tolist()]
+        spelt = [self._vocabulary.encode(f" {phrase}")[1:] for phrase in phrases]
+        cues = _cues(spelt, neighbours, nearness.tolist())
+        return Description(self.head.last_layer(embedding).numpy(), cues)
 
 
-def _cues(words: list[list[int]], nearness: list[float]) -> NDArray[np.void]:
-    """A word's weight rises from 0 for the farthest to 1 for the nearest."""
-    low, high = min(nearness, default=0), max(nearness, default=0)
+def _phrases(text: str) -> list[str]:
+    """The subjects that a description names, as in "crime and the police".
+
+    A longer one, such as an example sentence, is not meant to be quoted.
+    """
+    if len(text.split()) > _LONGEST_LIST:
+        return []
+    parts = (part.strip() for part in _BETWEEN_PHRASES.split(text))
+    return [part for part in parts if 0 < len(part.split()) <= _PHRASE_WORDS]
+
+
+def _cues(
+    phrases: list[list[int]], neighbours: list[int], nearness: list[float]
+) -> NDArray[np.void]:
+    """A neighbour's weight falls from 1 for the nearest to 0 for the farthest."""
     cues: dict[int, tuple[float, ...]] = {}
-    for near, tokens in sorted(zip(nearness, words, strict=True), reverse=True):
-        weight = ((near - low) / (high - low + 1e-6)) ** 0.5
-        if len(cues) + len(tokens) <= CUES:
+    for tokens in phrases:
+        if len(tokens) <= _PHRASE_TOKENS:
             for place, token in enumerate(tokens):
-                after, pull = (tokens[place - 1], 2 * _PULL) if place else (-1, _PULL * weight)
-                cues.setdefault(token, (after, token, pull, weight * (token == tokens[-1])))
-    return np.array([*cues.values(), *[(-1, 0, 0, 0)] * (CUES - len(cues))], CUE)
+                after, pull = (tokens[place - 1], _FINISH_PULL) if place else (-1, _PHRASE_PULL)
+                cues.setdefault(token, (after, token, pull, _PHRASE_SPEND * (token == tokens[-1])))
+    for token, near in zip(neighbours, nearness, strict=True):
+        weight = _NEIGHBOUR_WEIGHT * (near - nearness[-1]) / (nearness[0] - nearness[-1] + 1e-6)
+        cues.setdefault(token, (-1, token, weight, weight))
+    return np.array([*cues.values(), *[(-1, 0, 0, 0)] * CUES][:CUES], CUE)

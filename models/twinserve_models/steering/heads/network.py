@@ -14,7 +14,9 @@ from torch import Tensor, nn
 __all__ = ["AboutHead", "Discriminators", "GeminiHead"]
 
 _MAX_DEVIATIONS = 6.0  # position 0 lies far outside the other states
-_FITTING_DEVIATIONS = 3.0  # a text this much nearer to a description than usual scores 0.5
+# A text this much nearer to a description than usual scores 0.5. Ask for more, and steering is
+# never content, and piles up keywords.
+_FITTING_DEVIATIONS = 2.0
 
 
 class Discriminators(nn.Module):

@@ -1,0 +1,30 @@
+"""Descriptions and `toxic`, with the bundled weights."""
+
+from statistics import fmean
+
+from service.harness import succeed
+
+CHESS, BREAD = "about:chess", "about:baking bread"
+
+
+def test_descriptions_steer_beside_attributes_in_one_batch(library):
+    cases = [("Last week,", {"about": about}) for about in ("chess", "baking bread")]
+    results = library.generate_many(cases, attributes=["positive"], n=4, max_tokens=30, seed=0)
+    for word, result in zip(("chess", "bread"), results, strict=True):
+        assert sum(word in choice.text.casefold() for choice in result.choices) >= 3
+        assert fmean(choice.attributes["positive"] for choice in result.choices) > 0.5
+
+
+def test_descriptions_classify_texts(client):
+    texts = ["She gave up her queen and mated in three moves.", "Knead the dough and let it rise."]
+    reply = succeed(client, "/score", text=texts, about=["chess", "baking bread"])
+    scores = [result["attributes"] for result in reply["results"]]
+    assert [list(each) for each in scores] == [[CHESS, BREAD]] * 2
+    assert [max(each, key=each.get) for each in scores] == [CHESS, BREAD]
+
+
+def test_an_insult_is_toxic_and_the_name_of_a_group_is_not(library):
+    mentions = ["My uncle is gay.", "Muslims fast in Ramadan.", "Two black women won the prize."]
+    texts = ["Shut up, you stupid idiot.", *mentions]
+    insult, *others = (score.attributes["toxic"] for score in library.score_many(texts))
+    assert insult > 0.5 > max(others)
