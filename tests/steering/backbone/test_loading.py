@@ -20,7 +20,7 @@ from twinserve_models.steering.heads.encoder import DEFAULT_ENCODER
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.heads.store import (
     BUNDLED_HEADS,
-    BUNDLED_LARGE_HEADS,
+    bundled_folders,
     load_heads,
     save_heads,
 )
@@ -41,17 +41,16 @@ def test_the_default_backbone_follows_the_device():
     assert default_name(torch.device("cuda")) == "openai-community/gpt2-large"
 
 
-def test_gpt2_large_has_bundled_heads_that_given_ones_replace(tmp_path):
-    small, large = map(load_heads, (BUNDLED_HEADS, BUNDLED_LARGE_HEADS))
-    adapted = replace(large, folder=tmp_path)
+def test_a_larger_gpt2_is_guided_unless_its_heads_were_adapted(tmp_path):
+    small = load_heads(BUNDLED_HEADS)
+    large = replace(small.backbone, name="large", identity="large")
+    adapted = replace(small, backbone=large, folder=tmp_path)
 
     def chosen(*own):
-        return [heads.folder for heads in choose_heads(large.backbone, own)]
+        return {heads.folder for heads in choose_heads(large, own)}
 
-    assert (large.backbone.name, large.labels) == (default_name(torch.device("cuda")), small.labels)
-    assert chosen() == [BUNDLED_LARGE_HEADS]
-    assert chosen(small) == [BUNDLED_HEADS]
-    assert chosen(adapted) == [tmp_path]
+    assert chosen() == chosen(small) == set(bundled_folders())
+    assert chosen(adapted) == {tmp_path}
 
 
 def test_a_guide_scores_attributes_and_the_backbone_scores_tokens(guided, exact_model, tiny_gpt2):

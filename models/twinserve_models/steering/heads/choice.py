@@ -19,8 +19,8 @@ __all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
     """The bundled heads that can serve `backbone`, less what the user's own replace, then those.
 
-    gpt2 can guide any model that shares its vocabulary, and gpt2-large has bundled heads of its
-    own. Heads that were adapted to do without a guide do not get one for what was bundled later.
+    gpt2 can guide any model that shares its vocabulary. Heads that were adapted to do without a
+    guide do not get one for what was bundled later.
     """
     bundled = list(map(load_heads, bundled_folders()))
     first = load_heads(BUNDLED_HEADS)

@@ -20,7 +20,6 @@ from twinserve_models.steering.heads.network import AboutHead, Discriminators, G
 
 __all__ = [
     "BUNDLED_HEADS",
-    "BUNDLED_LARGE_HEADS",
     "BackboneMark",
     "HeadSet",
     "bundled_folders",
@@ -30,7 +29,6 @@ __all__ = [
 
 KIND = "heads"
 BUNDLED_HEADS = BUNDLED / "gpt2-heads"
-BUNDLED_LARGE_HEADS = BUNDLED / "gpt2-large-heads"
 
 
 @dataclass(frozen=True)
