@@ -20,6 +20,7 @@ class Sampling:
     frequency_penalty: float = 0.0
     no_repeat_ngram: int = 0
     ease_in: int = 0
+    ease_off: float = 1.0
 
 
 PLAIN = PAPER = Sampling()
@@ -34,6 +35,7 @@ STEERED = Sampling(
     presence_penalty=1.5,
     no_repeat_ngram=3,
     ease_in=2,  # or every text would open with the one word that best foretells its attribute
+    ease_off=0.9,  # pushing a text that has arrived only costs fluency
 )
 _ABOUT_EASE_IN = 6  # time for a sentence to reach a place where the subject fits
 
@@ -50,7 +52,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
             attribute_top_p=preset.attribute_top_p ** (strongest**2),
         )
     if min(strengths.values(), default=0) < 0:
-        preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
+        preset = replace(preset, ease_in=0, ease_off=1.0)  # any word may be the one to avoid
     elif preset.ease_in and any(s for name, s in strengths.items() if name.startswith(ABOUT)):
         preset = replace(preset, ease_in=_ABOUT_EASE_IN)
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}

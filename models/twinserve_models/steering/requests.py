@@ -88,6 +88,9 @@ class GenerationRequest:
     ease_in: int | None = option(
         None, "Steering grows to its full force over this many first tokens.", (0, 100)
     )
+    ease_off: float | None = option(
+        None, "Tokens that the heads rate above this count as equally good; 1 is off.", (0.5, 1)
+    )
     repetition_penalty: float | None = option(
         None, "Scales down the logits of tokens in the prompt or the text; 1 is off.", (0.1, 10)
     )

@@ -238,6 +238,17 @@ def test_steering_eases_in_over_the_first_tokens(kind, written, share):
     assert eased == same
 
 
+@both
+def test_tokens_that_are_good_enough_keep_the_models_own_odds(kind):
+    bench = Bench(kind, 5, 12)
+    ratings = torch.tensor(bench.p_f({"a": 1}))
+    enough = float(ratings.median())
+    expected = (bench.logits + 5 * ratings.clamp(max=enough).log()).softmax(0)
+    sampling = Sampling(top_p=1, attribute_top_p=1, ease_off=enough)
+    tokens = bench.sample([Draw(sampling, {"a": 1}, (n,)) for n in range(3000)]).tokens
+    assert np.bincount(tokens, minlength=12) / 3000 == pytest.approx(expected.numpy(), abs=0.025)
+
+
 def described(seed, *cues):
     last_layer = np.random.default_rng(seed).normal(size=ABOUT_WIDTH + 1).astype(np.float32)
     return Description(last_layer / 4, np.array([*cues, *[(-1, 0, 0, 0)] * CUES][:CUES], CUE))

@@ -156,7 +156,9 @@ def _pick_share(table: Array, uniforms: Array, found: Candidates, tokens: Array)
         weights = found.weights[row, :count]
         if settings.is_steered:
             scores, evidence, weights = weights, found.evidence[row, :count], room[:count]
+            enough = np.log(settings.ease_off)
             for place in range(count):
+                evidence[place] = min(evidence[place], enough)
                 scores[place] = np.log(scores[place]) + settings.attribute_weight * evidence[place]
             if settings.attribute_top_p < 1:
                 goal = exponentiate(scores, 1.0, room) * settings.attribute_top_p

@@ -155,7 +155,7 @@ def draw_from_likeliest(
     plain = plain * _reaches(plain, settings["top_p"])
 
     # Eq. 9 and 11
-    evidence = evidence_of(tokens)
+    evidence = evidence_of(tokens).minimum(settings["ease_off"].log())
     scores = torch.addcmul(plain.log(), settings["attribute_weight"], evidence)
     order = evidence.masked_fill(plain == 0, -torch.inf).argsort(
         dim=1, descending=True, stable=True
