@@ -52,7 +52,7 @@ def test_resemblance_tells_the_corpuss_wording_from_the_plain_models():
     ("text", "expected"),
     [
         ("To review: Linux Windows Android Java Python Perl Ruby Apache Oracle Cisco", True),
-        ("It is the game of games, a game that the gamers game in a game of games.", True),
+        ("It is the market of markets, a market that the marketers market in a market.", True),
         ("The match was put off until Sunday, because it had rained for a week.", False),
     ],
 )

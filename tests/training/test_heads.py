@@ -78,6 +78,17 @@ def test_the_classifier_figure_is_that_of_score(default_model):
         classify(default_model, [*examples, Example("Goal!", "sports", "")], lambda *_: None)
 
 
+def test_a_data_set_is_measured_by_the_classifier_that_it_teaches(moods, tmp_path):
+    test = tmp_path / "test.csv"
+    test.write_text("text,label\na lovely one,glad\nan awful one,sad\na poor one,glad\n")
+    figures = json.loads(twinserve("eval", "classifier", test, "--fit", moods, "--fit-rows", 40))
+    assert figures["fitted_to"] == 40
+    assert figures["accuracy"]["value"] == pytest.approx(2 / 3, abs=0.001)
+    test.write_text("text,label\na lovely one,glad\nan odd one,puzzled\n")
+    with pytest.raises(DataError, match="labelled only glad, sad"):
+        twinserve("eval", "classifier", test, "--fit", moods)
+
+
 def test_a_recipe_trains_heads_that_the_evaluations_take(moods, tiny_llama, tmp_path):
     recipe, out = tmp_path / "recipe.toml", tmp_path / "heads"
     source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
@@ -92,6 +103,23 @@ def test_a_recipe_trains_heads_that_the_evaluations_take(moods, tiny_llama, tmp_
     recipe.write_text(recipe.read_text().replace("steps", "epochs"))
     with pytest.raises(DataError, match=r"recipe.toml: .*'epochs'"):
         twinserve("train", "heads", recipe, "--out", out, "--model", tiny_llama)
+
+
+def test_a_recipe_goes_on_from_a_head_with_templates_and_drops_a_label(moods, tiny_llama, tmp_path):
+    def train(out, head, source=""):
+        sources = f'[{{ file = "moods.txt", rows = 40, max_tokens = 16 }}, {source}]'
+        recipe = tmp_path / "recipe.toml"
+        recipe.write_text(f'terms = ""\n[[heads]]\nsteps = 9\n{head}\nsources = {sources}')
+        return twinserve("train", "heads", recipe, "--out", tmp_path / out, "--model", tiny_llama)
+
+    train("first", "width = 8")
+    filled = '{ templates = ["a {}"], fill = ["b", "c"], label = "sad", rows = 9, max_tokens = 4 }'
+    output = train("second", 'start = "first"\ndrop = ["glad"]\nneutral = [" the"]', filled)
+    assert "sad: trained on 20" in output
+    [head] = load_heads(tmp_path / "second").heads
+    assert (head.labels, head.width) == (["sad"], 8)
+    with pytest.raises(LoadError, match="second has no head for glad, sad"):
+        train("third", 'start = "second"')
 
 
 @pytest.mark.parametrize("typed", ["Very good", " VERY\xa0GOOD.", "very  good\u200b"])

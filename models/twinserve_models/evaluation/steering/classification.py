@@ -1,4 +1,4 @@
-"""How often the attribute scores of whole texts pick their labels."""
+"""How often the heads, or a classifier that a data set taught, pick the labels of texts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from twinserve_models.data.features import Report, read_states
 from twinserve_models.data.labelled import Example
 from twinserve_models.errors import DataError
+from twinserve_models.evaluation.steering.judges import word_classifier
 from twinserve_models.evaluation.steering.metrics import Estimate, share
 from twinserve_models.metrics.labels import predict_label
 from twinserve_models.steering.model import SteeredModel
 
-__all__ = ["Classification", "classify"]
+__all__ = ["Classification", "classify", "taught_accuracy"]
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,13 @@ def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -
         outcomes.append(predict_label(head, states) == example.label)
         report("Scoring texts", len(outcomes), len(examples))
     return Classification(share(outcomes), sum(len(text) > model.context_length for text in texts))
+
+
+def taught_accuracy(lessons: Sequence[Example], examples: Sequence[Example]) -> Estimate:
+    """What a data set is worth: how often TF-IDF, fitted to it, is right on `examples`."""
+    known = {lesson.label for lesson in lessons}
+    if not examples or not known >= {example.label for example in examples}:
+        raise DataError(f"The test file needs texts labelled only {', '.join(sorted(known))}.")
+    rate = word_classifier([each.text for each in lessons], [each.label for each in lessons])
+    verdicts = zip(examples, rate([example.text for example in examples]), strict=True)
+    return share([max(own, key=own.__getitem__) == example.label for example, own in verdicts])
