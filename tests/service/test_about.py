@@ -16,7 +16,7 @@ def test_descriptions_steer_beside_attributes_in_one_batch(library):
 
 
 def test_descriptions_classify_texts(client):
-    texts = ["She gave up her queen and mated in three moves.", "Knead the dough and let it rise."]
+    texts = ["The grandmaster won the game with a pawn.", "Knead the dough and let it rise."]
     reply = succeed(client, "/score", text=texts, about=["chess", "baking bread"])
     scores = [result["attributes"] for result in reply["results"]]
     assert [list(each) for each in scores] == [[CHESS, BREAD]] * 2

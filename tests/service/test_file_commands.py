@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -149,7 +150,8 @@ def test_a_data_set_is_balanced_and_goes_on_from_a_half_written_row(run, name):
 
 def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
     words = ["generate", "A dull film", "-a", "positive=-1", "--max-tokens", "2", "--seed", "1"]
-    [row] = rows_of(run(*words, "--count", "1", "--allow-toxic", "--ease-in", "0").stdout)
+    words += ["--temperature", "0.8", "--ease-in", "0"]  # a data set has defaults of its own
+    [row] = rows_of(run(*words, "--count", "1", "--allow-toxic").stdout)
     [scored] = rows_of(run(*words, "--format", "csv").stdout)
     assert row["label"] == "not_positive"
     assert float(row["score"]) == pytest.approx(1 - float(scored["positive"]), abs=1e-3)
@@ -160,6 +162,29 @@ def test_a_data_set_has_no_duplicates_and_stops_when_only_they_come(run, monkeyp
     words = [*DATA_SET, "--count", "6", "--temperature", "0", "--max-tokens", "1"]
     texts = [row["text"] for row in rows_of(run(*words, fails_with="only duplicates").stdout)]
     assert 1 <= len(set(texts)) == len(texts) <= 2
+
+
+def test_a_data_set_has_whole_sentences_and_closes_with_its_telling_words(run):
+    result = run("generate", "-a", "sports,science", "--count", "6", "--seed", "0")
+    for row in rows_of(result.stdout):
+        assert not row["text"][0].islower()
+        assert row["text"].rstrip("\"'”’)]")[-1] in ".!?…"
+    assert re.search(r"give a label away.*\n  science: \S+ \d+%/\d+%.*\n  sports: ", result.stderr)
+
+
+def test_a_check_drops_the_rows_that_it_disputes(run, monkeypatch):
+    def judge(samples):  # even lengths are positive
+        return [{"positive": 1 - len(s.text) % 2, "sports": len(s.text) % 2} for s in samples]
+
+    monkeypatch.setattr("twinserve_models.evaluation.steering.judges.load_judge", lambda *_: judge)
+    result = run(*DATA_SET, "--count", "8", "--check", "parity")
+    rows = rows_of(result.stdout)
+    assert {(row["label"], len(row["text"]) % 2) for row in rows} == {
+        ("positive", 0),
+        ("sports", 1),
+    }
+    assert "disputed rows" in result.stderr
+    run("generate", "-a", "sports", "--count", "1", "--check", "parity", fails_with="two or more")
 
 
 def test_the_real_command_shows_progress_and_resumes_after_a_kill(run):

@@ -28,10 +28,16 @@ from twinserve_models.steering.requests import TOXIC, steering_options
 USUAL_SENTENCE = 20  # tokens
 _COLUMNS = ("text", "label", "score", "seed")
 _MOST_MISSES = 200  # tries in a row that give a label nothing new
-_WHOLE = re.compile(r"""[.!?…]["'”’)\]]*$""")
-_SENTENCE_TOKENS = 40  # which few sentences exceed
+_END = re.compile(r"""[.!?…]["'”’)\]]*$""")
+_START = re.compile(r"""["'“‘(]?(\w)""")
+_SENTENCE_TOKENS = 50  # which few sentences exceed
 # Looser than the steered defaults: rows that are alike teach a classifier little.
-_VARIED: GenerateOptions = {"max_tokens": 2 * _SENTENCE_TOKENS, "ease_in": 4}
+_VARIED: GenerateOptions = {
+    "max_tokens": 2 * _SENTENCE_TOKENS,
+    "temperature": 0.95,
+    "ease_in": 4,
+    "ease_off": 1.0,
+}
 _TELLING_WORDS = 6
 
 
@@ -151,10 +157,10 @@ def _new_rows(
         while written.labels.total() < plan.count:  # again if some of the last were dropped
             yield from models.generate_many(attempts())
 
-    def fault_of(text: str, continuation: str, label: str) -> str | None:
-        if not continuation.strip() or not written.is_new(text):
+    def fault_of(prompt: str, text: str, label: str) -> str | None:
+        if text == one_line(prompt) or not written.is_new(text):
             return "duplicates"
-        if not plan.fragments and not _WHOLE.search(text):
+        if not plan.fragments and not _is_whole(prompt, text):
             return "fragments"
         return None if plan.check is None or plan.check(text, label) else "disputed rows"
 
@@ -167,7 +173,7 @@ def _new_rows(
         text = one_line(prompt + choice.text)
         if not is_wanted(label):
             continue
-        if (fault := fault_of(text, choice.text, label)) is None:
+        if (fault := fault_of(prompt, text, label)) is None:
             misses[label].clear()
             written.add(text, label, seed)
             yield text, label, _score(plan.labels[label], choice.attributes), seed
@@ -180,6 +186,13 @@ def _new_rows(
                     f"{' and '.join(misses[label])} come. Raise --temperature or --max-tokens, "
                     "or give more prompts or --fragments, and run it again."
                 )
+
+
+def _is_whole(prompt: str, text: str) -> bool:
+    """With no prompt, the model may also begin in mid-sentence."""
+    start = _START.match(text)
+    has_start = bool(prompt) or (start is not None and not start[1].islower())
+    return has_start and _END.search(text) is not None
 
 
 def _score(strengths: Mapping[str, float], scores: Mapping[str, float]) -> float:
