@@ -6,6 +6,7 @@ import torch
 from twinserve_models.evaluation.steering.judges import load_judge
 from twinserve_models.evaluation.steering.metrics import summarise
 from twinserve_models.evaluation.steering.samples import SENTIMENTS, Protocol, Task, generate
+from twinserve_models.steering.heads.store import bundled_folders
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
 
 JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -29,6 +30,16 @@ def test_strength_is_a_dial(default_model):
         for result in default_model.generate(requests)
     )
     assert away < plain < towards
+
+
+def test_a_denied_fault_is_praise(default_model):
+    texts = ["I had no problems at all, nothing to complain about.", "I did not like it."]
+    praise, blame = default_model.score([ScoreRequest(text=text) for text in texts])
+    assert praise.attributes["positive"] > 0.5 > blame.attributes["positive"]
+
+
+def test_the_bundled_heads_stay_under_8_mb():
+    assert sum(f.stat().st_size for folder in bundled_folders() for f in folder.iterdir()) < 8e6
 
 
 def test_scores_classify_plain_cases(default_model):
