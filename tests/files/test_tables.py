@@ -25,7 +25,10 @@ def contents(table):
     ("text", "encoding"),
     [
         *((CZECH, encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32", "cp1250")),
-        *((text, "cp1252") for text in (FRENCH, GERMAN)),
+        *(
+            (text, "cp1252")
+            for text in (FRENCH, GERMAN, "Le père est très âgé.", "It costs £5 each.")
+        ),
         ("Use File→Export for €5.", "utf-8"),
     ],
 )
@@ -51,8 +54,9 @@ def test_a_guess_names_the_first_line_that_is_not_utf8(caplog):
     assert "file, line 3: this is not UTF-8" in caplog.text
 
 
-def test_lines_of_a_compressed_file_split_only_at_line_ends(tmp_path):
-    path = tmp_path / "corpus.en.gz"
+@pytest.mark.parametrize("name", ["corpus.en.gz", "corpus.en"])
+def test_lines_of_a_compressed_file_split_only_at_line_ends(tmp_path, name):
+    path = tmp_path / name
     path.write_bytes(gzip.compress("a\u2028b\r\rc\n".encode()))
     assert read_lines(path) == ["a\u2028b", "", "c"]
     path.write_bytes(path.read_bytes()[:-9])

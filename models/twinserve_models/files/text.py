@@ -6,8 +6,10 @@ import gzip
 import io
 import logging
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +20,32 @@ from twinserve_models.errors import DataError
 MAX_FILE_BYTES = 2**30  # after decompression
 
 _log = logging.getLogger(__name__)
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_GUESSES = ["utf_16", "utf_32", "cp1252", "cp1250"]
+_COMPRESSED = (".gz", ".bz2", ".xz")
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]1AY&SY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_GUESSES = ["utf_16", "utf_32", "cp1252"]
+# Offered cp1250, charset-normalizer reads `père` as `pčre`. Western text hardly has these bytes.
+_CENTRAL_LETTER = re.compile("[řŘěýšŠžŽťłą]".encode("cp1250"))
 _ADVICE = "Save it as UTF-8 text, or name its encoding with --encoding."
 
 
 def format_of(path: Path) -> str:
     """The suffix that tells the format: `.tsv` for `pairs.TSV.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
-    """The file's content, decompressed if its name ends in .gz, .bz2 or .xz."""
+    """The file's content, decompressed if it is gzip, bzip2 or xz."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-            content: bytes = stream.read(limit + 1)
+        with path.open("rb") as file:
+            openers = (each for mark, each in _OPENERS.items() if re.match(mark, file.peek(10)))
+            with next(openers, nullcontext)(file) as stream:
+                content: bytes = stream.read(limit + 1)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        cause = getattr(error, "strerror", None) or f"this is a truncated or no {path.suffix} file"
+        cause = getattr(error, "strerror", None) or "the compressed file is truncated or damaged"
         raise DataError(f"{path}: {cause}.") from error
     if len(content) > limit:
         raise DataError(f"{path} holds more than {limit:,} bytes. Split it.")
@@ -76,7 +87,8 @@ def _encoding_of(content: bytes, source: str) -> str:
     except UnicodeDecodeError:
         number = content.count(b"\n", 0, stream.tell() - 1) + 1
         problem = f"{source}, line {number}: this is not UTF-8"
-        if (guess := from_bytes(content, cp_isolation=_GUESSES).best()) is None:
+        guesses = [*_GUESSES, "cp1250"] if _CENTRAL_LETTER.search(content) else _GUESSES
+        if (guess := from_bytes(content, cp_isolation=guesses).best()) is None:
             raise DataError(f"{problem}. {_ADVICE}") from None
         if not guess.encoding.startswith("utf"):
             _log.warning("%s, so it is read as %s. Wrong? %s", problem, guess.encoding, _ADVICE)
