@@ -126,10 +126,24 @@ def test_a_bad_row_is_named_and_loses_no_other(name, text):
     assert (len(errors), contents(table)[1:]) == (1, [["a", "1"], ["b", "3"]])
 
 
-def test_a_json_array_is_a_table():
+def test_a_json_array_is_a_table_and_so_are_indented_objects():
     records = [{"text": "a", "label": True}, {"text": "b"}]
-    table = parse_table(json.dumps(records, indent=2).encode(), "data.json")
-    assert contents(table) == [["text", "label"], ["a", "true"], ["b", ""]]
+    objects = "\n".join(json.dumps(record, indent=2) for record in records)
+    for text in (json.dumps(records, indent=2), objects):
+        table = parse_table(text.encode(), "data.json")
+        assert contents(table) == [["text", "label"], ["a", "true"], ["b", ""]]
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('a;b\n"1\n2\n3\n4";x\n', [["a", "b"], ["1\n2\n3\n4", "x"]]),
+        ("Title\n\n\n\n\na;b\n1;2\n", [["a", "b"], ["1", "2"]]),
+        ("Hi, you;Hallo, du\nYes, sir;Ja\n", [["Hi, you", "Hallo, du"], ["Yes, sir", "Ja"]]),
+    ],
+)
+def test_the_separator_is_found_with_no_known_name_beside_it(text, rows):
+    assert contents(parse_table(text.encode(), "data.csv")) == rows
 
 
 def test_a_workbook_is_read_from_its_fullest_sheet(tmp_path):

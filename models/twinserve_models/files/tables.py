@@ -137,16 +137,16 @@ def _header_index(rows: Sequence[Row], expected: set[str]) -> int:
 def _delimited_rows(
     sample: list[str], rest: Iterator[str], suffix: str, expected: set[str], reject: _Reject
 ) -> Iterator[Row]:
+    csv.field_size_limit(MAX_FILE_BYTES)
     if declared := re.match(r'"?sep=(.)', "".join(sample[:1])):  # Excel's own hint
         separator, sample[0] = declared[1], "\n"
     else:
-        separator = _separator(sample[:_MAX_TITLE_ROWS], suffix, expected)
+        separator = _separator(sample[: 10 * _MAX_TITLE_ROWS], suffix, expected)
     text = "".join(sample)
     if separator == "\t" and (_CORPUS_CELL.search(text) or not _SPREADSHEET_CELL.search(text)):
         for number, line in enumerate(chain(sample, rest), 1):
             yield Row(number, line.rstrip("\n").split("\t"))
         return
-    csv.field_size_limit(MAX_FILE_BYTES)
     lines, position = [*sample, *rest], 0
     while position < len(lines):
         unread = (lines[number] for number in range(position, len(lines)))
@@ -160,24 +160,30 @@ def _delimited_rows(
 
 
 def _separator(top: Sequence[str], suffix: str, expected: set[str]) -> str:
-    """The one that stands beside a column's name, or else on the most lines."""
+    """The one that stands beside a column's name, or else cuts the most rows alike."""
+    if suffix == ".tsv" and "\t" in "".join(top):
+        return "\t"
 
-    def lines_with(separator: str) -> tuple[bool, int]:
-        rows = [line.replace('"', "").split(separator) for line in top if separator in line]
-        return any(expected & set(map(_normal, cells)) for cells in rows), len(rows)
+    def fit(separator: str) -> tuple[bool, float]:
+        rows = list(islice(filter(any, csv.reader(top, delimiter=separator)), _MAX_TITLE_ROWS))
+        cut = [cells for cells in rows if len(cells) > 1]
+        alike = max(Counter(map(len, cut)).values(), default=0) / max(1, len(rows))
+        return any(expected & set(map(_normal, cells)) for cells in cut), alike
 
-    separator = max("\t,;|" if suffix == ".tsv" else ",;\t|", key=lines_with)
-    is_named, count = lines_with(separator)
-    stands_alone = count < len(top) / 2 or any(_normal(s.strip('"\n')) in expected for s in top)
+    separator = max("\t;,|", key=fit)
+    is_named, alike = fit(separator)
+    stands_alone = alike < 0.5 or any(_normal(line.strip('"\n')) in expected for line in top)
     return "\x1d" if stands_alone and not is_named else separator  # one column: nothing cuts it
 
 
 def _json_rows(text: str, source: str, reject: _Reject) -> Iterator[Row]:
-    """From JSON Lines, or from one array."""
+    """From JSON Lines, one array, or objects that are spread over lines, as jq writes them."""
+    if re.match(r"\s*\{ *\n", text):
+        text = "[{}]".format(re.sub(r"(?m)^\}(?=\s*\{)", "},", text))
     is_array, records = text.lstrip().startswith("["), []
     for line, piece in enumerate([text] if is_array else text.split("\n"), 1):
         try:
-            value = json.loads(piece.strip(" ,") or "[]", strict=False)
+            value = json.loads(piece.strip(" \t,") or "[]", strict=False)
         except (ValueError, RecursionError) as error:
             problem = f"this is not valid JSON ({getattr(error, 'msg', 'too large')})."
             reject(line + getattr(error, "lineno", 1) - 1, f"{problem} Put each object on a line.")
