@@ -170,3 +170,20 @@ def test_a_line_break_that_excel_escaped_is_a_line_break(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "data.xlsx")
     assert contents(read_table(tmp_path / "data.xlsx")) == [["text"], ["One\ntwo"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "message"),
+    [
+        ("XFD1", "x", "10,000 cells"),
+        ("A20000", "x", "10,000 cells"),
+        ("A2", "&" * 32_000, "unpacks"),
+    ],
+    ids=["wide", "long", "packed"],
+)
+def test_a_small_workbook_cannot_grow_past_the_limit(cell, value, message):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active[cell] = value
+    book.save(file)
+    with pytest.raises(DataError, match=message):
+        parse_table(file.getvalue(), "data.xlsx", max_cells=10_000)

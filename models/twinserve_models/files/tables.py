@@ -5,6 +5,7 @@ import io
 import json
 import re
 import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,10 +17,12 @@ from twinserve_models.errors import DataError
 from twinserve_models.files.text import MAX_FILE_BYTES, decode_lines, format_of, read_bytes
 
 MAX_ROWS = 5_000_000
+MAX_CELLS = 500_000_000  # empty ones too, which cost a file nothing
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 _SAMPLE_LINES = 10_000
 _MAX_TITLE_ROWS = 20
+_CELL_BYTES = 16  # that a workbook may unpack to, for each cell that it may have
 # In a corpus a quote is an ordinary character, but a spreadsheet quotes TSV as it does CSV.
 _SPREADSHEET_CELL = re.compile(r'\A"|(?<![^\t\n])"[^"\t\n]*(?:""|\n[^"\t]*"(?![^\t\n]))')
 _CORPUS_CELL = re.compile(r'(?<![^\t\n])"[^"\t\n]+"[^"\t\n]')
@@ -58,9 +61,11 @@ def parse_table(
     encoding: str | None = None,
     expected: Collection[str] = (),
     on_bad_row: Callable[[DataError], None] | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Table:
     """All of `stream_table`, less the empty columns that spreadsheets pad their rows with."""
-    rows = list(islice(stream_table(content, source, encoding, expected, on_bad_row), MAX_ROWS + 2))
+    stream = stream_table(content, source, encoding, expected, on_bad_row, max_cells)
+    rows = list(islice(_up_to(max_cells, stream, source), MAX_ROWS + 2))
     if len(rows) > MAX_ROWS + 1:
         raise DataError(f"{source} has more than {MAX_ROWS:,} rows. Split it.")
     used = [c for c in range(len(rows[0].cells)) if any(row.cells[c].strip() for row in rows)]
@@ -74,6 +79,7 @@ def stream_table(
     encoding: str | None = None,
     expected: Collection[str] = (),
     on_bad_row: Callable[[DataError], None] | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Iterator[Row]:
     """The header, then the rows, less title rows, blank rows and repeats of the header.
 
@@ -91,13 +97,23 @@ def stream_table(
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError(f"{source} is an old or protected Excel file. Save it as plain .xlsx.")
     if content.startswith(b"PK\x03\x04"):
-        return _under_header(_sheet_rows(content, source), source, names, reject)
+        return _under_header(_sheet_rows(content, source, max_cells), source, names, reject)
     lines = decode_lines(content, source, encoding)
     sample = list(islice(lines, _SAMPLE_LINES))
     if suffix in (".json", ".jsonl", ".ndjson") or JSON_START.match("".join(sample)):
         return _json_rows("".join(chain(sample, lines)), source, reject)
     rows = _delimited_rows(sample, lines, suffix, names, reject)
     return _under_header(rows, source, names, reject)
+
+
+def _up_to(max_cells: int, rows: Iterable[Row], source: str) -> Iterator[Row]:
+    cells = 0
+    for row in rows:
+        if (cells := cells + max(1, len(row.cells))) > max_cells:
+            raise DataError(
+                f"{source} has more than {max_cells:,} cells. Remove its empty columns and rows."
+            )
+        yield row
 
 
 def _under_header(
@@ -203,7 +219,7 @@ def _json_rows(text: str, source: str, reject: _Reject) -> Iterator[Row]:
     )
 
 
-def _sheet_rows(content: bytes, source: str) -> list[Row]:
+def _sheet_rows(content: bytes, source: str, max_cells: int) -> list[Row]:
     """The visible sheet that has the most rows; a workbook often opens with a sheet of notes."""
     from openpyxl import load_workbook  # slow to import, and most tables are text
     from openpyxl.utils.escape import unescape
@@ -213,12 +229,18 @@ def _sheet_rows(content: bytes, source: str) -> list[Row]:
 
     sheets: list[list[Row]] = []
     try:
+        unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        if unpacked > (limit := _CELL_BYTES * max_cells):
+            raise DataError(f"{source} unpacks to more than {limit:,} bytes. Save it as CSV.")
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
             for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True):
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # some programs state them wrongly
-                    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-                    sheets.append([Row(number, list(map(spell, row))) for number, row in rows])
+                    values = enumerate(sheet.iter_rows(values_only=True), 1)
+                    rows = (Row(number, list(map(spell, row))) for number, row in values)
+                    sheets.append(list(_up_to(max_cells, rows, source)))
+    except DataError:
+        raise
     # zipfile, the XML parser and openpyxl share no base class for their errors.
     except Exception as error:
         raise DataError(f"{source} is not a readable .xlsx file. Save it as CSV.") from error

@@ -27,3 +27,9 @@ def test_a_spreadsheet_gives_each_term_by_language():
 def test_a_bad_table_is_explained(sheet, message):
     with pytest.raises(DataError, match=message):
         parse_glossary(sheet.encode(), "terms.csv", SERVED)
+
+
+def test_empty_columns_count_against_the_limit():
+    content = "en,de" + "," * 20_000 + "\ndog,Hund" * 200
+    with pytest.raises(DataError, match="2,000,000 cells"):
+        parse_glossary(content.encode(), "terms.csv", ["en", "de"])

@@ -13,6 +13,7 @@ from twinserve_models.kermit.text.spelling import plain_spelling
 
 MAX_GLOSSARY_BYTES = 8 * 2**20
 MAX_GLOSSARY_ROWS = 50_000
+MAX_GLOSSARY_CELLS = 2_000_000
 
 GlossaryRows = Sequence[dict[str, str]]  # in each, one term by language
 
@@ -25,7 +26,13 @@ def parse_glossary(
     content: bytes, name: str, served: Sequence[str], encoding: str | None = None
 ) -> GlossaryRows:
     """Other columns, such as notes, are left out, and so are empty cells."""
-    table = parse_table(content, name, encoding=encoding, expected=column_names(served))
+    table = parse_table(
+        content,
+        name,
+        encoding=encoding,
+        expected=column_names(served),
+        max_cells=MAX_GLOSSARY_CELLS,
+    )
     if len(table.rows) > MAX_GLOSSARY_ROWS:
         raise DataError(f"{name} has more than {MAX_GLOSSARY_ROWS:,} terms.")
     columns, rows = language_columns(table, served), []
