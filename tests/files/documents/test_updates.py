@@ -105,3 +105,26 @@ def test_an_xliff_target_stays_until_its_source_changes():
     earlier = {"de": frame.format(f"<source>dog</source>{target}")}
     assert target in run("a.xlf", frame.format("<source>dog</source>"), earlier=earlier)[0].text
     assert ">CAT<" in run("a.xlf", frame.format("<source>cat</source>"), earlier=earlier)[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.md", "---\ntitle: dog\n---\n\n7\n"),
+        ("a.md", '+++\ntitle = "dog"\n+++\n'),
+        ("a.json", '{"help": "https://example.org/dog"}'),
+        ("a.yml", "order:\n  - :dog\n"),
+    ],
+)
+def test_what_people_localised_beside_the_prose_stays_until_its_source_changes(name, source):
+    first, _ = run(name, source)
+    assert (first.text, first.translated) == (source, 0)
+
+    def update(source, german):
+        output, _ = run(name, source, earlier={"de": german}, records={"de": first.record})
+        return output.text, [finding.kind for finding in output.findings]
+
+    german, changed = source.replace("dog", "hund"), source.replace("dog", "cat")
+    assert update(source, german) == (german, [])
+    assert update(changed, german) == (changed, ["update"])
+    assert update(changed, source) == (changed, [])

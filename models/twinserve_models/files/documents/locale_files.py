@@ -22,7 +22,7 @@ _Span = tuple[int, int]
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
 _PLURAL_KEY = re.compile(rf"(.*[._])({'|'.join(CATEGORIES)})", re.DOTALL)
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
-# A symbol, an address, a path or a colour.
+# A symbol, an address, a path or a colour. It is an entry, since people may localise it.
 _NOT_PROSE = re.compile(r":\S+|\w+://\S+|\.{0,2}/\S+|#[0-9a-fA-F]{3,8}")
 _MAX_INDENT = 256
 _BESIDE_MESSAGE = {"description", "placeholders", "id"}  # notes for translators
@@ -56,7 +56,7 @@ class _LocaleFile(Spliced):
             is_note = any(k in _BESIDE_MESSAGE and path[:n] in wrappers for n, k in enumerate(path))
             if is_note or "".join(path[:1]).startswith(("@", "$")):
                 continue
-            if string.value.strip() and not _NOT_PROSE.fullmatch(string.value):
+            if string.value.strip():
                 key = ".".join(path)
                 self._add(*string.span, partial(self._write, key, string), key)
                 self._messages[self.entries[-1].key] = string
@@ -100,7 +100,8 @@ class _LocaleFile(Spliced):
                 # In YAML, a spelling holds only at the indentation that it was made for.
                 old = earlier._messages[key]
                 fits = earlier._separator(old) == self._separator(string)
-                yield *string.span, new.text if fits else self._quoted(old.value)
+                is_symbol = new.text.startswith(":")  # which quotes would make a string
+                yield *string.span, new.text if fits or is_symbol else self._quoted(old.value)
             elif new:
                 yield *string.span, new.text
 
@@ -119,8 +120,10 @@ class _LocaleFile(Spliced):
     def _write(self, key: str, string: _String, target: Target) -> str:
         plural = _PLURAL_KEY.fullmatch(key)
         form = cldr_forms(target.language).get(plural[2]) if plural else None
-        translated = translate_message(string.value, target, form)
         source = self.text[slice(*string.span)]
+        if _NOT_PROSE.fullmatch(string.value):
+            return source
+        translated = translate_message(string.value, target, form)
         return source if translated == string.value else self._spell(translated, source)
 
     def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:

@@ -50,6 +50,11 @@ class Markdown(Spliced):
         text = "\n" * front[0].count("\n") + self.text[front.end() :] if front else self.text
         tokens = _block_parser().parse(text, self._references)
         self._lines, self._cursor = self.text.split("\n"), 0
+        matter = front[0] if front else ""
+        if tokens and tokens[0].type == "front_matter" and tokens[0].map:
+            matter = "\n".join(self._lines[: tokens[0].map[1]])
+        if matter:  # an entry, so that an update keeps the title that someone has translated
+            self._add(0, len(matter), lambda _: matter)
         for before, token in zip([None, *tokens], tokens, strict=False):
             if token.level >= MAX_DEPTH and token.map:
                 raise self.fault(token.map[0] + 1, f"this is nested more than {MAX_DEPTH} deep")

@@ -30,7 +30,8 @@ class Earlier:
             if was == _UNTRANSLATED + digest(old.text):
                 continue
             if entry is None or (was and not was.endswith(digest(entry.text))):
-                self.outdated.append(old)
+                if was != digest(old.text):  # a mere copy of the old source is no loss
+                    self.outdated.append(old)
             elif was or source.is_bilingual or old.text != entry.text:
                 self.kept[key] = old
         self.outdated = [
