@@ -106,3 +106,12 @@ def test_the_identity_gives_xliff_its_source_as_target(content, frame):
 def test_any_translation_reads_back_from_xliff(syntax):
     text = translated("app.xlf", NEW_XLIFF.format("dog"), lambda _: f"a{syntax} 1")
     assert ElementTree.fromstring(text).findtext(".//{*}target") == f"a{syntax} 1"
+
+
+def test_a_new_xliff_target_does_not_inherit_an_approval():
+    unit = (
+        '<trans-unit id="a" approved="yes"><source>dog</source><target>chien</target></trans-unit>'
+    )
+    text = f'<xliff version="1.2"><file target-language="fr">{unit}</file></xliff>'
+    assert 'approved="no"' in translated("a.xlf", text)
+    assert unit in translated("a.xlf", text, language="fr", earlier={"fr": text})

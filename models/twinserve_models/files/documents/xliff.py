@@ -75,6 +75,8 @@ class Xliff(Document):
                 old = target.earlier._by_key[key]
                 assert old.target
                 state, element = old.state, target.earlier.text[old.target.start : old.target.end]
+            elif segment.holder.attributes.get("approved") == "yes":  # that was another target
+                edits.append(self._set(segment.holder, "approved", "no"))
             if state and not self._is_old:
                 edits.append(self._set(segment.holder, "state", state))
             if segment.target:
