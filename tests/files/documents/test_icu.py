@@ -56,6 +56,7 @@ def test_an_apostrophe_does_not_hide_an_argument():
         ("{n, plural, one {a}}", "has no other"),
         ("{n, plural, other {a}", "is not closed"),
         ("{g, select, a {b} other {c}} " * 9, "more than 256 branches"),
+        ("{g, select, a {b} other {c}} " * 6 + "dog " * 200, "more than 50,000 characters"),
         ("{g, select, other {" * 70 + "}}" * 70, "levels of nesting"),
     ],
 )

@@ -12,6 +12,7 @@ from twinserve_models.files.documents.placeholders import Masks, translate_plain
 from twinserve_models.files.documents.plurals import CATEGORIES, cldr_category, cldr_forms
 
 MAX_BRANCHES = 256
+MAX_CHARACTERS = 50_000  # of all branches, each of which repeats the words around its choice
 
 CHOICE = re.compile(r"\{\s*([\w.-]+)\s*,\s*(plural|selectordinal|select)\s*,\s*(offset:\s*\d+)?")
 _ARGUMENT = re.compile(r"\{\{[^{}]*\}\}|\{\s*([\w.-]+)\s*(?:,[^{}]*)?\}")
@@ -120,7 +121,7 @@ class _Writer:
         self.has_changed = False
         self._target = target
         self._doubles_apostrophes = doubles_apostrophes
-        self._steps = 0
+        self._steps = self._characters = 0
 
     def write(self, nodes: list[_Node], inside: _Choice | None, samples: Mapping[str, str]) -> str:
         self._steps += 1
@@ -176,6 +177,9 @@ class _Writer:
             mask = masks.argument(node.source, node.source == "#" or "number" in node.source)
             figures |= {mask: sample} if sample else {}
             message += mask
+        self._characters += len(message)
+        if self._characters > MAX_CHARACTERS:
+            raise UnusableError(f"its branches make more than {MAX_CHARACTERS:,} characters")
         translated = translate_plain(message, self._target, figures)
         self.has_changed |= translated != message
         return masks.restore(translated, partial(self._escape, specials=_specials(inside)))
