@@ -121,3 +121,11 @@ def test_a_bad_request_names_its_cause(translator, options, param, hint):
     with pytest.raises(InputError, match=hint) as raised:
         translator.prepare_translation(TranslationRequest(**{"text": DOG} | options))
     assert raised.value.param == param
+
+
+def test_a_source_given_by_name_has_its_own_plural_rules(translate):
+    message = "{n, plural, one {# chien dort} other {# enfants jouent}}"
+    by_name, by_code = (
+        translate(message, s, targets=["cs"], format="icu") for s in ("French", "fr")
+    )
+    assert by_name == by_code

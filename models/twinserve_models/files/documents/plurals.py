@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 from babel import Locale, UnknownLocaleError
@@ -43,7 +43,7 @@ def forms_of(rule: Callable[[int], _Name], names: Iterable[_Name]) -> dict[_Name
     }
 
 
-@cache
+@lru_cache(maxsize=256)
 def cldr_forms(language: str, is_ordinal: bool = False) -> dict[str, Form]:
     rule = locale_of(language).ordinal_form if is_ordinal else locale_of(language).plural_form
     return forms_of(rule, (name for name in CATEGORIES if name in {*rule.tags, "other"}))
@@ -55,7 +55,7 @@ def cldr_category(language: str, form: Form, is_ordinal: bool = False) -> str:
     return rule(Decimal(form.sample))
 
 
-@cache
+@lru_cache(maxsize=256)
 def locale_of(language: str) -> Locale:
     """English stands in for a language that CLDR does not know."""
     try:

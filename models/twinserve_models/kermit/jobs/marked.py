@@ -10,6 +10,7 @@ from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.jobs.translation import TranslationJob
 from twinserve_models.kermit.requests import TranslationRequest, TranslationResult
 from twinserve_models.kermit.text.glossary import Termbase
+from twinserve_models.kermit.text.languages import resolve_language
 from twinserve_models.kermit.text.sentences import Document
 
 _MAX_WARNED = 20  # paragraphs of one target
@@ -25,6 +26,8 @@ class MarkedText:
         document, source = self._saved.document, request.source
         if source.strip().lower() == "auto":
             source = tools.detector.read(opening_prose(document))[1].language
+        else:
+            source = resolve_language(source, tools.model.languages, "source")
         self._batch = Batch(document, source, request.targets or tools.model.languages)
         lines = "\n".join(question.text for question in self._batch.questions)
         self.plain = replace(request, text=lines, format="text")
