@@ -112,6 +112,8 @@ def test_json_is_a_table_if_it_holds_rows(run, german):
     }.items():
         Path(name).write_text(text)
         assert json.loads(run("translate", name, "-t", "de").stdout)["de"] == german
+    run("translate", "a.json", "-t", "de", "-o", "rows.json", "--format", "jsonl")
+    assert json.loads(Path("rows.json").read_text())["de"] == german
     run("translate", "b.json", "-t", "de", "-o", "de.json")
     assert json.loads(Path("de.json").read_text()) == {"text": german}
 
@@ -130,6 +132,7 @@ def test_format_names_the_markup_of_standard_input(run, german):
         (["bad.json", "-t", "de"], "bad.json, line 2: this is not valid JSON"),
         (["a.md", "-t", "de,fr", "-o", "old.md"], "'out/{lang}.md'"),
         (["a.md", "-t", "de", "-o", "a.md"], "is the input"),
+        (["a.md", "-t", "de", "--report", "a.md"], "is the input"),
         (["a.md", "-t", "de", "-o", "a.po"], "stays in its format"),
         (["./", "-t", "de"], "translations need a place"),
         (["a.md", "-t", "xx", "-o", "old.md"], "Unknown language 'xx'"),

@@ -91,9 +91,8 @@ def command(
         return models
 
     wants_rows = bool(column or format or (out and out.suffix.lower() in SUFFIXES))
-    wants_files = bool(
-        update or report or (out and (LANGUAGE in str(out) or out.suffix == ".json"))
-    )
+    names_document = out and (LANGUAGE in str(out) or (out.suffix == ".json" and not format))
+    wants_files = bool(update or report or names_document)
     if path := find_document(given, file, encoding, wants_rows=wants_rows, wants_files=wants_files):
         if not path.is_dir():
             check_format(str(path))

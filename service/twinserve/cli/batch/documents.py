@@ -79,6 +79,8 @@ def translate_documents(
     if out and path.is_dir():
         pages = _pages(path, out, [*models.languages, *(options["targets"] or ())])
         work = [(page, out / page.relative_to(path)) for page in pages]
+    if report and any(report.resolve() == source.resolve() for source, _ in work):
+        raise DataError(f"{report} is the input. Give --report another name.")
     format, failures = choose_format(None, report, Format.CSV), 0
     with open_output(report) if report else nullcontext() as table:
         if table and format is not Format.JSONL:
