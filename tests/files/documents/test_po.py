@@ -121,3 +121,7 @@ def test_the_identity_gives_every_message_back(texts):
     assert [(m.id, m.string, m.context, m.auto_comments) for m in found] == [
         (text, text, "c", ["note"]) for text in texts
     ]
+
+
+def test_a_region_that_cldr_lacks_has_its_languages_plural_forms():
+    assert "nplurals=3" in translated("a.po", 'msgid "dog"\nmsgstr ""\n', language="cs_SK")

@@ -13,7 +13,7 @@ import yaml
 
 from twinserve_models.files.documents.document import MAX_DEPTH, Entry, Spliced, Target, Written
 from twinserve_models.files.documents.messages import translate_message
-from twinserve_models.files.documents.plurals import CATEGORIES, cldr_forms, locale_of
+from twinserve_models.files.documents.plurals import CATEGORIES, cldr_forms, known_locale
 from twinserve_models.files.documents.results import Kind
 
 _Path = tuple[str, ...]
@@ -185,7 +185,7 @@ class Yaml(_LocaleFile):
         is_rails = len(roots) == 1 and all(len(path) > 1 for path, _ in strings)
         if is_rails and _LANGUAGE.fullmatch(root := roots.pop()):
             key = re.search(rf"""(?m)^(["']?){root}\1(?=:)""", self.text)
-            if key and locale_of(root).language == root[:2]:
+            if key and (locale := known_locale(root)) and locale.language == root[:2]:
                 self.source, self._language_span = root, key.span()
         yield from ((path[bool(self.source) :], string) for path, string in strings)
 

@@ -1,5 +1,6 @@
 """A language's plural forms, each with a number that takes it."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -55,13 +56,17 @@ def cldr_category(language: str, form: Form, is_ordinal: bool = False) -> str:
     return rule(Decimal(form.sample))
 
 
-@lru_cache(maxsize=256)
 def locale_of(language: str) -> Locale:
-    """English stands in for a language that CLDR does not know."""
+    """CLDR does not know every region, as in cs_SK. English stands in for an unknown language."""
+    return known_locale(language) or known_locale(re.split("[-_]", language)[0]) or Locale("en")
+
+
+@lru_cache(maxsize=256)
+def known_locale(language: str) -> Locale | None:
     try:
         return Locale.parse(language.replace("-", "_"))
     except (ValueError, UnknownLocaleError):
-        return Locale("en")
+        return None
 
 
 def numeral(language: str, sample: str) -> str | None:
