@@ -87,7 +87,9 @@ class Continuation(Reading):
         self.is_streamed = request.streamed
         self._ends = vocabulary.ends
         self._detokeniser = Detokeniser(vocabulary, job.tokens)
-        self._guard = job.bans and Guard(job.bans, vocabulary, job.own_tokens, self._detokeniser)
+        self._guard: Guard | None = None
+        if job.bans is not None:
+            self._guard = Guard(job.bans, vocabulary, job.own_tokens, self._detokeniser)
         before = vocabulary.decode(job.own_tokens[-8:]) if request.max_sentences else ""
         self._transcript = Transcript(job.stops, request.max_sentences, before)
         self._likelihoods: dict[int, Likelihood] = {}
