@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from twinserve_models.errors import InputError, LoadError
@@ -31,7 +29,8 @@ def test_a_request_can_strengthen_an_enforced_attribute_and_never_weaken_it(
 
 def test_sampling_options_leave_the_heads_their_say(prepare):
     weak = {"attribute_weight": 0, "attribute_top_p": 1, "top_k": 1, "top_p": 0, "ease_in": 99}
-    assert prepare(**weak).sampling == replace(STEERED, ease_in=0, ease_off=1)
+    assert prepare(**weak, ease_off=0.5).sampling == prepare().sampling
+    assert prepare(about="chess").sampling.ease_in == 0
     assert prepare(preset="paper").sampling.attribute_weight == STEERED.attribute_weight
 
 

@@ -37,12 +37,16 @@ STEERED = Sampling(
     ease_in=2,  # or every text would open with the one word that best foretells its attribute
     ease_off=0.9,  # pushing a text that has arrived only costs fluency
 )
+# With nothing to steer towards, the best-rated words are merely the most beside the point.
+_AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
 _ABOUT_EASE_IN = 6  # time for a sentence to reach a place where the subject fits
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
     strongest = max(map(abs, strengths.values()), default=0.0)
     preset = PAPER if request.preset == "paper" else STEERED if strongest else PLAIN
+    if preset is STEERED and max(strengths.values()) <= 0:
+        preset = _AVOIDING
     if 0 < strongest < 1:
         # Evidence is already scaled by the strength. Scaling λ too spreads the gain in accuracy
         # over the dial. The filter steers even at λ = 0, so it has to open as well.
@@ -52,7 +56,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
             attribute_top_p=preset.attribute_top_p ** (strongest**2),
         )
     if min(strengths.values(), default=0) < 0:
-        preset = replace(preset, ease_in=0, ease_off=1.0)  # any word may be the one to avoid
+        preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
     elif preset.ease_in and any(s for name, s in strengths.items() if name.startswith(ABOUT)):
         preset = replace(preset, ease_in=_ABOUT_EASE_IN)
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
