@@ -27,6 +27,10 @@ walk the dog
 
 - [x] **«Done»**[^note]
 
+  <details>
+  <summary>«More»</summary>
+  </details>
+
 | «Name» | `a\\|b` |
 | --- | --- |
 | «Rex» | <https://example.com> |
@@ -42,6 +46,7 @@ HTML = """\
 <script>let dog = "<b>dog</b>"</script>
 <p>«Walk» <a href="/dog" title="«The dog»">«the» <b>«dog»</b></a> &amp; <code>x</code>.<br>
 <img src="dog.png" alt='«A dog»'> <span translate="no">Good <i>dog</i></span> «sits»
+<p><% if dog.hungry? %>«Feed» <%= dog.name %><% end %></p>
 <ul><li translate="no">Rex<li>«Bone»</ul>
 """
 

@@ -115,3 +115,21 @@ def test_a_new_xliff_target_does_not_inherit_an_approval():
     text = f'<xliff version="1.2"><file target-language="fr">{unit}</file></xliff>'
     assert 'approved="no"' in translated("a.xlf", text)
     assert unit in translated("a.xlf", text, language="fr", earlier={"fr": text})
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        '<xliff version="1.2"><file><trans-unit id="a">{pair}{notes}</trans-unit></file></xliff>',
+        '<xliff version="2.0"><file><unit id="a"><notes>{notes}</notes>'
+        "<segment>{pair}</segment></unit></file></xliff>",
+    ],
+)
+def test_an_update_keeps_translators_notes_and_renews_a_tools(frame):
+    source, own = "<source>dog</source>", "<note>Not Köter!</note>"
+    old = frame.format(pair=f"{source}<target>Hund</target>", notes=f'<note id="at">1</note>{own}')
+    new = frame.format(pair=source, notes='<note id="at">2</note>')
+    updated = translated("a.xlf", new, earlier={"de": old})
+    assert f'<note id="at">2</note>{own}' in updated
+    assert updated.count("<note") == old.count("<note")
+    assert translated("a.xlf", new, earlier={"de": updated}) == updated

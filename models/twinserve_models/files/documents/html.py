@@ -26,7 +26,7 @@ _ATTRIBUTE = re.compile(r"""\s([^\s=/>]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]+))?""
 _DECLARATION = re.compile(
     r"""(?i)<html\s[^<>]*?\blang=["']?([\w-]+)|<meta\s[^<>]*?\bcharset=["']?(?!utf-8)([\w-]+)"""
 )
-_TEMPLATE = re.compile(r"(\{\{[^{}]{0,300}\}\}|\{%[^{}]{0,300}%\})")
+_TEMPLATE = re.compile(r"(\{\{[^{}]{0,300}\}\}|\{%[^{}]{0,300}%\}|<%[^%]{0,300}%>)")
 _SPACES = " \t\n\f"  # those that HTML collapses; a no-break space is text
 _MAX_LOOSE_BRACKETS = 20
 
@@ -109,7 +109,7 @@ def inline_tag(source: str, target: Target) -> tuple[Code, bool]:
 
 def _text_parts(source: str) -> list[Part]:
     return [
-        Code(piece, Role.BREAK if piece.startswith("{%") else Role.NAME)
+        Code(piece, Role.NAME if piece.startswith(("{{", "<%=")) else Role.BREAK)
         if number % 2
         else re.sub(f"[{_SPACES}]+", " ", html.unescape(piece))
         for number, piece in enumerate(_TEMPLATE.split(source))
@@ -162,7 +162,8 @@ class _Parser(HTMLParser):
             self._begin(Role.CLOSE if _INLINE.fullmatch(tag) else Role.BREAK, tag)
 
     def handle_data(self, data: str) -> None:
-        self._begin(None)
+        if self.pieces[-1].role is not None:  # a loose `<` comes as text of its own
+            self._begin(None)
 
     def handle_comment(self, data: str) -> None:
         self._begin(Role.MARK)

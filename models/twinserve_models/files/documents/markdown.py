@@ -60,10 +60,8 @@ class Markdown(Spliced):
                 raise self.fault(token.map[0] + 1, f"this is nested more than {MAX_DEPTH} deep")
             if token.type == "inline" and token.content and before:
                 self._add_inline(token, before.type.removesuffix("_open"))
-            elif token.type == "html_block" and token.level == 0 and token.map:
-                start = self.line_starts[token.map[0]]
-                for *span, run in runs_of(self, start, start + len(token.content)):
-                    self._add(span[0], span[1], partial(write_run, run))
+            elif token.type == "html_block":
+                self._add_html(token)
 
     def remarks(
         self, written: Sequence[Written | None], target: Target
@@ -103,6 +101,16 @@ class Markdown(Spliced):
         self._add(start, end, write)
         if parent == "heading":
             self._headings.add(self.entries[-1].key)
+
+    def _add_html(self, token: Token) -> None:
+        assert token.map
+        first, lines = token.map[0], token.content.rstrip().split("\n")
+        start = self._find(lines[0], first)
+        end = self._find(lines[-1], first + len(lines) - 1) + len(lines[-1].strip())
+        # A list's indents are only space to HTML, but a quotation's marks would be text.
+        if self.text[start:end].split() == token.content.split():
+            for *span, run in runs_of(self, start, end):
+                self._add(span[0], span[1], partial(write_run, run))
 
     def _find(self, content: str, line: int) -> int:
         return self.line_starts[line] + self._lines[line].rfind(content.strip())

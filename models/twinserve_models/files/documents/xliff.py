@@ -22,6 +22,7 @@ _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 
 @dataclass(frozen=True)
 class _Segment:
+    unit: Element  # the <trans-unit> or <unit>
     holder: Element  # a <trans-unit>, or in version 2 a <segment>
     source: Element
     target: Element | None
@@ -45,7 +46,7 @@ class Xliff(Document):
         for head in self._heads:
             self.source = head.attributes.get("source-language" if self._is_old else "srcLang")
             self.target = head.attributes.get(self._target_attribute)
-        self._segments = list(self._segments_in(root, ""))
+        self._segments = list(self._segments_in(root, root, ""))
         self.entries = [self._entry(key, segment.source) for key, segment in self._segments]
         self._by_key = dict(self._segments)
 
@@ -85,6 +86,8 @@ class Xliff(Document):
                 last = [*segment.holder.children("source", "seg-source")][-1]
                 before = self.text[segment.holder.inner_start : segment.source.start]
                 edits.append((last.end, last.end, before[len(before.rstrip()) :] + element))
+        if isinstance(target.earlier, Xliff):
+            edits += self._kept_notes(target.earlier)
         return splice(self.text, edits)
 
     @property
@@ -96,16 +99,39 @@ class Xliff(Document):
             return "translated"
         return "needs-review-translation" if self._is_old else "initial"
 
-    def _segments_in(self, element: Element, key: str) -> Iterator[tuple[str, _Segment]]:
+    def _kept_notes(self, earlier: "Xliff") -> Iterator[tuple[int, int, str]]:
+        """What translators have noted. A kind of note that the source has, such as the location,
+        is a tool's, and the source's is newer."""
+        units = {
+            segment.unit.start: (segment.unit, earlier._by_key[key].unit)
+            for key, segment in self._segments
+            if key in earlier._by_key
+        }
+        for unit, old_unit in units.values():
+            own = {str(note.attributes or self._inner(note)) for note in _notes(unit)}
+            added = "".join(
+                earlier.text[note.start : note.end]
+                for note in _notes(old_unit)
+                if str(note.attributes or earlier._inner(note)) not in own
+            )
+            if holder := unit if self._is_old else next(unit.children("notes"), None):
+                yield holder.inner_end, holder.inner_end, added
+            elif added:
+                yield unit.inner_start, unit.inner_start, f"<notes>{added}</notes>"
+
+    def _segments_in(
+        self, parent: Element, element: Element, key: str
+    ) -> Iterator[tuple[str, _Segment]]:
         """A key holds the source, so that a translation is not found again once that changes."""
         if element.attributes.get("translate") == "no":
             return
         key += f"/{element.attributes.get('id') or element.attributes.get('original', '')}"
         if element.local_name not in ("trans-unit", "segment"):
             for child in element.children():
-                yield from self._segments_in(child, key)
+                yield from self._segments_in(element, child, key)
         elif source := next(element.children("source"), None):
-            segment = _Segment(element, source, next(element.children("target"), None))
+            unit = element if self._is_old else parent
+            segment = _Segment(unit, element, source, next(element.children("target"), None))
             if source.content:
                 yield f"{key}/{digest(self._inner(source))}", segment
 
@@ -126,6 +152,10 @@ class Xliff(Document):
                 start = match.start(1) - 1
                 break
         return start, end, f" {name}={quoteattr(value)}"
+
+
+def _notes(unit: Element) -> list[Element]:
+    return [note for holder in (unit, *unit.children("notes")) for note in holder.children("note")]
 
 
 def _is_code(element: Element) -> bool:
