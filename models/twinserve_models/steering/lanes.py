@@ -19,6 +19,7 @@ from twinserve_models.steering.requests import MAX_DESCRIPTIONS, MAX_LOGIT_BIASE
 __all__ = ["MAX_REFUSALS", "SETTINGS", "Lanes", "Rules", "Tables", "by_name", "ease_in"]
 
 MAX_REFUSALS = 64  # tokens barred from one draw, because they would spell a banned word
+_OPENING_HEAT = 0.5  # of the temperature, added for the first token when steering eases in
 _GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing
 
 _FACTS = (
@@ -133,6 +134,9 @@ def ease_in(settings: Tensor, positions: Tensor) -> Tensor:
     share = ((positions + 2 - own["prompt_end"]) / (own["ease_in"] + 1)).clamp_(0, 1).square_()
     own["attribute_weight"].mul_(share)
     own["attribute_top_p"].pow_(share)
+    # Most prompts have a favourite sequel, which would open half the texts; an empty one has not.
+    is_opening = (positions + 1 == own["prompt_end"]) & (positions > 0) & (own["ease_in"] > 0)
+    own["temperature"].mul_(1 + _OPENING_HEAT * is_opening)
     return settings
 
 

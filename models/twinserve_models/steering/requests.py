@@ -86,7 +86,9 @@ class GenerationRequest:
     attribute_weight: float | None = option(None, "The heads' weight (λ).", (0, 100))
     attribute_top_p: float | None = option(None, "The heads' nucleus (ρ2).", (0, 1))
     ease_in: int | None = option(
-        None, "Steering grows to its full force over this many first tokens.", (0, 100)
+        None,
+        "Steering grows to full force over this many tokens, the first drawn hotter.",
+        (0, 100),
     )
     ease_off: float | None = option(
         None, "Tokens that the heads rate above this count as equally good; 1 is off.", (0.5, 1)

@@ -232,7 +232,7 @@ def test_steering_eases_in_over_the_first_tokens(kind, written, share):
         bench.sample([Draw(each, {"a": 1}, (n,), history, 2) for n in range(30)]).tokens
         for each in (
             Sampling(ease_in=3),
-            Sampling(attribute_weight=5 * share, attribute_top_p=0.3**share),
+            Sampling(1 if written else 1.5, attribute_weight=5 * share, attribute_top_p=0.3**share),
         )
     )
     assert eased == same
