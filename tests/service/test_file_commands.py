@@ -150,7 +150,7 @@ def test_a_data_set_is_balanced_and_goes_on_from_a_half_written_row(run, name):
 
 def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
     words = ["generate", "A dull film", "-a", "positive=-1", "--max-tokens", "2", "--seed", "1"]
-    words += ["--temperature", "0.8", "--ease-in", "0"]  # a data set has defaults of its own
+    words += ["--temperature", "0.8", "--ease-in", "0", "--ease-off", "1"]  # the same for both
     [row] = rows_of(run(*words, "--count", "1", "--allow-toxic").stdout)
     [scored] = rows_of(run(*words, "--format", "csv").stdout)
     assert row["label"] == "not_positive"

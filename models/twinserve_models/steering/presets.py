@@ -34,7 +34,7 @@ STEERED = Sampling(
     attribute_top_p=0.5,
     presence_penalty=1.5,
     no_repeat_ngram=3,
-    ease_in=2,  # or every text would open with the one word that best foretells its attribute
+    ease_in=1,  # or every text would open with the one word that best foretells its attribute
     ease_off=0.9,  # pushing a text that has arrived only costs fluency
 )
 # With nothing to steer towards, the best-rated words are merely the most beside the point.
@@ -54,6 +54,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
             preset,
             attribute_weight=preset.attribute_weight * strongest,
             attribute_top_p=preset.attribute_top_p ** (strongest**2),
+            ease_off=preset.ease_off**strongest,  # the same rating, on the scaled evidence
         )
     if min(strengths.values(), default=0) < 0:
         preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
