@@ -12,7 +12,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from twinserve_models.steering.heads.descriptions import CUE, CUES, Description
+from twinserve_models.steering.heads.descriptions import CUE, CUE_FIELDS, CUES, Description
 from twinserve_models.steering.presets import PLAIN, Sampling
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS, MAX_LOGIT_BIASES
 
@@ -75,7 +75,7 @@ class Lanes:
         self._attributes = attributes
         self._vocabulary_size = vocabulary_size
         widths = [context + 1] * 2 + [MAX_LOGIT_BIASES + MAX_REFUSALS] * 2 + [len(attributes)]
-        widths += [MAX_DESCRIPTIONS * size for size in (1, about_width + 1, CUES * len(CUE))]
+        widths += [MAX_DESCRIPTIONS * size for size in (1, about_width + 1, CUES * CUE_FIELDS)]
         widths += [len(_NAMES)]
         self._sizes = [(count + 1) * width for width in widths]
         self._starts = dict(

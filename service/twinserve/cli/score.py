@@ -56,10 +56,10 @@ class _Score(Task):
         self._models = models
         self._names = names
         steering = steering_options(dict.fromkeys(names, 0))
-        self._options = {option: list(given) for option, given in steering.items()}
+        self._about, self._attributes = list(steering["about"]), list(steering["attributes"])
 
     def run(self, texts: Iterable[str]) -> Iterator[Score | TwinserveError]:
-        return self._models.score_many(texts, **self._options)
+        return self._models.score_many(texts, about=self._about, attributes=self._attributes)
 
     def rows(self, text: str, result: Score) -> list[list[object]]:
         scores = [round(result.attributes[name], 4) for name in self._names]

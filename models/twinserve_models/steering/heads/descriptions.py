@@ -22,12 +22,13 @@ from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.network import AboutHead
 
-__all__ = ["CUE", "CUES", "CUE_FADE", "CUE_MEMORY", "Describer", "Description"]
+__all__ = ["CUE", "CUES", "CUE_FADE", "CUE_FIELDS", "CUE_MEMORY", "Describer", "Description"]
 
 # A description's cue adds attribute_weight * strength * pull * max(0, 1 - used) to its token's
 # logit, if `after` is the last token or -1. `used` sums the `spend` of the last CUE_MEMORY written
 # tokens, each times CUE_FADE for every token since.
 CUE = np.dtype([(name, np.float64) for name in ("after", "token", "pull", "spend")])
+CUE_FIELDS = len(CUE.names or ())
 CUES = 64  # of a description; no token is among them twice
 CUE_FADE = 0.92
 CUE_MEMORY = 32

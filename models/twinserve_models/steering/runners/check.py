@@ -49,7 +49,7 @@ def _fill_lanes(parts: Parts) -> None:
     strengths = dict(zip(parts.attributes.names, (1.0, -0.5), strict=False))
     descriptions = {}
     if (about := parts.attributes.about) is not None:
-        last_layer = random.normal(size=about.head.width + 1).astype(np.float32) / 16
+        last_layer = (random.normal(size=about.head.width + 1) / 16).astype(np.float32)
         cues = np.zeros(CUES, CUE)
         cues[:3] = [(-1, word, 0.3, 0.2) for word in words[:3]]
         descriptions["about"], strengths["about"] = Description(last_layer, cues), 1.0

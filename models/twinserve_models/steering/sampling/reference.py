@@ -12,7 +12,7 @@ from torch import Tensor
 
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.heads.attributes import Attributes
-from twinserve_models.steering.heads.descriptions import CUE, CUE_FADE, CUE_MEMORY, CUES
+from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY, CUES
 from twinserve_models.steering.lanes import Lanes, Tables, by_name, ease_in
 from twinserve_models.steering.presets import STEERED
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
@@ -97,7 +97,7 @@ class ReferenceSampler:
         recent = tables.tokens.gather(1, (last - ages).clamp(min=0))
         fades = CUE_FADE**ages * (last - ages >= settings["prompt_end"])
         gains = _about_strengths(tables).clamp(min=0) * settings["attribute_weight"]
-        cues = tables.cues.float().unflatten(1, (MAX_DESCRIPTIONS, CUES, len(CUE)))
+        cues = tables.cues.float().unflatten(1, (MAX_DESCRIPTIONS, CUES, -1))
         for number in range(int(settings["description_count"].max())):
             after, token, pull, spend = cues[:, number].unbind(2)
             is_used = token[:, :, None] == recent[:, None]

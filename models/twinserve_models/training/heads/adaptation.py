@@ -129,6 +129,6 @@ def _regress(inputs: Tensor, targets: Tensor) -> nn.Linear:
     weight = torch.linalg.solve(ridged, (centred.T @ targets).double() / len(inputs)).T
     spread = ((weight @ covariance) * weight).sum(1).sqrt().clamp(min=1e-12)
     weight = (weight * (targets.std(0) / spread)[:, None]).float()
-    layer = nn.Linear(*weight.T.shape, device=inputs.device).requires_grad_(False)
+    layer = nn.Linear(weight.shape[1], len(weight), device=inputs.device).requires_grad_(False)
     layer.load_state_dict({"weight": weight, "bias": targets.mean(0) - weight @ inputs.mean(0)})
     return layer
