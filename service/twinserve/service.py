@@ -207,6 +207,7 @@ class Service:
     async def _reload_heads(self) -> None:
         if not self.settings.heads:
             return
+        gc.collect()  # replaced heads lie in cycles, and a full collection is otherwise rare
         models, engine = self._require_started()
         steering = await self._in_background(partial(reload_heads, models.steering, self.settings))
         if steering.fingerprint != models.steering.fingerprint:

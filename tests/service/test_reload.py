@@ -1,6 +1,5 @@
 """Reading heads, the glossary and keys again while the server runs."""
 
-import gc
 import json
 import logging
 import shutil
@@ -71,7 +70,7 @@ def test_replaced_heads_are_freed_and_bad_ones_change_nothing(serve, tmp_path, c
     copy_heads(tmp_path, "second_")
     reload(client)
     reply = succeed(client, "/generate", **STEERED, attributes=["second_positive"])
-    gc.collect()
+    reload(client)
     assert [ref() for ref in first] == [None, None]
 
     next(tmp_path.glob("*.safetensors")).write_bytes(b"half")
