@@ -158,8 +158,8 @@ def test_languages_go_by_their_usual_names(translate, name):
 
 
 def test_unfamiliar_text_gets_a_warning_and_low_confidence(translator):
-    texts = ["A man is playing a guitar.", "Quantitative easing distorts sovereign bond yields."]
+    texts = ["A man is playing a guitar.", "Hysteresis obfuscates ferromagnets."]
     easy, hard = translator.translate([TranslationRequest(text=t, source="en") for t in texts])
     assert not easy.warnings
-    assert "Quantitative" in hard.warnings[0]
+    assert "obfuscates" in hard.warnings[0]
     assert hard.translations["de"].confidence < 0.5 < easy.translations["de"].confidence

@@ -53,16 +53,18 @@ class Inspector:
 
     def _wording(self, ours: Sequence[str], theirs: Sequence[str], tolerated: float) -> list[Check]:
         """Taxi may stay Taxi, so a copied word counts only if the target hardly uses it."""
-        copied = foreign = 0
+        copied = strange = foreign = 0
         for word, (lead, is_common) in zip(theirs, map(self._strangeness, theirs), strict=True):
             if lead > _UNTRANSLATED and word in ours:
                 copied += len(word)
-            elif lead > _FOREIGN and is_common and len(word) > 2:
-                foreign += len(word)
+            elif lead > _UNTRANSLATED:
+                strange += len(word)
+                foreign += len(word) * (lead > _FOREIGN and is_common and len(word) > 2)
         letters = len("".join(theirs))
         if copied > letters / 2 or (ours == theirs and len(ours) > 3):
             return ["copy"]
-        return ["language"] if foreign > letters * tolerated else []
+        is_mostly_strange = len(theirs) > 2 and strange > letters / 2
+        return ["language"] if is_mostly_strange or foreign > letters * tolerated else []
 
     def _repeats_a_word(self, source: ProtectedSentence, theirs: Sequence[str]) -> bool:
         def count_doubles(words: Sequence[str], language: str, stem: slice) -> int:
