@@ -87,8 +87,7 @@ class Markdown(Spliced):
             start = self.text.find(lines[0], max(self._cursor, self.line_starts[first]))
             self._cursor = end = start + len(lines[0])
         else:
-            start, end = self._find(lines[0], first), self._find(lines[-1], first + len(lines) - 1)
-            end += len(lines[-1].strip())
+            start, end = self._span(lines, first)
         second = self.line_starts[first + 1] if len(lines) > 1 else 0
         indent = self.text[second : self._find(lines[1], first + 1)] if second else ""
 
@@ -104,13 +103,15 @@ class Markdown(Spliced):
 
     def _add_html(self, token: Token) -> None:
         assert token.map
-        first, lines = token.map[0], token.content.rstrip().split("\n")
-        start = self._find(lines[0], first)
-        end = self._find(lines[-1], first + len(lines) - 1) + len(lines[-1].strip())
+        start, end = self._span(token.content.rstrip().split("\n"), token.map[0])
         # A list's indents are only space to HTML, but a quotation's marks would be text.
         if self.text[start:end].split() == token.content.split():
             for *span, run in runs_of(self, start, end):
                 self._add(span[0], span[1], partial(write_run, run))
+
+    def _span(self, lines: Sequence[str], first: int) -> tuple[int, int]:
+        last_start = self._find(lines[-1], first + len(lines) - 1)
+        return self._find(lines[0], first), last_start + len(lines[-1].strip())
 
     def _find(self, content: str, line: int) -> int:
         return self.line_starts[line] + self._lines[line].rfind(content.strip())
