@@ -8,7 +8,7 @@ from typing import NamedTuple
 from babel import Locale
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
-from twinserve_models.kermit.text.locales import locale_of
+from twinserve_models.files.documents.plurals import known_locale
 
 _SPACES = " \u00a0\u202f"
 _CURRENCY = "[$€£¥¢₹₩₽]"
@@ -46,7 +46,7 @@ class _Format(NamedTuple):
 
 @cache
 def _format_of(language: str) -> _Format | None:
-    if (locale := locale_of(language)) is None:
+    if (locale := known_locale(language)) is None:
         return None
     group, decimal = get_group_symbol(locale), get_decimal_symbol(locale)
     # Where the decimal mark is a comma, people also group digits with spaces.

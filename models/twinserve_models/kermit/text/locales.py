@@ -1,9 +1,10 @@
 """What CLDR knows of a served language."""
 
 from collections.abc import Iterable
-from functools import cache
 
-from babel import Locale, UnknownLocaleError
+from babel import Locale
+
+from twinserve_models.files.documents.plurals import known_locale
 
 # CLDR's delimiters, which Babel leaves out. French sets its marks off with a no-break space.
 _QUOTATION_MARKS = {
@@ -19,18 +20,9 @@ _QUOTATION_MARKS = {
 }
 
 
-@cache
-def locale_of(tag: str) -> Locale | None:
-    """None for a tag that a user's checkpoint made up."""
-    try:
-        return Locale.parse(tag.replace("-", "_"))
-    except (ValueError, UnknownLocaleError):
-        return None
-
-
 def base_language(tag: str) -> str:
     """`de` for `de-AT`."""
-    locale = locale_of(tag)
+    locale = known_locale(tag)
     return locale.language if locale else tag
 
 
@@ -40,7 +32,7 @@ def quotation_marks(tag: str) -> tuple[str, str]:
 
 def translated_places(tags: Iterable[str]) -> set[str]:
     """Names of countries and large cities that differ between the languages: Paris, Paříž."""
-    by_language = [_places(locale) for tag in tags if (locale := locale_of(tag))]
+    by_language = [_places(locale) for tag in tags if (locale := known_locale(tag))]
     codes = {code for places in by_language for code in places}
     # CLDR lists a city only where its name is not that of its time zone.
     spellings = ({p.get(code, code.rpartition("/")[2]) for p in by_language} for code in codes)

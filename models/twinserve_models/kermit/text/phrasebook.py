@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 
-from twinserve_models.kermit.text.locales import locale_of
+from twinserve_models.files.documents.plurals import known_locale
 from twinserve_models.kermit.text.placeholders import PLACEHOLDER, ProtectedSentence
 from twinserve_models.kermit.text.punctuation import end_like
 from twinserve_models.kermit.text.sentences import Sentence
@@ -65,7 +65,7 @@ def _labels(source: str, target: str) -> Mapping[str, str]:
 
 
 def _calendar(tag: str) -> Iterator[str]:
-    if locale := locale_of(tag):
+    if locale := known_locale(tag):
         for names in (locale.days, locale.months):
             yield from (name for _, name in sorted(names["stand-alone"]["wide"].items()))
 
