@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from twinserve_models.errors import InputError
 
-__all__ = ["Option", "check_number", "check_options", "option", "options_of"]
+__all__ = ["Option", "check_number", "check_options", "check_text", "option", "options_of"]
 
 _T = TypeVar("_T")
 
@@ -70,3 +70,15 @@ def check_number(
         raise InputError(
             f"{subject or param} must be {kind} from {low} to {high}, not {value!r:.40}.", param
         )
+
+
+def check_text(text: str, limit: int, param: str) -> None:
+    if len(text) > limit:
+        raise InputError(f"{param} has {len(text)} characters; the limit is {limit}.", param)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{param} has half of a surrogate pair at character {error.start}. Send valid Unicode.",
+            param,
+        ) from None

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -15,8 +16,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.harness import TWINSERVE, wait_until
+from twinserve import Twinserve
 from twinserve.cli.batch.writing import Format, spell_cells
 from twinserve_models.files.output import claimed
+from twinserve_models.steering.heads.store import BUNDLED_HEADS
 
 DOG = "A dog runs on the beach."
 JAPANESE = "これは日本語の文章です。"
@@ -155,6 +158,17 @@ def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
     [scored] = rows_of(run(*words, "--format", "csv").stdout)
     assert row["label"] == "not_positive"
     assert float(row["score"]) == pytest.approx(1 - float(scored["positive"]), abs=1e-3)
+
+
+def test_an_own_attribute_called_toxic_is_a_label_like_any_other(run, tmp_path, monkeypatch):
+    own = shutil.copytree(BUNDLED_HEADS, tmp_path / "heads")
+    manifest = own / "checkpoint.json"
+    manifest.write_text(
+        manifest.read_text().replace("negative", "toxic").replace("positive", "kind")
+    )
+    monkeypatch.setattr("twinserve.cli.batch.flags.load", lambda **_: Twinserve(heads=[own]))
+    rows = rows_of(run("generate", "--count", "8", "--max-tokens", "4").stdout)
+    assert {"toxic", "kind", "positive"} <= {row["label"] for row in rows}
 
 
 def test_a_data_set_has_no_duplicates_and_stops_when_only_they_come(run, monkeypatch):

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import signal
 
 import pytest
@@ -120,6 +121,32 @@ def test_a_recipe_goes_on_from_a_head_with_templates_and_drops_a_label(moods, ti
     assert (head.labels, head.width) == (["sad"], 8)
     with pytest.raises(LoadError, match="second has no head for glad, sad"):
         train("third", 'start = "second"')
+
+
+def test_a_head_learns_from_its_own_texts_as_another_model_labels_them(moods, tiny_llama, tmp_path):
+    def train(out, rest=""):
+        source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
+        recipe = tmp_path / "recipe.toml"
+        recipe.write_text(f'terms = ""\n[[heads]]\nsteps = 9\nsources = [{source}]\n{rest}')
+        return twinserve("train", "heads", recipe, "--out", tmp_path / out, "--model", tiny_llama)
+
+    feedback = """[heads.feedback]
+        texts = 10
+        openings = ["the day"]
+        labeller = "google/flan-t5-small"
+        question = "{} Is this good or bad?"
+        answers = { glad = "good", sad = "bad" }
+        sure = { glad = 0, sad = 1 }
+    """
+    train("first")
+    output = train("second", f'start = "first"\n{feedback}')
+    assert re.findall(r"(\w+): trained on (\d+)", output) == [("glad", "27"), ("sad", "18")]
+    unsure = train("third", f'start = "first"\n{feedback.replace("glad = 0", "glad = 1")}')
+    assert re.findall(r"trained on (\d+)", unsure) == ["27", "27"]
+    with pytest.raises(DataError, match="`feedback` needs a `start`"):
+        train("fourth", feedback)
+    with pytest.raises(DataError, match="an entry for each of the head's labels"):
+        train("fifth", f'start = "first"\n{feedback.replace(", sad = 1", "")}')
 
 
 @pytest.mark.parametrize("typed", ["Very good", " VERY\xa0GOOD.", "very  good\u200b"])

@@ -9,14 +9,14 @@ from twinserve_models.errors import InputError
 from twinserve_models.kermit.requests import LIMITS, JointRequest, TranslationRequest
 from twinserve_models.kermit.text.languages import resolve_language
 from twinserve_models.kermit.text.spelling import plain_spelling
-from twinserve_models.options import check_options
+from twinserve_models.options import check_options, check_text
 
 T = TypeVar("T")
 
 
 def checked_translation(request: TranslationRequest, served: Sequence[str]) -> TranslationRequest:
     """All but `source`, which may need detecting."""
-    check_text(request.text, "text")
+    check_text(request.text, LIMITS.characters, "text")
     check_options(request)
     if request.n > 1 and request.decoding != "sample":
         raise InputError('n above 1 needs decoding "sample": the others have one result.', "n")
@@ -26,7 +26,7 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
         check_count(len(entries), LIMITS.glossary_terms, "terms", "glossary")
         _check_terms([*entries, *entries.values()], "glossary")
     for text in request.known.values():
-        check_text(text, "known")
+        check_text(text, LIMITS.characters, "known")
     return replace(
         request,
         targets=_language_list(request.targets, served, "targets"),
@@ -64,14 +64,6 @@ def check_given_tokens(count: int, param: str) -> None:
         )
 
 
-def check_text(text: str, param: str, limit: int = LIMITS.characters) -> None:
-    check_count(len(text), limit, "characters", param)
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(f"{param} holds a lone surrogate at index {error.start}.", param) from None
-
-
 def check_count(count: int, limit: int, unit: str, param: str) -> None:
     if count > limit:
         raise InputError(f"{param} has {count} {unit}, and the limit is {limit}.", param)
@@ -105,13 +97,13 @@ def _language_list(
 
 def _checked_partial(partial: Mapping[str, str], served: Sequence[str]) -> dict[str, str]:
     for words in partial.values():
-        check_text(words, "partial", 2 * LIMITS.term_characters)
+        check_text(words, 2 * LIMITS.term_characters, "partial")
         check_count(len(words.split()), LIMITS.partial_words, "words", "partial")
     return by_language(partial, served, "partial")
 
 
 def _check_terms(terms: Sequence[str], param: str) -> None:
     for term in terms:
-        check_text(term, param, LIMITS.term_characters)
+        check_text(term, LIMITS.term_characters, param)
         if not plain_spelling(term):
             raise InputError(f"{param} holds an empty string: remove it.", param)

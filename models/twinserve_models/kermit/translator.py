@@ -35,6 +35,7 @@ from twinserve_models.kermit.text.glossary import Termbase
 from twinserve_models.kermit.text.glossary_table import GlossaryRows
 from twinserve_models.kermit.text.languages import resolve_language
 from twinserve_models.kermit.text.sentences import Document
+from twinserve_models.options import check_text
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import profile, resolve_device
 
@@ -97,7 +98,7 @@ class Translator:
 
     def detect(self, text: str) -> Detection:
         """The likeliest served language, with probability 0 if unsure; `und` without words."""
-        checks.check_text(text, "text")
+        check_text(text, LIMITS.characters, "text")
         return self._tools.detector.read(text)[1]
 
     def prepare_translation(
@@ -126,10 +127,10 @@ class Translator:
         return JointJob(self.model, request, checks.seed_or_random(request.seed))
 
     def prepare_score(self, request: TranslationScoreRequest) -> ScoreJob:
-        checks.check_text(request.text, "text")
+        check_text(request.text, LIMITS.characters, "text")
         candidates = checks.by_language(request.translations, self.languages, "translations")
         for text in candidates.values():
-            checks.check_text(text, "translations")
+            check_text(text, LIMITS.characters, "translations")
         if not candidates:
             raise InputError("translations is empty: give one for some language.", "translations")
         _, source = self._read(request.text, request.source)

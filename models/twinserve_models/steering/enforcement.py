@@ -60,6 +60,7 @@ class Enforcement:
             attribute_top_p=min(sampling.attribute_top_p, least.attribute_top_p),
             ease_in=0,
             ease_off=max(sampling.ease_off, least.ease_off),
+            grammar_floor=min(sampling.grammar_floor, least.grammar_floor),
             # Below these, a penalty is a reward for repeating the prompt or the text.
             repetition_penalty=max(sampling.repetition_penalty, 1.0),
             presence_penalty=max(sampling.presence_penalty, 0.0),

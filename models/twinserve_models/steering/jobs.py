@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from twinserve_models.errors import InputError
-from twinserve_models.options import check_number, check_options
+from twinserve_models.options import check_number, check_options, check_text
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.enforcement import Enforcement
+from twinserve_models.steering.headings import heading
 from twinserve_models.steering.heads.descriptions import Describer, Description
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import (
@@ -26,7 +27,7 @@ from twinserve_models.steering.requests import (
     ScoreRequest,
 )
 
-__all__ = ["NO_ABOUT_HEAD", "GenerationJob", "JobFactory", "ScoreJob", "check_text"]
+__all__ = ["NO_ABOUT_HEAD", "GenerationJob", "JobFactory", "ScoreJob"]
 
 _SEPARATOR = "<|endoftext|>"
 NO_ABOUT_HEAD = "This model has no head for it; `twinserve train about` makes one."
@@ -38,6 +39,7 @@ Given = str | Sequence[str] | Mapping[str, float]
 class GenerationJob:
     request: GenerationRequest
     tokens: Sequence[int]  # all that the backbone reads before it writes
+    prompt_start: int  # past what the caller did not write: a start-of-text token, a heading
     strengths: Mapping[str, float]
     stops: Sequence[str]
     sampling: Sampling
@@ -47,8 +49,7 @@ class GenerationJob:
 
     @property
     def own_tokens(self) -> Sequence[int]:
-        """The prompt without the start-of-text token that a string is given."""
-        return self.tokens[1:] if isinstance(self.request.prompt, str) else self.tokens
+        return self.tokens[self.prompt_start :]
 
     @property
     def cost(self) -> int:
@@ -90,9 +91,13 @@ class JobFactory:
             request = replace(request, prompt=self._encode(prompt, "prompt", separators=True)[1:])
         about, stops = _about(request.about), _stops(request.stop)
         strengths = self.enforcement.add_to(about | self.strengths(request.attributes))
+        tokens, start = self._prompt_tokens(request), int(isinstance(request.prompt, str))
+        room = self.context_length - len(tokens) - request.max_tokens
+        above = self._heading(about, room) if start else []  # token ids are read exactly as given
         return GenerationJob(
             request=request,
-            tokens=self._prompt_tokens(request),
+            tokens=[*tokens[:start], *above, *tokens[start:]],
+            prompt_start=start + len(above),
             strengths=strengths,
             stops=stops,
             sampling=self.enforcement.bound(request, resolve_sampling(request, strengths)),
@@ -137,6 +142,12 @@ class JobFactory:
         if names:
             raise InputError(f"`about` is not available. {NO_ABOUT_HEAD}", "about")
         return {}
+
+    def _heading(self, about: Mapping[str, float], room: int) -> list[int]:
+        """Where it does not fit the context, the head and the cues steer alone."""
+        # A blank line is spelt otherwise at the end of a text than before a word.
+        tokens = self.vocabulary.encode(f"{text}A")[1:-1] if (text := heading(about)) else []
+        return tokens if len(tokens) <= room else []
 
     def _prompt_tokens(self, request: GenerationRequest) -> list[int]:
         if isinstance(request.prompt, str):
@@ -224,15 +235,3 @@ def _stops(stop: str | Sequence[str]) -> list[str]:
             raise InputError("A stop string cannot be empty.", "stop")
         check_text(text, MAX_STOP_CHARACTERS, "stop")
     return stops
-
-
-def check_text(text: str, limit: int, param: str) -> None:
-    if len(text) > limit:
-        raise InputError(f"{param} has {len(text)} characters; the limit is {limit}.", param)
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(
-            f"{param} has half of a surrogate pair at character {error.start}. Send valid Unicode.",
-            param,
-        ) from None

@@ -38,7 +38,7 @@ class Rules:
     """How a sequence is read and continued."""
 
     prompt_end: int
-    prompt_start: int = 0  # 1 after a start-of-text token that the caller did not write
+    prompt_start: int = 0  # past the tokens that the caller did not write
     sampling: Sampling = PLAIN
     strengths: Mapping[str, float] = field(default_factory=dict)  # 0 has an attribute scored only
     min_tokens: int = 0

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
-from twinserve_models.steering.requests import ABOUT, GenerationRequest
+from twinserve_models.steering.headings import headlined
+from twinserve_models.steering.requests import GenerationRequest
 
 __all__ = ["PAPER", "PLAIN", "STEERED", "Sampling", "resolve_sampling"]
 
@@ -21,25 +22,30 @@ class Sampling:
     no_repeat_ngram: int = 0
     ease_in: int = 0
     ease_off: float = 1.0
+    keyword_penalty: float = 0.0
+    grammar_floor: float = 0.0
 
 
 PLAIN = PAPER = Sampling()
 # A wide nucleus lets the heads reach a word of their topic early, and the temperature wins back the
-# fluency. A presence penalty, unlike a frequency penalty, does not drive out "the" in a long text.
+# fluency.
 STEERED = Sampling(
     temperature=0.8,
     top_p=0.99,
     top_k=256,
     attribute_weight=9.0,
     attribute_top_p=0.5,
-    presence_penalty=1.5,
+    presence_penalty=0.5,
     no_repeat_ngram=3,
     ease_in=1,  # or every text would open with the one word that best foretells its attribute
     ease_off=0.9,  # pushing a text that has arrived only costs fluency
+    keyword_penalty=3.0,
+    grammar_floor=0.25,
 )
 # With nothing to steer towards, the best-rated words are merely the most beside the point.
 _AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
-_ABOUT_EASE_IN = 6  # time for a sentence to reach a place where the subject fits
+# Under its heading the model already writes of the subject, and needs less of a push.
+_DESCRIBED = replace(STEERED, top_k=64, attribute_weight=7.0, ease_in=3)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
@@ -47,18 +53,18 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
     preset = PAPER if request.preset == "paper" else STEERED if strongest else PLAIN
     if preset is STEERED and max(strengths.values()) <= 0:
         preset = _AVOIDING
+    elif preset is STEERED and headlined(strengths):
+        preset = _DESCRIBED
     if 0 < strongest < 1:
         # Evidence is already scaled by the strength. Scaling λ too spreads the gain in accuracy
         # over the dial. The filter steers even at λ = 0, so it has to open as well.
         preset = replace(
             preset,
             attribute_weight=preset.attribute_weight * strongest,
-            attribute_top_p=preset.attribute_top_p ** (strongest**2),
+            attribute_top_p=preset.attribute_top_p**strongest,
             ease_off=preset.ease_off**strongest,  # the same rating, on the scaled evidence
         )
     if min(strengths.values(), default=0) < 0:
         preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
-    elif preset.ease_in and any(s for name, s in strengths.items() if name.startswith(ABOUT)):
-        preset = replace(preset, ease_in=_ABOUT_EASE_IN)
     given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
     return replace(preset, **{name: value for name, value in given.items() if value is not None})

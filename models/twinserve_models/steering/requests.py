@@ -93,6 +93,12 @@ class GenerationRequest:
     ease_off: float | None = option(
         None, "Tokens that the heads rate above this count as equally good; 1 is off.", (0.5, 1)
     )
+    keyword_penalty: float | None = option(
+        None, "Steering holds back words that the text has just used; 0 is off.", (0, 10)
+    )
+    grammar_floor: float | None = option(
+        None, "The share of their odds that English function words keep under steering.", (0, 1)
+    )
     repetition_penalty: float | None = option(
         None, "Scales down the logits of tokens in the prompt or the text; 1 is off.", (0.1, 10)
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from twinserve_models.options import check_text
 from twinserve_models.steering.backbone.vocabulary import Detokeniser
-from twinserve_models.steering.jobs import check_text
 from twinserve_models.steering.requests import MAX_CHARACTERS, Score, ScoredToken, ScoreRequest
 
 if TYPE_CHECKING:

@@ -99,7 +99,7 @@ def command(
         raise InputError("-n does not go with --count, which is the number of rows.")
     if texts.unreadable:
         raise texts.unreadable[0]
-    labels = labels or {name: {name: 1.0} for name in models.attributes if name != TOXIC}
+    labels = labels or {name: {name: 1.0} for name in models.labels}
     if not labels:
         raise DataError("This model has no attributes to label by. Give it some with --heads.")
     prompts = [text for text in map(texts.text_of, texts.table.rows) if text.strip()] or [""]
@@ -107,7 +107,8 @@ def command(
     if not fragments and options.get("max_tokens", USUAL_SENTENCE) < USUAL_SENTENCE:
         print("Few sentences fit this --max-tokens, so rows may end anywhere.", file=sys.stderr)
         fragments = True
-    plan = Plan(count, labels, prompts, options, fragments, allow_toxic, fits)
+    avoids_toxic = not allow_toxic and TOXIC in models.attributes and TOXIC not in models.labels
+    plan = Plan(count, labels, prompts, options, fragments, avoids_toxic, fits)
     write_dataset(models, plan, out, format, bom=bom)
 
 

@@ -9,7 +9,13 @@ from twinserve.library.models import Models
 from twinserve.library.options import options_dict, takes, takes_many
 from twinserve_models.errors import TwinserveError
 from twinserve_models.runtime.decoding import Job
-from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
+from twinserve_models.steering.requests import (
+    TOXIC,
+    Generation,
+    GenerationRequest,
+    Score,
+    ScoreRequest,
+)
 
 if TYPE_CHECKING:
     from twinserve_models.steering.windows import Windows
@@ -26,6 +32,12 @@ class Generating(Models):
     def attributes(self) -> tuple[str, ...]:
         """The names that can steer and be scored."""
         return tuple(self._steering.attributes)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The attributes to label texts by. A `toxic` with no rival is only for steering away."""
+        groups = (head.labels for heads in self._steering.head_sets for head in heads.heads)
+        return tuple(label for group in groups if group != [TOXIC] for label in group)
 
     @takes(GenerationRequest)
     def generate(self, prompt: str = "", **options: Any) -> Generation:

@@ -7,22 +7,42 @@ from twinserve_models.steering.requests import GenerationRequest
 
 
 @pytest.mark.parametrize(
-    ("text", "phrases"),
+    ("about", "heading"),
     [
-        ("beekeeping", [" beekeeping"]),
-        ("crime and the police", [" crime", " police"]),
-        ("The stock market.", [" stock market"]),
-        ("I was so scared that I could not move.", []),
-        ("the", []),
+        ("beekeeping", "On the subject of beekeeping\n\n"),
+        (["jazz", "I was scared.", "rain"], "On the subject of jazz and rain\n\nI was scared.\n\n"),
+        ({"jazz": 0.4, "rain": -1, "chess": 0}, ""),
     ],
 )
-def test_the_cues_spell_the_subjects_of_a_short_description(default_model, text, phrases):
-    job = default_model.prepare_generation(GenerationRequest(about=text))
-    [description] = job.descriptions.values()
-    cues, pieces = description.cues, default_model.backbone.vocabulary.pieces
+def test_the_backbone_reads_strong_descriptions_as_a_heading(default_model, about, heading):
+    job = default_model.prepare_generation(GenerationRequest("Last week,", about=about))
+    assert job.tokens == default_model.backbone.vocabulary.encode(heading + "Last week,")
+
+
+@pytest.mark.parametrize("prompt", ["Last week,", [5956, 1285, 11]])
+def test_the_heading_shows_in_no_reply(default_model, prompt):
+    request = GenerationRequest(prompt, about="chess", max_tokens=2, echo=True, logprobs=0, seed=0)
+    [result] = default_model.generate([request])
+    [choice] = result.choices
+    assert choice.text.startswith("Last week,")
+    assert "".join(token.text for token in choice.tokens) == choice.text
+    assert (result.prompt_tokens, result.cached_tokens) == (3, 0)
+
+
+def test_a_heading_gives_way_to_a_prompt_that_fills_the_context(default_model):
+    prompt = " a" * (default_model.context_length - 6)
+    job = default_model.prepare_generation(GenerationRequest(prompt, about="chess", max_tokens=5))
+    assert job.tokens == default_model.backbone.vocabulary.encode(prompt)
+
+
+def test_the_cues_are_the_nearest_words(default_model):
+    job = default_model.prepare_generation(GenerationRequest(about="beekeeping"))
+    cues, pieces = (
+        job.descriptions["about:beekeeping"].cues,
+        default_model.backbone.vocabulary.pieces,
+    )
     assert len(set(cues["token"])) == descriptions.CUES
-    spelt = "".join(pieces[int(token)] for token in cues["token"][cues["pull"] > 1])
-    assert spelt == "".join(phrases)
+    assert " bees" in [pieces[int(token)] for token in cues["token"][:5]]
 
 
 def test_without_the_encoder_only_about_is_refused(default_model, monkeypatch):

@@ -104,7 +104,9 @@ def launch_as_gpt2_large_and_llama_do():
     attention(8, 128, torch.bfloat16)(0, *grouped, 0.1)
     about = MountedHead(AboutHead("", 4, 8, 256), slice(8), slice(0), torch.zeros(1, 768))
     heads = SimpleNamespace(device="cpu", evidence=lambda _, tokens, __: 0.0 * tokens, about=about)
-    sampler = GraphSampler(heads, tables, TokenKinds(np.zeros(50257, bool), np.array([0])))
+    sampler = GraphSampler(
+        heads, tables, TokenKinds(np.zeros(50257, bool), np.array([0]), np.arange(50257))
+    )
     sampler(torch.zeros(1, 50257), torch.zeros(1, 8), zero, zero, zero.double())
 
 

@@ -17,6 +17,7 @@ from twinserve_models.steering.presets import PAPER, PLAIN, STEERED, Sampling
 from twinserve_models.steering.sampling.cpu import KernelSampler
 from twinserve_models.steering.sampling.gpu import GraphSampler
 from twinserve_models.steering.sampling.interface import Draws, TokenKinds, uniforms
+from twinserve_models.steering.sampling.prose_kernel import FADE, GROWTH
 from twinserve_models.steering.sampling.reference import ReferenceSampler, wide_groups
 
 WIDTH, ABOUT_WIDTH = 12, 40
@@ -58,7 +59,7 @@ class Bench:
         positions = np.array([len(draw.history) - 1 for draw in draws])
         asked = Draws(np.arange(rows), positions, np.array([draw.uniform for draw in draws]))
         inputs = [each.repeat(rows, 1).to(self.device) for each in (self.logits, self.state)]
-        kinds = TokenKinds(np.arange(size) % 2 == 0, np.array([1]))
+        kinds = TokenKinds(np.arange(size) % 2 == 0, np.array([1]), np.arange(size) // 2 - 2)
         if self.kind != "gpu":
             sampler = KernelSampler if self.kind == "cpu" else ReferenceSampler
             tokens, heard = sampler(self.attributes, lanes, kinds)(*inputs, asked.lanes, asked)
@@ -249,20 +250,44 @@ def test_tokens_that_are_good_enough_keep_the_models_own_odds(kind):
     assert np.bincount(tokens, minlength=12) / 3000 == pytest.approx(expected.numpy(), abs=0.025)
 
 
+@both
+@pytest.mark.parametrize(
+    ("written", "uses", "run"),
+    [([], 0, 0), ([2, 6, 0, 7], 1 + FADE**2, 3), ([7, 3], FADE, 0)],
+)
+def test_steering_holds_back_used_stems_and_keeps_function_words(kind, written, uses, run):
+    """Tokens 0 and 1 are no words, 2 and 3 are function words, and 6 and 7 share a stem."""
+    bench = Bench(kind, 7, 10)
+    bench.logits /= 4
+    scores = bench.logits + 9 * torch.tensor(bench.p_f({"a": 1})).log()
+    scores[6:8] -= 0.7 * uses
+    steered = scores.softmax(0)
+    expected = steered.clone()
+    expected[2:4] = steered.maximum(0.9 * GROWTH**run * bench.logits.softmax(0))[2:4]
+    assert expected.sum() > 1.05
+    sampling = Sampling(
+        top_p=1, attribute_weight=9, attribute_top_p=1, keyword_penalty=0.7, grammar_floor=0.9
+    )
+    draws = [Draw(sampling, {"a": 1}, (n,), [6, 8, *written], 2) for n in range(40)]
+    ranked = bench.logits.argsort(descending=True)
+    sums = expected[ranked].cumsum(0) / expected.sum()
+    assert bench.sample(draws).tokens == [ranked[(sums < draw.uniform).sum()] for draw in draws]
+
+
 def described(seed, *cues):
     last_layer = np.random.default_rng(seed).normal(size=ABOUT_WIDTH + 1).astype(np.float32)
-    return Description(last_layer / 4, np.array([*cues, *[(-1, 0, 0, 0)] * CUES][:CUES], CUE))
+    return Description(last_layer / 4, np.array([*cues, *[(0, 0)] * CUES][:CUES], CUE))
 
 
 @both
 @pytest.mark.parametrize(("written", "used"), [([], 0), ([4], 0.5), ([4, 3], 0.5 * CUE_FADE)])
 def test_a_description_is_a_last_layer_and_cues_that_wear_off(kind, written, used):
-    bench, own = Bench(kind, 3, 8), described(0, (-1, 4, 0.8, 0.5), (3, 5, 1.5, 0))
+    bench, own = Bench(kind, 3, 8), described(0, (4, 0.5), (5, 1.5))
     head, layer = bench.about, torch.from_numpy(own.last_layer)
     features = head.mix(head.encode_prefix(bench.state), head.encode_token(bench.embeddings))
     expected = bench.logits + 2 * (features @ layer[:-1] + layer[-1]).sigmoid().log()
-    expected[4] += 2 * 0.8 * (1 - used)
-    expected[5] += 2 * 1.5 * (1 - used) * (written[-1:] == [3])
+    expected[4] += 2 * 0.5 * (1 - used)
+    expected[5] += 2 * 1.5 * (1 - used)
     sampling = Sampling(top_p=1, attribute_weight=2, attribute_top_p=1)
     draws = [
         Draw(sampling, {"x": 1}, (n,), [0, 4, *written], 2, descriptions={"x": own})
@@ -295,7 +320,7 @@ def test_the_gpus_sampler_and_the_reference_draw_the_cpus_tokens(size, device):
         ]
         for n, kind in enumerate(kinds)
     ]
-    two = {"x": described(1, (-1, 9, 0.4, 1), (3, 2, 0.5, 0.3)), "y": described(2, (-1, 1, 1, 0.2))}
+    two = {"x": described(1, (9, 0.4), (2, 0.1)), "y": described(2, (1, 0.2))}
     draws += [
         Draw(STEERED, own, (n,), random.integers(8, size=n + 2), 2, descriptions=two)
         for own in ({"x": 1, "y": 0.5, "b": 1}, {"x": -1, "y": 0})

@@ -39,9 +39,10 @@ class Vocabulary:
         self.start: int = fallback_start if separator is None else separator
         added = tokenizer.get_added_tokens_decoder()
         self.ends = frozenset({self.start, *(id_ for id_, token in added.items() if token.special)})
-        pieces: dict[str, int] = tokenizer.get_vocab()
-        self.word_starts = frozenset(id_ for piece, id_ in pieces.items() if piece[:1] in "Ġ▁")
-        self.identity = hashlib.sha256(json.dumps(pieces, sort_keys=True).encode()).hexdigest()[:12]
+        ids: dict[str, int] = tokenizer.get_vocab()
+        self.ids = ids  # by the tokenizer's own spelling
+        self.word_starts = frozenset(id_ for piece, id_ in ids.items() if piece[:1] in "Ġ▁")
+        self.identity = hashlib.sha256(json.dumps(ids, sort_keys=True).encode()).hexdigest()[:12]
         self.pieces = _Pieces(tokenizer, self.start)
 
     def encode(self, text: str) -> list[int]:

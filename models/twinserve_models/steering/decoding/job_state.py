@@ -98,7 +98,7 @@ class GenerationState(JobState[Continuation]):
         request, length = job.request, len(job.tokens)
         rules = Rules(
             prompt_end=length,
-            prompt_start=length - len(job.own_tokens),
+            prompt_start=job.prompt_start,
             sampling=job.sampling,
             strengths=job.strengths,
             min_tokens=request.min_tokens,
@@ -128,7 +128,8 @@ class GenerationState(JobState[Continuation]):
     def conclude(
         self, reading: Continuation, heard: NDArray[Any], events: list[Event]
     ) -> Generation | None:
-        reason, attributes = reading.finish_reason, self._mean(heard)
+        past_heading = heard[max(0, self.job.prompt_start - 1) :]
+        reason, attributes = reading.finish_reason, self._mean(past_heading)
         last, whole = reading.take_news(is_last=True), reading.all_taken()
         if self.job.request.streamed:
             last = self._with_echo(last)

@@ -1,12 +1,10 @@
 """From a description to what steers by it: a last layer for the `AboutHead`, and cue words.
 
-The head alone seldom finds a rare topic, whose words are not among a step's likeliest. So the
-description's own phrases, and less so the words nearest to it, get a bonus on their logits until
-the text has used some of them.
+The words nearest to the description get a small bonus until the text has used some of them, which
+brings the subject up even after a long prompt.
 """
 
 import copy
-import re
 import threading
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,26 +22,16 @@ from twinserve_models.steering.heads.network import AboutHead
 
 __all__ = ["CUE", "CUES", "CUE_FADE", "CUE_FIELDS", "CUE_MEMORY", "Describer", "Description"]
 
-# A description's cue adds attribute_weight * strength * pull * max(0, 1 - used) to its token's
-# logit, if `after` is the last token or -1. `used` sums the `spend` of the last CUE_MEMORY written
-# tokens, each times CUE_FADE for every token since.
-CUE = np.dtype([(name, np.float64) for name in ("after", "token", "pull", "spend")])
+# A cue adds attribute_weight * strength * weight * max(0, 1 - used) to its token's logit. `used`
+# sums the weights of the last CUE_MEMORY written tokens, each times CUE_FADE for every token since.
+CUE = np.dtype([(name, np.float64) for name in ("token", "weight")])
 CUE_FIELDS = len(CUE.names or ())
 CUES = 64  # of a description; no token is among them twice
 CUE_FADE = 0.92
 CUE_MEMORY = 32
 
-_PHRASE_PULL = 1.1
-_FINISH_PULL = 1.8  # half a word is worse than none
-_PHRASE_SPEND = 3.0  # so the pull rests for 13 tokens
-_NEIGHBOUR_WEIGHT = 0.5  # more, and "exercise" stands in for "yoga"
-_PHRASE_WORDS = 3
-_PHRASE_TOKENS = 8
-_LONGEST_LIST = 6  # words
-_BETWEEN_PHRASES = re.compile(
-    r"[,;:.!?]|(?<!\S)(?:an?|the|and|or|of|in|on|at|to|for|with|about)(?!\S)", re.IGNORECASE
-)
-_CACHED = 1024  # descriptions, of 4 kB each
+_NEAREST_WEIGHT = 0.35  # more, and the word lands where it breaks the grammar
+_CACHED = 1024  # descriptions, of 2 kB each
 
 
 class Description(NamedTuple):
@@ -92,39 +80,12 @@ class Describer:
     def _describe(self, text: str) -> Description:
         if (lexicon := self.load()) is None:
             raise InputError(f"`about` is not available. {self.failure}", "about")
-        phrases = _phrases(text)
         with self._lock:
             [embedding] = lexicon.encoder.embed([text])
             meaning = F.normalize(embedding - self.head.centre, dim=0)
             nearness, places = (lexicon.meanings @ meaning).topk(min(CUES, len(lexicon.tokens)))
-        neighbours = [lexicon.tokens[place] for place in places.tolist()]
-        spelt = [self._vocabulary.encode(f" {phrase}")[1:] for phrase in phrases]
-        cues = _cues(spelt, neighbours, nearness.tolist())
+        cues = np.zeros(CUES, CUE)
+        cues["token"][: len(places)] = [lexicon.tokens[place] for place in places.tolist()]
+        shares = (nearness - nearness[-1]) / (nearness[0] - nearness[-1] + 1e-6)
+        cues["weight"][: len(places)] = _NEAREST_WEIGHT * shares.numpy()
         return Description(self.head.last_layer(embedding).numpy(), cues)
-
-
-def _phrases(text: str) -> list[str]:
-    """The subjects that a description names, as in "crime and the police".
-
-    A longer one, such as an example sentence, is not meant to be quoted.
-    """
-    if len(text.split()) > _LONGEST_LIST:
-        return []
-    parts = (part.strip() for part in _BETWEEN_PHRASES.split(text))
-    return [part for part in parts if 0 < len(part.split()) <= _PHRASE_WORDS]
-
-
-def _cues(
-    phrases: list[list[int]], neighbours: list[int], nearness: list[float]
-) -> NDArray[np.void]:
-    """A neighbour's weight falls from 1 for the nearest to 0 for the farthest."""
-    cues: dict[int, tuple[float, ...]] = {}
-    for tokens in phrases:
-        if len(tokens) <= _PHRASE_TOKENS:
-            for place, token in enumerate(tokens):
-                after, pull = (tokens[place - 1], _FINISH_PULL) if place else (-1, _PHRASE_PULL)
-                cues.setdefault(token, (after, token, pull, _PHRASE_SPEND * (token == tokens[-1])))
-    for token, near in zip(neighbours, nearness, strict=True):
-        weight = _NEIGHBOUR_WEIGHT * (near - nearness[-1]) / (nearness[0] - nearness[-1] + 1e-6)
-        cues.setdefault(token, (-1, token, weight, weight))
-    return np.array([*cues.values(), *[(-1, 0, 0, 0)] * CUES][:CUES], CUE)

@@ -35,15 +35,13 @@ def add_cues(
     recent = tl.load(latest - ages, last - ages >= tl.load(prompt_end + own).to(tl.int64), -1)
     fades = tl.exp(ages * tl.log(tl.full([memory], fade, tl.float32)))
     for number in range(tl.load(description_count + own).to(tl.int32)):
-        cue = cues + ((lane * room + number) * cue_count + tl.arange(0, cue_count)) * 4
-        after, token = tl.load(cue).to(tl.int64), tl.load(cue + 1).to(tl.int64)
-        pull, spend = tl.load(cue + 2).to(tl.float32), tl.load(cue + 3).to(tl.float32)
+        cue = cues + ((lane * room + number) * cue_count + tl.arange(0, cue_count)) * 2
+        token, weight = tl.load(cue).to(tl.int64), tl.load(cue + 1).to(tl.float32)
         uses = tl.sum(tl.where(token[:, None] == recent[None, :], fades[None, :], 0.0), 1)
         strength = tl.maximum(tl.load(strengths + lane * room + number).to(tl.float32), 0.0)
-        left = tl.maximum(1 - tl.sum(uses * spend, 0), 0.0)
-        bonus = tl.load(attribute_weight + own) * strength * left * pull
-        is_due = (after < 0) | (after == tl.load(latest))
-        tl.atomic_add(scores + row * size + token, bonus, is_due, sem="relaxed")
+        left = tl.maximum(1 - tl.sum(uses * weight, 0), 0.0)
+        bonus = tl.load(attribute_weight + own) * strength * left * weight
+        tl.atomic_add(scores + row * size + token, bonus, sem="relaxed")
         tl.debug_barrier()  # descriptions may share a token, and the order decides the rounding
 
 

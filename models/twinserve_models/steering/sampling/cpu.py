@@ -17,8 +17,9 @@ from twinserve_models.steering.lanes import SETTINGS, Lanes, ease_in
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.heads_kernel import Head, LastLayers, listen
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
-from twinserve_models.steering.sampling.nucleus_kernel import Candidates, find_candidates, pick
+from twinserve_models.steering.sampling.nucleus_kernel import Candidates, find_candidates
 from twinserve_models.steering.sampling.penalties_kernel import add_cues, penalise
+from twinserve_models.steering.sampling.pick_kernel import pick
 
 __all__ = ["KernelSampler"]
 
@@ -58,7 +59,7 @@ class KernelSampler:
             for head, last in self._last_layers(draws.lanes, gain=1):
                 listen(threads, head, last, own_states[first:], found, heard[first:])
         tokens = np.empty(len(scores), np.int64)
-        pick(threads, settings, draws.uniforms, found, tokens)
+        pick(threads, settings, draws, found, tables.tokens, self._kinds.stems, tokens)
         return Sampled(tokens, heard)
 
     def _last_layers(self, lanes: Indices, gain: float) -> Iterator[tuple[Head, LastLayers]]:

@@ -12,6 +12,7 @@ from twinserve_models.steering.heads.descriptions import CUE_FADE, CUE_MEMORY, C
 from twinserve_models.steering.lanes import Tables, by_name, ease_in
 from twinserve_models.steering.sampling import about_triton, sampler_triton
 from twinserve_models.steering.sampling.interface import LONG_RUN, TokenKinds
+from twinserve_models.steering.sampling.prose import Past
 from twinserve_models.steering.sampling.reference import CANDIDATES, draw_from_likeliest
 
 __all__ = ["GraphSampler"]
@@ -25,7 +26,7 @@ class GraphSampler:
     def __init__(self, attributes: Attributes, tables: Tables[Tensor], kinds: TokenKinds) -> None:
         self._attributes = attributes
         self._tables = tables
-        self._kinds = [torch.from_numpy(kind).to(attributes.device) for kind in kinds]
+        *self._kinds, self._stems = (torch.from_numpy(each).to(attributes.device) for each in kinds)
 
     def __call__(
         self,
@@ -43,7 +44,10 @@ class GraphSampler:
         if self._attributes.about is not None:
             self._add_cues(scores, lanes, positions, settings)
         evidence_of = partial(self._evidence, states, lanes, settings)
-        tokens = draw_from_likeliest(evidence_of, scores, settings, uniforms, min(candidates, size))
+        past = Past(self._stems, self._tables.tokens, lanes, positions, settings["prompt_end"])
+        tokens = draw_from_likeliest(
+            evidence_of, past, scores, settings, uniforms, min(candidates, size)
+        )
         block = min(_SCORE_BLOCK, next_power_of_2(size))
         sampler_triton.draw_by_rejection[rows,](
             *(scores, uniforms.contiguous(), tokens),

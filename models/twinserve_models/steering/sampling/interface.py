@@ -15,6 +15,7 @@ from torch import Tensor
 
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
+from twinserve_models.steering.sampling.prose import stems_of
 
 __all__ = ["LONG_RUN", "Draws", "Sampled", "Sampler", "TokenKinds", "uniforms"]
 
@@ -26,11 +27,12 @@ LONG_RUN = 3
 class TokenKinds(NamedTuple):
     starts_word: NDArray[np.bool_]  # [vocabulary]
     ends: Indices  # the tokens that end a text
+    stems: Indices  # [vocabulary], from `stems_of`
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, size: int) -> Self:
         starts_word = np.isin(np.arange(size), list(vocabulary.word_starts))
-        return cls(starts_word, np.array(sorted(vocabulary.ends)))
+        return cls(starts_word, np.array(sorted(vocabulary.ends)), stems_of(vocabulary, size))
 
 
 class Draws(NamedTuple):

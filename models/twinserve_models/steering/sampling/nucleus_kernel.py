@@ -1,4 +1,4 @@
-"""Nucleus sampling, plain and attribute-driven (Eq. 9 to 11), with no sort of the vocabulary."""
+"""The plain model's nucleus (Eq. 10), with no sort of the vocabulary."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from twinserve_models.kernels.vectors import (
     total,
 )
 
-__all__ = ["Candidates", "find_candidates", "pick"]
+__all__ = ["Candidates", "descending", "find_candidates", "mass_of", "shortest_start"]
 
 _FEW = 2048  # up to here, comparing all pairs by vectors is faster than a merge sort
 
@@ -64,10 +64,10 @@ def _find_share(logits: Array, table: Array, uniforms: Array, found: Candidates)
         cap, count = int(settings.top_k), 1
         if cap < size or settings.is_steered:
             listed = _list_likely(weights, cap, goal if cap == size else np.inf, likely)
-            ranked = likely[_descending(weights[likely[:listed]])[:cap]]
+            ranked = likely[descending(weights[likely[:listed]])[:cap]]
             if cap < size:
-                goal = _sum(weights[ranked]) * settings.top_p
-            count = _shortest_start(weights[ranked], goal)
+                goal = mass_of(weights[ranked]) * settings.top_p
+            count = shortest_start(weights[ranked], goal)
             for place in range(count):
                 found.tokens[row, place] = ranked[place]
         else:
@@ -143,35 +143,7 @@ def _draw_above(weights: Array, bar: float, target: float) -> int:
 
 
 @kernel
-def pick(threads: int, table: Array, uniforms: Array, found: Candidates, tokens: Array) -> None:
-    """Eq. 9 and 11: weigh the candidates by their evidence, filter them, and draw one."""
-    in_parallel(_pick_share, threads, (table, uniforms, found, tokens))
-
-
-@kernel
-def _pick_share(table: Array, uniforms: Array, found: Candidates, tokens: Array) -> None:
-    room = np.empty(found.weights.shape[1] + LANES, np.float32)
-    for row in own_share(len(table)):
-        settings, count = table[row], found.counts[row]
-        weights = found.weights[row, :count]
-        if settings.is_steered:
-            scores, evidence, weights = weights, found.evidence[row, :count], room[:count]
-            enough = np.log(settings.ease_off)
-            for place in range(count):
-                evidence[place] = min(evidence[place], enough)
-                scores[place] = np.log(scores[place]) + settings.attribute_weight * evidence[place]
-            if settings.attribute_top_p < 1:
-                goal = exponentiate(scores, 1.0, room) * settings.attribute_top_p
-                order = _descending(evidence)
-                for place in order[_shortest_start(weights[order], goal) :]:
-                    scores[place] = -np.inf
-            exponentiate(scores, 1 / settings.temperature, room)
-        place = _shortest_start(weights, uniforms[row] * _sum(weights)) - 1
-        tokens[row] = found.tokens[row, place]
-
-
-@kernel
-def _descending(values: Array) -> Array:
+def descending(values: Array) -> Array:
     """The places of `values` from the largest down; equal values keep their order."""
     size = len(values)
     if size > _FEW:
@@ -190,7 +162,7 @@ def _descending(values: Array) -> Array:
 
 
 @inlined
-def _sum(weights: Array) -> float:
+def mass_of(weights: Array) -> float:
     mass = 0.0
     for weight in weights:
         mass += weight
@@ -198,7 +170,7 @@ def _sum(weights: Array) -> float:
 
 
 @inlined
-def _shortest_start(weights: Array, goal: float) -> int:
+def shortest_start(weights: Array, goal: float) -> int:
     """How many weights it takes to reach `goal`, the crossing one included."""
     mass = 0.0
     for place in range(len(weights)):

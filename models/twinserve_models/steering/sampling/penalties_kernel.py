@@ -58,12 +58,11 @@ def add_cues(
             used = 0.0
             for age in range(min(len(fades), len(history) - int(own.prompt_end))):
                 for cue in cues[lane, number]:
-                    used += (cue.token == history[-1 - age]) * cue.spend * fades[age]
+                    used += (cue.token == history[-1 - age]) * cue.weight * fades[age]
             strength = max(tables.about_strengths[lane, number], 0)
             gain = own.attribute_weight * strength * max(1 - used, 0)
             for cue in cues[lane, number]:
-                if cue.after < 0 or cue.after == history[-1]:
-                    logits[row, int(cue.token)] += gain * cue.pull
+                logits[row, int(cue.token)] += gain * cue.weight
 
 
 @inlined

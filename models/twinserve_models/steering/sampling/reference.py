@@ -17,6 +17,7 @@ from twinserve_models.steering.lanes import Lanes, Tables, by_name, ease_in
 from twinserve_models.steering.presets import STEERED
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
+from twinserve_models.steering.sampling.prose import Past
 
 __all__ = ["CANDIDATES", "ReferenceSampler", "draw_from_likeliest", "wide_groups"]
 
@@ -30,7 +31,7 @@ class ReferenceSampler:
     def __init__(self, attributes: Attributes, lanes: Lanes, kinds: TokenKinds) -> None:
         self._attributes = attributes
         self._lanes = lanes
-        self._starts_word, self._ends = map(self._on_device, kinds)
+        self._starts_word, self._ends, self._stems = map(self._on_device, kinds)
 
     def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
         last_layers = self._on_device(self._lanes.tables.last_layers[lanes])
@@ -45,7 +46,9 @@ class ReferenceSampler:
 
         def draw(rows: Indices | slice, candidates: int) -> Tensor:
             own = Tables(*(table[rows] for table in tables))
-            inputs = scores[rows], by_name(own.settings), uniforms[rows], candidates
+            chosen, places = by_name(own.settings), torch.arange(len(own.tokens)).to(positions)
+            past = Past(self._stems, own.tokens, places, positions[rows], chosen["prompt_end"])
+            inputs = past, scores[rows], chosen, uniforms[rows], candidates
             return draw_from_likeliest(partial(self._evidence, states[rows], own), *inputs)
 
         tokens = draw(slice(None), min(CANDIDATES, size))
@@ -99,12 +102,11 @@ class ReferenceSampler:
         gains = _about_strengths(tables).clamp(min=0) * settings["attribute_weight"]
         cues = tables.cues.float().unflatten(1, (MAX_DESCRIPTIONS, CUES, -1))
         for number in range(int(settings["description_count"].max())):
-            after, token, pull, spend = cues[:, number].unbind(2)
+            token, weight = cues[:, number].unbind(2)
             is_used = token[:, :, None] == recent[:, None]
-            used = (is_used * spend[:, :, None] * fades[:, None]).sum((1, 2))
+            used = (is_used * weight[:, :, None] * fades[:, None]).sum((1, 2))
             gain = gains[:, number] * (1 - used).clamp(min=0)
-            is_due = (after < 0) | (after == recent[:, :1])
-            scores.scatter_add_(1, token.long(), gain[:, None] * pull * is_due)
+            scores.scatter_add_(1, token.long(), gain[:, None] * weight)
 
     def _evidence(self, states: Tensor, tables: Tables[Tensor], candidates: Tensor) -> Tensor:
         attributes, about = self._attributes, _about_strengths(tables)
@@ -135,6 +137,7 @@ def wide_groups(settings: NDArray[Any], size: int) -> Iterator[tuple[Indices, in
 
 def draw_from_likeliest(
     evidence_of: Callable[[Tensor], Tensor],
+    past: Past,
     scores: Tensor,
     settings: Settings,
     uniforms: Tensor,
@@ -157,13 +160,13 @@ def draw_from_likeliest(
     # Eq. 9 and 11
     evidence = evidence_of(tokens).minimum(settings["ease_off"].log())
     scores = torch.addcmul(plain.log(), settings["attribute_weight"], evidence)
+    scores = scores - past.penalties(tokens, settings)
     order = evidence.masked_fill(plain == 0, -torch.inf).argsort(
         dim=1, descending=True, stable=True
     )
     is_kept = _reaches(scores.softmax(1).gather(1, order), settings["attribute_top_p"])
-    steered = _heated(
-        scores.masked_fill(~is_kept.scatter(1, order, is_kept), -torch.inf), temperature
-    )
+    scores = scores.masked_fill(~is_kept.scatter(1, order, is_kept), -torch.inf).log_softmax(1)
+    steered = _heated(scores.maximum(past.floors(tokens, plain, settings)), temperature)
     return tokens.gather(1, _pick(steered.where(is_steered, plain), uniforms))[:, 0]
 
 

@@ -19,6 +19,7 @@ from twinserve_models.data.labelled import (
 from twinserve_models.errors import DataError
 from twinserve_models.files.text import read_text
 from twinserve_models.steering.heads.store import load_heads
+from twinserve_models.training.heads.feedback import Feedback
 from twinserve_models.training.heads.trainer import HeadRecipe
 from twinserve_models.training.heads.workflow import HeadPlan, Source
 
@@ -45,17 +46,27 @@ def read_recipe(path: Path, data: Path) -> Recipe:
             given, drop = head.pop("sources"), head.pop("drop", [])
             start = load_heads(data / head.pop("start")) if "start" in head else None
             neutral = head.pop("neutral", [])
+            feedback = Feedback(**head.pop("feedback")) if "feedback" in head else None
             recipe = HeadRecipe(**head)
             sources = [
                 _filled(recipe.seed, **s) if "templates" in s else _source(data, recipe.seed, **s)
                 for s in given
             ]
-            plans.append(HeadPlan(sources, recipe, frozenset(drop), start, neutral))
+            plans.append(HeadPlan(sources, recipe, frozenset(drop), start, neutral, feedback))
+            _check_feedback(plans[-1])
         return Recipe(plans, content["terms"])
     except KeyError as error:
         raise DataError(f"{path} lacks {error}. Start from the bundled recipe.toml.") from error
     except (ValueError, TypeError, AttributeError, re.error) as error:
         raise DataError(f"{path}: {error}. Start from the bundled recipe.toml.") from error
+
+
+def _check_feedback(plan: HeadPlan) -> None:
+    if (feedback := plan.feedback) is not None:
+        if plan.start is None:
+            raise ValueError("`feedback` needs a `start`, whose heads write the texts")
+        if not (plan.labels == feedback.sure.keys() <= feedback.answers.keys()):
+            raise ValueError("`sure` and `answers` need an entry for each of the head's labels")
 
 
 def _source(

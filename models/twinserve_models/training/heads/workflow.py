@@ -16,6 +16,8 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.choice import check_backbone
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
+from twinserve_models.steering.model import SteeredModel
+from twinserve_models.training.heads.feedback import Feedback, steered_examples
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
 __all__ = ["HeadPlan", "LabelResult", "Source", "fit_head", "prepare_out"]
@@ -36,6 +38,7 @@ class HeadPlan:
     drop: frozenset[str] = frozenset()  # labels that only serve as a contrast
     start: HeadSet | None = None  # its head with these labels is trained further
     neutral: Sequence[str] = ()  # words whose first token must not steer
+    feedback: Feedback | None = None  # on what `start` writes
 
     @property
     def labels(self) -> set[str]:
@@ -67,7 +70,7 @@ def fit_head(
     """Train on nine tenths of each label. `work` keeps features and progress, for resuming."""
     start = _start(plan, backbone)
     groups: dict[str, list[Features]] = defaultdict(list)
-    for source in plan.sources:
+    for source in (*plan.sources, *_steered(plan, backbone, report)):
         texts = [example.text for example in source.examples]
         features = cached_features(backbone, texts, source.max_tokens, work / "features", report)
         for example, own in zip(source.examples, features, strict=True):
@@ -84,6 +87,14 @@ def fit_head(
         right = sum(predict_label(head, text.states) == label for text in unseen)
         results[label] = LabelResult(len(training[label]), len(unseen), right)
     return head.without(plan.drop), results
+
+
+def _steered(plan: HeadPlan, backbone: Backbone, report: Report) -> list[Source]:
+    if plan.feedback is None or plan.start is None:
+        return []
+    model = SteeredModel(backbone, [plan.start])
+    examples = steered_examples(model, plan.feedback, plan.recipe.seed, report)
+    return [Source(examples, backbone.context_length)]
 
 
 def _start(plan: HeadPlan, backbone: Backbone) -> GeminiHead | None:

@@ -48,12 +48,12 @@ class Plan:
     prompts: Sequence[str]
     options: GenerateOptions
     fragments: bool = False  # whether a row may end in mid-sentence
-    allow_toxic: bool = False
+    avoids_toxic: bool = False
     check: Callable[[str, str], bool] | None = None  # whether a text fits a label
 
-    def options_for(self, label: str, attributes: Sequence[str]) -> GenerateOptions:
+    def options_for(self, label: str) -> GenerateOptions:
         strengths, options = dict(self.labels[label]), _VARIED | self.options
-        if TOXIC in attributes and not self.allow_toxic:
+        if self.avoids_toxic:
             # No stronger than the label, or it would undo a dial that was turned down.
             strengths.setdefault(TOXIC, -min(1, max(map(abs, strengths.values()))))
         if not self.fragments:
@@ -133,7 +133,7 @@ def write_dataset(
 def _check(models: Twinserve, plan: Plan) -> None:
     """Refuse a bad label or option before a row is written."""
     for label in plan.labels:
-        models.generate_many([], **plan.options_for(label, models.attributes))
+        models.generate_many([], **plan.options_for(label))
 
 
 def _new_rows(
@@ -151,7 +151,7 @@ def _new_rows(
             label, prompt = plan.attempt(seed := next(seeds))
             if is_wanted(label):
                 under_way.append(seed)
-                yield prompt, plan.options_for(label, models.attributes) | {"seed": seed}
+                yield prompt, plan.options_for(label) | {"seed": seed}
 
     def results() -> Iterator[Generation | TwinserveError]:
         while written.labels.total() < plan.count:  # again if some of the last were dropped
