@@ -44,8 +44,8 @@ STEERED = Sampling(
 )
 # With nothing to steer towards, the best-rated words are merely the most beside the point.
 _AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
-# Under its heading the model already writes of the subject, and needs less of a push.
-_DESCRIBED = replace(STEERED, top_k=64, attribute_weight=7.0, ease_in=3)
+# Under its heading the model already writes of the subject, so fewer candidates will do.
+_DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:

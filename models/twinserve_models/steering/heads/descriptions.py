@@ -30,7 +30,7 @@ CUES = 64  # of a description; no token is among them twice
 CUE_FADE = 0.92
 CUE_MEMORY = 32
 
-_NEAREST_WEIGHT = 0.35  # more, and the word lands where it breaks the grammar
+_NEAREST_WEIGHT = 0.45  # more, and the word lands where it breaks the grammar
 _CACHED = 1024  # descriptions, of 2 kB each
 
 
