@@ -48,6 +48,17 @@ def test_new_heads_serve_while_a_running_request_keeps_the_old(serve, models, tm
     assert running.result() | {"id": before["id"]} == before
 
 
+def test_only_changed_heads_get_new_tables(default_model, tmp_path):
+    def tables(model):
+        return [each.token_table for each in (model._attributes.about, *model._attributes.heads)]
+
+    copy_heads(tmp_path, "first_")
+    before = default_model.with_heads([tmp_path])
+    copy_heads(tmp_path, "second_")
+    pairs = zip(tables(before), tables(before.with_heads([tmp_path])), strict=True)
+    assert [old is new for old, new in pairs] == [True] * 4 + [False] * 2
+
+
 def test_an_empty_folder_stands_for_no_heads(serve, tmp_path):
     client = serve(heads=[tmp_path])
     copy_heads(tmp_path / "mine", "my_")

@@ -38,14 +38,18 @@ _CACHE_SHARE = 0.7  # of a GPU's free memory; graphs and logits need some of the
 
 class SteeredModel:
     def __init__(
-        self, backbone: Backbone, head_sets: Sequence[HeadSet] = (), guide: Backbone | None = None
+        self,
+        backbone: Backbone,
+        head_sets: Sequence[HeadSet] = (),
+        guide: Backbone | None = None,
+        earlier: Attributes | None = None,
     ) -> None:
         self.backbone = backbone
         self.guide = guide
         self.head_sets = head_sets
         self.name = backbone.name
         self.precision = backbone.precision
-        self._attributes = Attributes(head_sets, backbone, guide)
+        self._attributes = Attributes(head_sets, backbone, guide, earlier)
         self.attributes = self._attributes.names
         parts = [backbone.identity, self.precision, *(heads.fingerprint for heads in head_sets)]
         self.fingerprint = hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
@@ -90,7 +94,8 @@ class SteeredModel:
                 f"The heads in {lacking[0].folder} need {lacking[0].backbone.name} as a guide, "
                 "which is not loaded. Restart the server to use them."
             )
-        model = type(self)(self.backbone, head_sets, self.guide).enforcing(self._enforced)
+        model = type(self)(self.backbone, head_sets, self.guide, self._attributes)
+        model = model.enforcing(self._enforced)
         if model._describer and self._describer:
             model._describer.inherit(self._describer)
         model.load_encoder()

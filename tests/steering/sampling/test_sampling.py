@@ -47,7 +47,7 @@ class Bench:
             device=self.device, width=WIDTH, embeddings=embeddings, vocabulary_size=size
         )
         self.about = AboutHead("", 5, WIDTH, ABOUT_WIDTH).requires_grad_(False)
-        heads = SimpleNamespace(heads=self.heads, about=self.about)
+        heads = SimpleNamespace(heads=self.heads, about=self.about, fingerprint="")
         self.attributes = Attributes([heads], backbone, None)
 
     def sample(self, draws):

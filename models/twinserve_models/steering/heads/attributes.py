@@ -33,8 +33,23 @@ class Attributes:
     """A row's scores are those of `names`, and then, given an `AboutHead`, of its descriptions."""
 
     def __init__(
-        self, head_sets: Sequence[HeadSet], backbone: Backbone, guide: Backbone | None
+        self,
+        head_sets: Sequence[HeadSet],
+        backbone: Backbone,
+        guide: Backbone | None,
+        earlier: "Attributes | None" = None,
     ) -> None:
+        """Heads that `earlier` has too share its tables, which saves a reload seconds and memory."""
+        known = {} if earlier is None else earlier._tables
+        self._tables: dict[tuple[str, ...], Tensor] = {}
+
+        def table_of(head: Discriminators, source: Backbone, *name: str) -> Tensor:
+            head.to(source.device)
+            if (table := known.get(name)) is None:
+                table = _token_table(head, source.embeddings, backbone.vocabulary_size)
+            self._tables[name] = table
+            return table
+
         self.device = backbone.device
         self.state_width = backbone.width + (0 if guide is None else guide.width)
         self.names: tuple[str, ...] = ()
@@ -47,12 +62,12 @@ class Attributes:
             if guide is not None and head_set.backbone.identity == guide.identity:
                 source, columns = guide, slice(backbone.width, self.state_width)
             for head in head_set.heads:
-                table = _token_table(head, source.embeddings, backbone.vocabulary_size)
+                table = table_of(head, source, head_set.fingerprint, *head.labels)
                 labels = slice(len(self.names), len(self.names) + len(head.labels))
                 self.names += tuple(head.labels)
                 self.heads.append(MountedHead(head, columns, labels, table))
             if head_set.about is not None:
-                table = _token_table(head_set.about, source.embeddings, backbone.vocabulary_size)
+                table = table_of(head_set.about, source, head_set.fingerprint)
                 self.score_count += MAX_DESCRIPTIONS
                 labels = slice(first_description, self.score_count)
                 self.about = MountedHead(head_set.about, columns, labels, table)
@@ -103,7 +118,6 @@ def _weighed(logits: Tensor, strengths: Tensor) -> Tensor:
 
 def _token_table(head: Discriminators, embeddings: Tensor, size: int) -> Tensor:
     """A backbone may pad its vocabulary beyond the guide's; those tokens' rows stay zero."""
-    head.to(embeddings.device)
     # Rows are read at random, so they gain from the huge pages that numpy asks for.
     table = torch.from_numpy(np.zeros((size, 3 * head.width), np.float32)).to(embeddings.device)
     for start in range(0, min(size, len(embeddings)), _TABLE_ROWS):
