@@ -39,7 +39,7 @@ class Attributes:
         guide: Backbone | None,
         earlier: "Attributes | None" = None,
     ) -> None:
-        """Heads that `earlier` has too share its tables, which saves a reload seconds and memory."""
+        """Unchanged heads keep the tables of `earlier`, which saves a reload time and memory."""
         known = {} if earlier is None else earlier._tables
         self._tables: dict[tuple[str, ...], Tensor] = {}
 

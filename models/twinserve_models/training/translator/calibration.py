@@ -32,7 +32,7 @@ def calibrate(model: Kermit, corpora: Sequence[Corpus]) -> None:
     # Each language takes its turn as the source.
     rows = [_rotated(row, turn) for sample in samples for turn, row in enumerate(sample)]
     model.empty_thresholds |= _best_thresholds(model, rows)
-    translator = Translator(model)
+    translator = Translator(model, "auto")
     scored = random.Random(0).sample(rows, min(len(rows), _SCORED_ROWS * len(samples)))
     model.confidence_weights = {
         "translation": _fit(_translation_points(translator, rows)),
