@@ -173,6 +173,15 @@ def test_a_checkpoint_of_format_1_is_fine_tuned_as_it_was_built(tmp_path):
     assert result.translations["de"].text == "Vogel isst oft."
 
 
+def test_a_run_records_which_pieces_belong_to_another_language(tmp_path):
+    open_run(corpora("en", "de"), RECIPE, tmp_path, None, CPU)
+    model = Kermit.load(tmp_path)
+    english, german = model.foreignness
+    dog, hund = ([token.piece for token in model.vocabulary.encode(w)] for w in ("dog", "Hund"))
+    assert english[dog].sum() == 0 < german[dog].sum()
+    assert german[hund].sum() == 0 < english[hund].sum()
+
+
 def test_growing_keeps_what_the_checkpoint_knows():
     old = Kermit.load(FORMAT_1)
     shape = replace(old.network.shape, layers=5, hidden=2 * old.network.shape.hidden)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -44,6 +45,19 @@ def test_parallel_decoding_takes_log_n_rounds_and_serial_one_a_token(translator)
     )
     written = sum(len(each.text.split()) for each in serial.translations.values())
     assert parallel.rounds <= 2 * 8 < written < serial.rounds  # a sentence may be tried twice
+
+
+def test_a_piece_that_is_foreign_to_one_target_is_avoided_there_alone(translator):
+    model = translator.model
+    [taxi] = model.vocabulary.encode("taxi")
+    foreignness = torch.zeros(len(model.languages), len(model.vocabulary))
+    foreignness[model.languages.index("de"), taxi.piece] = 100
+    request = TranslationRequest(text="A man is sitting in a taxi.", targets=["de", "fr"])
+    [usual] = translator.translate([request])
+    [result] = Translator(replace(model, foreignness=foreignness)).translate([request])
+    assert "Taxi." in usual.translations["de"].text
+    assert "Taxi." not in result.translations["de"].text
+    assert "taxi." in result.translations["fr"].text
 
 
 def test_the_trace_grows_to_the_translation(translator):

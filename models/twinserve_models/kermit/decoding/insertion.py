@@ -54,6 +54,9 @@ class Insertion:
             model.empty_thresholds.get(t, DEFAULT_EMPTY_THRESHOLD) for t in model.languages
         ]
         self._thresholds = torch.tensor(thresholds, device=device)
+        self._foreignness = torch.zeros(len(model.languages), len(vocabulary), device=device)
+        if model.foreignness is not None:
+            self._foreignness.copy_(model.foreignness)
         self._continues_word = torch.tensor(vocabulary.continuing_pieces, device=device)
         self._marks = torch.tensor(PLACEHOLDER_PIECES, device=device)
         self._noise = _gumbel_noise(len(vocabulary), device).unfold(0, len(vocabulary), 1)
@@ -137,6 +140,7 @@ class Insertion:
         parts = slots, t[c.TEMPERATURE][rows] / c.ONE, window[rows] % _NOISE_WINDOWS
         chunks = map(self._candidates, *(part.split(self._chunk) for part in parts))
         pieces, logprobs, scores = map(torch.cat, zip(*chunks, strict=True))
+        scores = scores - self._foreignness[t[c.LANGUAGE][rows, None], pieces]
 
         is_allowed = wants[:, None].expand_as(pieces)
         if self._may_have(t[c.PHRASE]):

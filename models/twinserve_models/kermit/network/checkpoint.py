@@ -37,6 +37,8 @@ class Kermit:
     about: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
     fingerprint: str = "unsaved"
+    # [languages, pieces]: what decoding takes off a piece's log-probability. Format 1 has none.
+    foreignness: Tensor | None = None
 
     def save(self, folder: Path, int8: bool = False) -> None:
         """Weights are stored in float16, or the large matrices in int8."""
@@ -53,6 +55,8 @@ class Kermit:
         for name, value in self.network.state_dict().items():
             is_large = value.dim() == 2 and value.numel() >= _INT8_WEIGHTS
             tensors |= in_int8(name, value) if int8 and is_large else {name: value.half()}
+        if self.foreignness is not None:
+            tensors["foreignness"] = self.foreignness.half()
         save_checkpoint(folder, KIND, config, tensors)
 
     @classmethod
@@ -63,6 +67,7 @@ class Kermit:
             vocabulary = Vocabulary(list(config["vocabulary"].items()))
             shape = NetworkShape(**config["shape"])
             network = Network(shape, len(vocabulary), len(config["languages"]))
+            foreignness = checkpoint.tensors.pop("foreignness", None)
             network.load_state_dict(checkpoint.tensors)
             return cls(
                 network=network.eval(),
@@ -74,6 +79,7 @@ class Kermit:
                 about=config["about"],
                 format_version=checkpoint.format_version,
                 fingerprint=checkpoint.fingerprint,
+                foreignness=foreignness,
             )
         except (KeyError, TypeError, RuntimeError) as error:
             raise LoadError(

@@ -13,6 +13,7 @@ from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
 from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.kermit.text.spelling import WORD, plain_spelling
+from twinserve_models.training.translator.foreignness import measure_foreignness
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe
@@ -32,7 +33,8 @@ def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
     network = Network(recipe.network, len(vocabulary), len(languages))
     if recipe.warm_start:
         warm_start(network.piece.weight, vocabulary, recipe.warm_start)
-    return Kermit(network, vocabulary, languages, _count_words(corpora))
+    model = Kermit(network, vocabulary, languages, _count_words(corpora))
+    return replace(model, foreignness=measure_foreignness(model))
 
 
 def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
@@ -59,6 +61,7 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
     model = replace(
         old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon
     )
+    model.foreignness = measure_foreignness(model)
     if is_relearnt:
         model.confidence_weights = {}  # they were fitted to the old pieces' probabilities
     if is_relearnt and recipe.warm_start:
