@@ -4,7 +4,7 @@ from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.requests import TranslationRequest, TranslationScoreRequest
 from twinserve_models.kermit.text.detection import Detector
 from twinserve_models.kermit.text.inspection import Inspector
-from twinserve_models.kermit.text.names import with_names_mended
+from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 
 ENGLISH = "The old man reads a book in the garden behind the house."
@@ -57,6 +57,19 @@ def test_a_misspelt_name_is_mended_but_not_an_inflected_one(
 ):
     source = ProtectedSentence(f"There is {name}.", "en", {}, names={name: {language}})
     assert with_names_mended(source, written, language, translator.model.lexicon) == mended
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("Die SMes (DARUNTER MRSa)", "Die SMEs (darunter MRSA)"),
+        ("Die USA und der IWF", "Die USA und der IWF"),
+        ("Das ist NOT gut", "Das ist NOT gut"),
+    ],
+)
+def test_stray_capitals_are_mended_but_not_an_abbreviations(translator, written, mended):
+    source = ProtectedSentence("SMEs, MRSA and the IMF are NOT good", "en", {})
+    assert with_capitals_mended(source, written, "de", translator.model.lexicon) == mended
 
 
 @pytest.mark.parametrize("retry_helps", [True, False])

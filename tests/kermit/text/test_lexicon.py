@@ -13,7 +13,8 @@ LEXICON = Lexicon(
         "en": FILLER
         | {"Sarkozy": 31, "Germany": 400, "Monday": 300, "Berlin": 320, "Tom": 9000}
         | {"Brown": 200, "brown": 300, "Hey": 90, "hey": 9, "EU": 500, "US": 450, "us": 1000}
-        | {"Bank": 110, "bank": 250, "President": 460, "York": 3900, "New": 9000, "new": 26000},
+        | {"Bank": 110, "bank": 250, "President": 460, "York": 3900, "New": 9000, "new": 26000}
+        | {"Mr": 900, "Mrs": 300},
         "de": FILLER
         | {"Sarkozy": 28, "Deutschland": 400, "Montag": 300, "Berlin": 210, "Tom": 9000}
         | {"Brown": 160, "Hey": 80, "hey": 9, "Dachrinne": 2, "EU": 430}
@@ -52,7 +53,7 @@ def test_a_name_is_expected_in_the_languages_that_keep_it():
 
 
 def protect(text):
-    return Protector(LEXICON, {*ascii_lowercase, "-"}, "en").protect(
+    return Protector(LEXICON, {*ascii_lowercase, *"-."}, "en").protect(
         Document(text, "en").sentences[0]
     )
 
@@ -68,6 +69,13 @@ def protect(text):
 )
 def test_a_word_that_translators_leave_joins_the_name_beside_it(text, hidden):
     assert [each.text for each in protect(text).hidden.values()] == [hidden]
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"), [("Mrs Monday", ["Monday"]), ("Mr. Bank", ["Bank"]), ("Mr President", [])]
+)
+def test_after_mr_or_mrs_any_word_but_an_office_is_a_name(text, hidden):
+    assert [each.text for each in protect(f"filler {text}").hidden.values()] == hidden
 
 
 def test_beside_a_familiar_name_it_is_expected_in_the_same_languages():

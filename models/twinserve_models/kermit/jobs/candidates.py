@@ -11,7 +11,7 @@ from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.requests import Check
 from twinserve_models.kermit.text.glossary import Term
-from twinserve_models.kermit.text.names import with_names_mended
+from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 
 
@@ -41,8 +41,10 @@ class Candidate:
 
     @cached_property
     def text(self) -> str:
-        written = self._spell(self.draft.written(self.segment))
-        return with_names_mended(self.source, written, self.language, self.tools.model.lexicon)
+        text = self._spell(self.draft.written(self.segment))
+        for mend in (with_names_mended, with_capitals_mended):
+            text = mend(self.source, text, self.language, self.tools.model.lexicon)
+        return text
 
     @cached_property
     def checks(self) -> list[Check]:

@@ -1,9 +1,10 @@
 """Whether the names that the network was left to copy came through, and mending near misses."""
 
+import re
 from difflib import get_close_matches
 
 from twinserve_models.kermit.text.inflection import declines_names
-from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, RARE_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import WORD, lower
 
@@ -39,3 +40,22 @@ def with_names_mended(
         for near in get_close_matches(lower(name), words, 1, _NEAR):
             output = output[: words[near].start()] + name + output[words[near].end() :]
     return output
+
+
+def with_capitals_mended(
+    source: ProtectedSentence, output: str, language: str, lexicon: Lexicon
+) -> str:
+    """Each piece chooses its own case, which can give `imF`, or `(DARUNTER` after `(ECDC)`."""
+    spellings = {lower(word): word for word in WORD.findall(source.text)}
+
+    def mended(match: re.Match[str]) -> str:
+        word = match[0]
+        if lower(word[1:]) == word[1:] or word in source.text:
+            return word
+        if lexicon.counts[language][word] >= RARE_COUNT:
+            return word
+        if lexicon.count(language, word) >= LEARNT_COUNT:
+            return lexicon.usual_case(language, word)
+        return spellings.get(lower(word), word)
+
+    return WORD.sub(mended, output)

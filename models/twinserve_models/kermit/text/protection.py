@@ -30,6 +30,12 @@ _CHUNK = re.compile(
 _NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|e|er|ème|h)$)")
 _POSITIONAL = re.compile(r"%[-+0#]?\d*(?:\.\d+)?[lz]*[A-Za-z@]|\{(?:[!:][^{}]*)?\}")
 _TITLE = re.compile("Mrs?|Ms|Dr|Prof|Sir|Herrn?|Frau|Mme|Mlle|pan[auí]?")
+# After these, even May or Day is a name, unless it is an office.
+_BEFORE_SURNAME = ("Mr", "Mrs", "Ms")
+_NO_SURNAME = re.compile(
+    r"And|Or|Ambassador|Chair\w*|Chancellor|Commissioner|Deputy|Director|Mayor|Minister|President"
+    "|Prime|Secretary|Speaker|Vice"
+)
 _ARTICLE = re.compile(r"[Dd]ie|[Dd]e[mnr]|\w{0,4}[Ee]ine?[mnr]?")  # with one, a Frau is a woman
 _OPENERS = frozenset('.:!?"“„«([–—')
 _CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
@@ -124,10 +130,11 @@ class Protector:
             else:
                 place = Place.INSIDE
             is_figure = chunks[number]["figure"]
+            treatment = Treatment(Kind.NUMBER) if is_figure else self._rules.treat(word, place)
+            if place is Place.AFTER_A_TITLE and treatment == PLAIN and _is_surname(words, number):
+                treatment = Treatment(Kind.NAME)
             places.append(place)
-            treatments.append(
-                Treatment(Kind.NUMBER) if is_figure else self._rules.treat(word, place)
-            )
+            treatments.append(treatment)
         names = [(n, t) for n, t in enumerate(treatments) if t.kind == Kind.NAME or t.is_name]
         for number, name in () if has_no_case else names:
             for other in _capitalised_neighbours(words, number):
@@ -171,6 +178,11 @@ def _follows_title(words: Sequence[str], number: int) -> bool:
     ):
         return False
     return title == 0 or words[title] != "Frau" or not _ARTICLE.fullmatch(words[title - 1])
+
+
+def _is_surname(words: Sequence[str], number: int) -> bool:
+    word, title = words[number], words[number - 1 - (words[number - 1] == ".")]
+    return title in _BEFORE_SURNAME and word.istitle() and not _NO_SURNAME.fullmatch(word)
 
 
 def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
