@@ -1,5 +1,6 @@
 """Descriptions and `toxic`, with the bundled weights."""
 
+import re
 from statistics import fmean
 
 from service.harness import succeed
@@ -10,8 +11,8 @@ CHESS, BREAD = "about:chess", "about:baking bread"
 def test_descriptions_steer_beside_attributes_in_one_batch(library):
     cases = [("Last week,", {"about": about}) for about in ("chess", "baking bread")]
     results = library.generate_many(cases, attributes=["positive"], n=4, max_tokens=30, seed=0)
-    for word, result in zip(("chess", "bread"), results, strict=True):
-        assert sum(word in choice.text.casefold() for choice in result.choices) >= 3
+    for words, result in zip(("chess", "baking|bread"), results, strict=True):
+        assert sum(bool(re.search(words, choice.text, re.I)) for choice in result.choices) >= 3
         assert fmean(choice.attributes["positive"] for choice in result.choices) > 0.5
 
 

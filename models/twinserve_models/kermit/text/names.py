@@ -46,7 +46,7 @@ def with_capitals_mended(
     source: ProtectedSentence, output: str, language: str, lexicon: Lexicon
 ) -> str:
     """Each piece chooses its own case, which can give `imF`, or `(DARUNTER` after `(ECDC)`."""
-    spellings = {lower(word): word for word in WORD.findall(source.text)}
+    spellings: dict[str, str] = {lower(word): word for word in WORD.findall(source.text)}
 
     def mended(match: re.Match[str]) -> str:
         word = match[0]
