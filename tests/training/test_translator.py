@@ -182,6 +182,20 @@ def test_a_run_records_which_pieces_belong_to_another_language(tmp_path):
     assert german[hund].sum() == 0 < english[hund].sum()
 
 
+def test_a_run_records_the_names_of_two_words_that_translators_leave(tmp_path):
+    rows = [
+        ("{} saw Theresa May", "{} sah Theresa May"),
+        ("{} saw the White House", "{} sah das Weiße Haus"),
+        ("{} sang Good Morning on a good morning", "{} sang Good Morning am frühen Tag"),
+    ]
+    records = [{"en": en.format(n), "de": de.format(n)} for en, de in rows for n in range(3)]
+    data = [Corpus("news", 1.0, merge_rows([records]), [])]
+    open_run(data, RECIPE, tmp_path, None, CPU)
+    model = Kermit.load(tmp_path)
+    assert model.lexicon.name_pairs == {"Theresa May"}
+    assert grown_model(model, corpora("en", "de"), RECIPE).lexicon.name_pairs == {"Theresa May"}
+
+
 def test_growing_keeps_what_the_checkpoint_knows():
     old = Kermit.load(FORMAT_1)
     shape = replace(old.network.shape, layers=5, hidden=2 * old.network.shape.hidden)

@@ -46,6 +46,7 @@ def test_the_source_decides_the_quotes(written):
         ("Usage:", "fr", "Usage.", "Usage :"),
         ("A (class)", "de", "Eine (Klasse).", "Eine (Klasse)"),
         ('Say "go."', "de", "Sag „geh“.", "Sag „geh“."),
+        ('Say "go."', "de", "Sag „geh.“.", "Sag „geh.“"),
         ('Say "go".', "de", "Sag „geh.“", "Sag „geh.“"),
     ],
 )

@@ -32,6 +32,7 @@ def describe(
         "mean_empty": fmean(empty_logprobs),
         "worst_empty": min(empty_logprobs),
         "length_mismatch": abs(math.log(len(empty_logprobs) / (source_tokens + 1))),
+        "length": math.log(words + 1),
         "pieces_per_word": math.log((source_tokens + 1) / (words + 1)),
         "rare_words": min(1.0, len(source.rare_words) / max(1, words)),
     }

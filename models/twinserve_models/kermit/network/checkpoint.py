@@ -50,6 +50,7 @@ class Kermit:
             "confidence_weights": self.confidence_weights,
             "vocabulary": dict(self.vocabulary.scored_pieces),
             "lexicon": self.lexicon.to_json(),
+            "name_pairs": ",".join(sorted(self.lexicon.name_pairs)),
         }
         tensors: dict[str, Tensor] = {}
         for name, value in self.network.state_dict().items():
@@ -69,11 +70,13 @@ class Kermit:
             network = Network(shape, len(vocabulary), len(config["languages"]))
             foreignness = checkpoint.tensors.pop("foreignness", None)
             network.load_state_dict(checkpoint.tensors)
+            lexicon = Lexicon.from_json(config["lexicon"])
+            lexicon.name_pairs = set(config.get("name_pairs", "").split(",")) - {""}
             return cls(
                 network=network.eval(),
                 vocabulary=vocabulary,
                 languages=config["languages"],
-                lexicon=Lexicon.from_json(config["lexicon"]),
+                lexicon=lexicon,
                 empty_thresholds=config["empty_thresholds"],
                 confidence_weights=config["confidence_weights"],
                 about=config["about"],

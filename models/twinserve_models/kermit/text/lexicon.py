@@ -29,6 +29,8 @@ class Lexicon:
 
     def __init__(self, counts: Mapping[str, Mapping[str, int]]) -> None:
         self.counts = {language: Counter(words) for language, words in counts.items()}
+        # Capitalised neighbours that translators leave, whatever each means alone: Scotland Yard.
+        self.name_pairs: set[str] = set()
 
     def add(self, language: str, sentence: str) -> None:
         self.counts.setdefault(language, Counter()).update(WORD.findall(sentence))
@@ -63,7 +65,7 @@ class Lexicon:
 
     def is_spelt_alike(self, language: str, word: str) -> bool:
         """The corpus is parallel, so each language has such a name about as often."""
-        everywhere = [self.counts[other] for other in self._well_covered]
+        everywhere = [self.counts[other] for other in self.well_covered]
         seen = [counts.get(word, 0) for counts in everywhere]
         own = self.counts[language]
         most = max(*seen, own.get(word, 0))
@@ -89,12 +91,12 @@ class Lexicon:
             ratio = _ALIKE_THOUGH_DECLINED if declines_names(other) else _ALIKE_THOUGH_A_WORD
             return there >= ratio * expected and there > 2 * counts.get(lower(word), 0)
 
-        surely = self._well_covered if self.is_spelt_alike(language, word) else ()
+        surely = self.well_covered if self.is_spelt_alike(language, word) else ()
         return frozenset([*surely, *filter(keeps, self.counts)]) - {language}
 
     def is_part_of_names(self, language: str, word: str) -> bool:
         """Whether translators often leave it: true of Bank and East, and not of President."""
-        least = min(self.counts[other].get(word, 0) for other in self._well_covered)
+        least = min(self.counts[other].get(word, 0) for other in self.well_covered)
         return least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language].get(word, 0)) and (
             word not in self._translated_places
         )
@@ -119,7 +121,7 @@ class Lexicon:
         return base_language(language) in ("de", "gsw", "lb")
 
     @cached_property
-    def _well_covered(self) -> list[str]:
+    def well_covered(self) -> list[str]:
         """A language that most rows lack says nothing by lacking a name."""
         largest = max(self.totals.values())
         return [language for language, total in self.totals.items() if total > largest / 2]

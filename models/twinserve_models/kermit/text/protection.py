@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import groupby, pairwise
 
 from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
@@ -140,6 +141,11 @@ class Protector:
             for other in _capitalised_neighbours(words, number):
                 if treatments[other].kind is None:
                     treatments[other] = self._rules.treat_beside(name, words[other], places[other])
+        for run in _runs_of_pairs(words, self._lexicon.name_pairs):
+            # A name that is safe already stays in sight, where Czech can decline it.
+            if not all(treatments[number].kind or treatments[number].kept_in for number in run):
+                for number in run:
+                    treatments[number] = Treatment(Kind.NAME, treatments[number].is_rare)
         return treatments
 
     def _figure(self, chunks: Sequence[re.Match[str]], number: int) -> Hidden:
@@ -167,6 +173,16 @@ def _capitalised_neighbours(words: Sequence[str], number: int) -> Iterator[int]:
         other = number + step * (1 + (words[number + step : number + step + 1] == ["-"]))
         if 0 <= other < len(words) and words[other].istitle():
             yield other
+
+
+def _runs_of_pairs(words: Sequence[str], pairs: Set[str]) -> Iterator[range]:
+    """Where each word makes one of `pairs` with the next: New York Stock Exchange."""
+    start = 0
+    for is_pair, group in groupby(" ".join(pair) in pairs for pair in pairwise(words)):
+        end = start + len(list(group))
+        if is_pair:
+            yield range(start, end + 1)
+        start = end
 
 
 def _follows_title(words: Sequence[str], number: int) -> bool:

@@ -47,8 +47,8 @@ def end_like(source: str, text: str, language: str) -> str:
     """`text` with the final mark of `source`, or with no `.` or `!` where that has none."""
     ending = source[len(source.rstrip(_FINAL_MARKS)) :] or source[-1:] * (source[-1:] in ":,;")
     if not ending:
-        has_one_inside = source.rstrip(_CLOSERS).endswith(tuple(_FINAL_MARKS))
-        return text if has_one_inside else text.rstrip(".! ") or text
+        bare = text.rstrip(".! ") or text
+        return text if _ends_a_sentence(source) and not _ends_a_sentence(bare) else bare
     if text[-1:] in _CLOSERS and text.rstrip(_CLOSERS).endswith(ending):
         return text
     is_apart = base_language(language) == "fr" and ending[0] in "!?:;"
@@ -80,6 +80,10 @@ def enclose(before: str, text: str, after: str, language: str) -> str:
     """Put back what `peel` took."""
     opening, closing = quotation_marks(language)
     return before.replace('"', opening) + text + after.replace('"', closing)
+
+
+def _ends_a_sentence(text: str) -> bool:
+    return text.rstrip(_CLOSERS).endswith(tuple(_FINAL_MARKS))
 
 
 def _marks(text: str) -> list[Mark]:

@@ -1,6 +1,5 @@
 """The model that a run starts from: a new one, or a checkpoint grown to fit the corpora."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,19 +10,16 @@ from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
-from twinserve_models.kermit.text.lexicon import Lexicon
-from twinserve_models.kermit.text.spelling import WORD, plain_spelling
 from twinserve_models.training.translator.foreignness import measure_foreignness
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import count_pieces
 from twinserve_models.training.translator.warm_start import guess_new_pieces, warm_start
+from twinserve_models.training.translator.word_counts import merge_lexicons, read_lexicon
 
 _VOCABULARY_ROWS = 150_000
 _PIECES_PER_NEW_LANGUAGE = 2000
-_LEXICON_WORDS = 100_000  # of each language
-_COUNTED_ROWS = 20_000  # at a time
 
 
 def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
@@ -33,7 +29,7 @@ def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
     network = Network(recipe.network, len(vocabulary), len(languages))
     if recipe.warm_start:
         warm_start(network.piece.weight, vocabulary, recipe.warm_start)
-    model = Kermit(network, vocabulary, languages, _count_words(corpora))
+    model = Kermit(network, vocabulary, languages, read_lexicon(corpora))
     return replace(model, foreignness=measure_foreignness(model))
 
 
@@ -43,10 +39,7 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
     A recipe that asks to `grow` also gives it its own network and number of pieces.
     """
     shape = _checked(old.network.shape, recipe.network) if recipe.grow else old.network.shape
-    lexicon = _count_words(corpora)
-    for language, counts in old.lexicon.counts.items():
-        # The larger count, not the sum: the corpora may be the ones that `old` was trained on.
-        lexicon.counts[language] = counts | lexicon.counts.get(language, counts)
+    lexicon = merge_lexicons(old.lexicon, read_lexicon(corpora))
     added = [language for language in languages_of(corpora) if language not in old.languages]
     languages, vocabulary = old.languages + added, old.vocabulary
     is_relearnt = recipe.grow and recipe.pieces > len(vocabulary)
@@ -113,21 +106,3 @@ def _sample(corpora: Sequence[Corpus]) -> list[Row]:
 
 def _sentences(rows: Sequence[Row], languages: Sequence[str]) -> list[str]:
     return [row[language][0] for row in rows for language in languages if language in row]
-
-
-def _count_words(corpora: Sequence[Corpus]) -> Lexicon:
-    # Runs between spaces are counted first, so that each distinct one is spelt and cut only once.
-    runs = {language: Counter[str]() for language in languages_of(corpora)}
-    for rows in (corpus.rows for corpus in corpora):
-        for start in range(0, len(rows), _COUNTED_ROWS):
-            cells = map(rows.cells, range(start, min(len(rows), start + _COUNTED_ROWS)))
-            for language, column in zip(rows.languages, zip(*cells, strict=True), strict=True):
-                runs[language].update(" ".join(column).split())
-    counts = {}
-    for language, counted in runs.items():
-        words = Counter[str]()
-        for run, count in counted.items():
-            for word in WORD.findall(plain_spelling(run)):
-                words[word] += count
-        counts[language] = dict(words.most_common(_LEXICON_WORDS))
-    return Lexicon(counts)
