@@ -26,6 +26,7 @@ def test_an_amount_is_written_as_cldr_writes_it(amount, source, target):
         ("We eat at 12 am today.", "en", "fr", "0:00"),
         ("We eat at 7.30 today.", "en", "de", "7.30"),
         ("I use Python 3.11 now.", "en", "de", "3.11"),
+        ("I use Node.js 18.2 now.", "en", "de", "18.2"),
         ("Read section 2.1 now.", "en", "de", "2.1"),
         ("Sie kam am 24.12.2020 an.", "de", "en", "24.12.2020"),
         ("Der Name ist 192.168.100.200 hier.", "de", "en", "192.168.100.200"),

@@ -39,6 +39,7 @@ _NO_SURNAME = re.compile(
 )
 _ARTICLE = re.compile(r"[Dd]ie|[Dd]e[mnr]|\w{0,4}[Ee]ine?[mnr]?")  # with one, a Frau is a woman
 _OPENERS = frozenset('.:!?"“„«([–—')
+_DOTTED_PRODUCT = re.compile(r"\b[A-Z]\w+\.[a-z]+")  # Node.js
 _CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
 _JOINS: Mapping[Kind, tuple[str, ...]] = {
     Kind.NAME: ("", " ", "-"),
@@ -76,6 +77,7 @@ class Protector:
             )
             for start, end, kind in sentence.verbatim
         ]
+        product_ends = {product.end() for product in _DOTTED_PRODUCT.finditer(text)}
         rare_words, names = [], {}
         for number, treatment in enumerate(self._treat(chunks, has_no_case)):
             if treatment == PLAIN:
@@ -85,7 +87,7 @@ class Protector:
                 continue
             kind = Kind.NAME if strictly_for in treatment.kept_in else treatment.kind
             if kind == Kind.NUMBER:
-                spans.append(self._figure(chunks, number))
+                spans.append(self._figure(chunks, number, chunk.start() - 1 in product_ends))
             elif kind is not None:
                 start, end = chunk.start(), chunk.end() - treatment.ending
                 spans.append(Hidden(start, end, treatment.base or text[start:end], kind))
@@ -148,7 +150,9 @@ class Protector:
                     treatments[number] = Treatment(Kind.NAME, treatments[number].is_rare)
         return treatments
 
-    def _figure(self, chunks: Sequence[re.Match[str]], number: int) -> Hidden:
+    def _figure(
+        self, chunks: Sequence[re.Match[str]], number: int, follows_product: bool
+    ) -> Hidden:
         chunk = chunks[number]
         figure, text = chunk[0], chunk.string
         if digits := _NUMBER_WITH_ENDING.match(figure):
@@ -158,7 +162,7 @@ class Protector:
         earlier = [each[0] for each in chunks[max(0, number - 2) : number] if each[0] != "."]
         before = earlier[-1] if earlier else ""
         after = chunks[number + 1][0] if number + 1 < len(chunks) else ""
-        follows_name = (
+        follows_name = follows_product or (
             before.isalpha()
             and not before.islower()
             and not self._lexicon.capitalises_nouns(self._language)
