@@ -152,6 +152,16 @@ def test_samples_follow_the_networks_distribution_over_slots_and_pieces():
         assert drawn[int(pair)] / count == pytest.approx(float(chance), abs=0.03)
 
 
+def test_a_limit_on_rounds_ends_a_draft_unless_it_owes_a_placeholder():
+    marks = set(range(2, 14))
+    free, limited, owing = beam(room=60), beam(room=60), beam(room=60, placeholders=marks)
+    limited.draft.max_rounds = owing.draft.max_rounds = 2
+    INSERTERS[False].finish([free, limited, owing])
+    assert limited.draft.rounds == 2 < free.draft.rounds
+    for segment in owing.draft.canvas[1:]:
+        assert marks <= {token.piece for token in segment.tokens}
+
+
 def test_a_beam_gives_the_same_alone_and_in_a_batch():
     alone = [results(INSERTERS[False], [one])[0] for one in mixed()]
     assert results(INSERTERS[False], mixed()) == alone

@@ -58,8 +58,18 @@ class Beam:
             has_grown = any(len(new[key]) > len(old[key]) for key in kept)
             table, self.width = _joined([new[key] for key in kept], len(draft.targets)), 1
         self._table = table
-        if not has_grown:
+        if not has_grown or self._is_out_of_rounds(table):
             self._finish(_segments(table))
+
+    def _is_out_of_rounds(self, table: Table) -> bool:
+        draft = self.draft
+        if draft.max_rounds is None or draft.rounds < draft.max_rounds or self.width > 1:
+            return False
+        return all(
+            draft.targets[number].placeholders <= set(rows[:, c.PIECE].tolist())
+            for (branch, number), rows in _segments(table).items()
+            if branch
+        )
 
     def _surest(self, segments: Segments) -> list[tuple[int, int]]:
         branches = range(1, self.width + 1)

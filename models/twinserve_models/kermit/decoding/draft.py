@@ -34,6 +34,7 @@ class Draft:
     temperature: float = 1.0
     generator: torch.Generator | None = None  # its seed decides a sample
     history: list[dict[int, Written]] | None = None  # the targets after each round, if wanted
+    max_rounds: int | None = None  # it goes on beyond them only for a placeholder that it owes
     rounds: int = 0
     is_done: bool = False
 

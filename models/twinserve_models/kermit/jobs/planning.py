@@ -209,6 +209,8 @@ class DraftPlan:
         for choice in zip_longest(*choices):
             draft = Draft([*sources], decoding=request.decoding, temperature=request.temperature)
             draft.history = [] if request.trace else None
+            if model.spare_rounds is not None and request.decoding == "parallel":
+                draft.max_rounds = len(tokens).bit_length() + model.spare_rounds
             if self._seeds:
                 draft.generator = torch.Generator().manual_seed(self._seeds.getrandbits(63))
             given = len(tokens)

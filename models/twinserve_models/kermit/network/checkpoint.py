@@ -39,6 +39,8 @@ class Kermit:
     fingerprint: str = "unsaved"
     # [languages, pieces]: what decoding takes off a piece's log-probability. Format 1 has none.
     foreignness: Tensor | None = None
+    # Parallel decoding ends so many rounds after log2 of the source's length, if not before.
+    spare_rounds: int | None = None
 
     def save(self, folder: Path, int8: bool = False) -> None:
         """Weights are stored in float16, or the large matrices in int8."""
@@ -47,6 +49,7 @@ class Kermit:
             "languages": self.languages,
             "shape": asdict(self.network.shape),
             "empty_thresholds": self.empty_thresholds,
+            "spare_rounds": self.spare_rounds,
             "confidence_weights": self.confidence_weights,
             "vocabulary": dict(self.vocabulary.scored_pieces),
             "lexicon": self.lexicon.to_json(),
@@ -83,6 +86,7 @@ class Kermit:
                 format_version=checkpoint.format_version,
                 fingerprint=checkpoint.fingerprint,
                 foreignness=foreignness,
+                spare_rounds=config.get("spare_rounds"),
             )
         except (KeyError, TypeError, RuntimeError) as error:
             raise LoadError(

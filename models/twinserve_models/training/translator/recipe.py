@@ -38,6 +38,7 @@ class Recipe:
     language_balance: float = 0.5
     first_language_as_source: float = 0.25  # on top of its even share
     tree_temperature: float = 1.0
+    spare_rounds: int | None = None  # of decoding, beyond log2 of the source's length
     steps: int = 4000
     minutes: float = math.inf  # of training in one folder; the run ends with either budget
     warmup_steps: int = 40
@@ -61,6 +62,8 @@ class Recipe:
         for name in (*sizes, "tree_temperature"):
             if getattr(self, name) <= 0:
                 raise ValueError(f"{name} must be above 0")
+        if self.spare_rounds is not None and self.spare_rounds < 1:
+            raise ValueError("spare_rounds must be at least 1")
         if not 0 <= self.dropout < 1:
             raise ValueError("dropout must be at least 0 and below 1")
         if self.network.width % (8 * self.network.heads):

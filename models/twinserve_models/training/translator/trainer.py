@@ -52,6 +52,7 @@ class Trainer:
         # Snapshots hold a moving average of the weights, which is better than the latest ones.
         self.model = replace(model, network=copy.deepcopy(self._network).requires_grad_(False))
         self.model.network.eval()
+        self.model.spare_rounds = recipe.spare_rounds
         for module in self._network.train().modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.dropout
