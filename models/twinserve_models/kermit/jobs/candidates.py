@@ -5,14 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from twinserve_models.kermit.decoding.draft import Draft, Written
-from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, Features, confidence, describe
+from twinserve_models.kermit.jobs.confidence import (
+    FAILED_CHECK,
+    Features,
+    confidence,
+    describe,
+    describe_wording,
+)
 from twinserve_models.kermit.jobs.phrases import Phrase
 from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.requests import Check
+from twinserve_models.kermit.text.doubles import without_doubles
+from twinserve_models.kermit.text.elision import with_small_words_mended
 from twinserve_models.kermit.text.glossary import Term
 from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.spelling import words_of
 
 
 @dataclass(eq=False)
@@ -29,7 +38,11 @@ class Candidate:
     def features(self) -> Features:
         target = self.draft.targets[self.segment]
         source_tokens = len(self.draft.canvas[0].tokens)
-        return describe(self.source, source_tokens, target.token_logprobs, target.empty_logprobs)
+        sureness = describe(
+            self.source, source_tokens, target.token_logprobs, target.empty_logprobs
+        )
+        words = words_of(" ".join([self.text, *(phrase.text for phrase in self.phrases)]))
+        return sureness | describe_wording(self.source, words, len(target.phrase))
 
     def text_after(self, rounds: int) -> str:
         """What the network had written by then, with placeholders for strings and phrases."""
@@ -41,10 +54,12 @@ class Candidate:
 
     @cached_property
     def text(self) -> str:
+        source, language, lexicon = self.source, self.language, self.tools.model.lexicon
         text = self._spell(self.draft.written(self.segment))
+        text = without_doubles(source, text, language, lexicon, self.tools.likeness)
         for mend in (with_names_mended, with_capitals_mended):
-            text = mend(self.source, text, self.language, self.tools.model.lexicon)
-        return text
+            text = mend(source, text, language, lexicon)
+        return with_small_words_mended(source, text, language)
 
     @cached_property
     def checks(self) -> list[Check]:

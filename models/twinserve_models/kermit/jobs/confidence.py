@@ -13,6 +13,7 @@ SET_PHRASE = 0.9  # the confidence of the phrasebook, which cannot know what a l
 
 # For a snapshot taken before its run has fitted weights of its own.
 _UNFITTED = {"bias": 1.5, "mean_token": 1.0, "worst_empty": 0.3, "rare_words": -2.0}
+_LONGEST_RATIO = 0.3  # as a logarithm: beyond it, a longer translation is no fuller
 
 
 def describe(
@@ -35,6 +36,18 @@ def describe(
         "length": math.log(words + 1),
         "pieces_per_word": math.log((source_tokens + 1) / (words + 1)),
         "rare_words": min(1.0, len(source.rare_words) / max(1, words)),
+    }
+
+
+def describe_wording(source: ProtectedSentence, words: Sequence[str], tokens: int) -> Features:
+    """Of a translation that the network wrote. A word in many pieces is often one it made up."""
+    # The length of its words would track chrF better still, but not which words are right.
+    hidden = sum(len(each.text) for each in source.hidden.values())
+    ours, theirs = (1 + hidden + sum(map(len, each)) for each in (source.words, words))
+    return {
+        "hidden_share": hidden / ours,
+        "length_ratio": min(math.log(theirs / ours), _LONGEST_RATIO),
+        "written_pieces_per_word": math.log((tokens + 1) / (len(words) + len(source.hidden) + 1)),
     }
 
 

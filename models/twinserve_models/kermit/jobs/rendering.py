@@ -19,13 +19,12 @@ from twinserve_models.kermit.text.spelling import WORD
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000
 _PHRASE_AND_MARK = re.compile(f"([{chr(_FIRST_PHRASE)}-\U0010fffd]) ?([.,;:!?])")
-_STUTTER = re.compile(r"\b(\w{5,})(?: \1\b)+")
 
 
 def spell(
     vocabulary: Vocabulary, written: Written, phrases: Sequence[Phrase], may_repeat: bool = True
 ) -> str:
-    """Unless words `may_repeat`, the network's doubles are left out, and its copies of phrases."""
+    """Unless words `may_repeat`, the network's copies of phrases are left out."""
     pieces, previous, plain = [], None, vocabulary.pieces
     for token, phrase in written:
         if phrase is None or (
@@ -36,7 +35,7 @@ def spell(
             pieces.append(SPACE + chr(_FIRST_PHRASE + phrase))
         previous = phrase
     text = join_pieces(pieces)
-    return text if may_repeat else _without_copies(_STUTTER.sub(r"\1", text), phrases)
+    return text if may_repeat else _without_copies(text, phrases)
 
 
 def with_phrases(text: str, phrases: Sequence[Phrase]) -> str:

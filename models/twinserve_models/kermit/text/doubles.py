@@ -1,0 +1,42 @@
+"""Taking out what the network wrote twice in a row, since it cannot take an insertion back."""
+
+import re
+
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.pairs import Likeness
+from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.spelling import WORD, words_of
+
+_WORD = rf"{WORD.pattern}(?:'{WORD.pattern})?"
+# A single word may end one clause and open the next, so only a phrase counts across a mark.
+_DOUBLE = re.compile(
+    rf"(?<![\w'-]) (?: ({_WORD}(?:[ ]{_WORD}){{1,5}}) (?:[,:]?[ ](?i:\1))+ | ({_WORD}) (?:[ ]\2)+ )"
+    r"(?![\w'-])",
+    re.VERBOSE,
+)
+_EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
+_FUNCTION_WORD_SHARE = 5e-4  # grammar doubles these: die die, nous nous, had had
+_STEM = slice(4)
+
+
+def without_doubles(
+    source: ProtectedSentence, output: str, language: str, lexicon: Lexicon, likeness: Likeness
+) -> str:
+    """`on Thursday on Thursday` once, unless the source says it twice too."""
+
+    def once(match: re.Match[str]) -> str:
+        phrase, word = match.groups()
+        if word and lexicon.count(language, word) > _FUNCTION_WORD_SHARE * lexicon.totals[language]:
+            return match[0]
+        rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
+        return match[0] if _says_twice(source, rarest, likeness) else str(phrase or word)
+
+    if not _EXTRA_COMMAS.search(source.text):
+        output = _EXTRA_COMMAS.sub("", output)
+    return _DOUBLE.sub(once, output) if source.words else output
+
+
+def _says_twice(source: ProtectedSentence, word: str, likeness: Likeness) -> bool:
+    stems = [each[_STEM] for each in source.words]
+    origin = stems[int(likeness([word], source.words).argmax())]
+    return stems.count(origin) > 1 or bool(_DOUBLE.search(" ".join(source.words)))
