@@ -20,13 +20,13 @@ from twinserve_models.kermit.network.canvas import (
 )
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.tree import tree_weights
-from twinserve_models.kernels.compiling import CPU_FEATURES
+from twinserve_models.kernels import int8
 from twinserve_models.training.translator.attention_kernel import span_attention
 from twinserve_models.training.translator.batches import Batches
 from twinserve_models.training.translator.canvases_kernel import NEAREST, Batch, write_example
 from twinserve_models.training.translator.examples import Example
 from twinserve_models.training.translator.loss import insertion_loss
-from twinserve_models.training.translator.products_kernel import Int16Products
+from twinserve_models.training.translator.products_kernel import Int8Products
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import Shortlister
 
@@ -161,21 +161,39 @@ def test_the_attention_kernel_has_the_gradient_of_the_reference(network, sources
     torch.testing.assert_close(gradient(network, batch), expected, atol=2e-3, rtol=1e-3)
 
 
-@pytest.mark.skipif("avx2" not in CPU_FEATURES, reason="needs an x86 CPU with AVX2")
-@pytest.mark.parametrize("rows", [1, 6, 515])
-def test_int16_products_follow_float32_and_never_overflow(rows):
+@pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
+@pytest.mark.parametrize("rows", [1, 6, 256, 515])
+def test_int8_products_follow_float32_and_never_overflow(rows):
     torch.manual_seed(0)
-    layer = torch.nn.Linear(272, 48, bias=False)
+    layer = torch.nn.Linear(320, 128, bias=False)
     for make in (torch.randn, torch.ones, torch.zeros):  # equal vectors have the largest product
-        layer.weight.data = make(48, 272)
-        inputs, pull = make(1, rows, 272, requires_grad=True), make(1, rows, 48)
-        with Int16Products():
+        layer.weight.data = make(128, 320)
+        inputs, pull = make(1, rows, 320, requires_grad=True), make(1, rows, 128)
+        with Int8Products():
             fast = layer(inputs)
         exact = layer(inputs)
         assert type(fast.grad_fn) is not type(exact.grad_fn)
         both = [[y, *torch.autograd.grad(y, (inputs, layer.weight), pull)] for y in (fast, exact)]
         for found, expected in zip(*both, strict=True):
-            assert (found - expected).norm() <= 0.002 * expected.norm()
+            assert (found - expected).norm() <= 0.02 * expected.norm()
+
+
+@pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
+def test_int8_products_keep_the_gradients_of_quiet_tokens_and_channels():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(64, 64, bias=False)
+    inputs, loudness = torch.randn(300, 64, requires_grad=True), torch.logspace(-6, 0, 300)
+    pull = torch.randn(300, 64) * loudness[:, None]
+    with Int8Products():
+        [fast] = torch.autograd.grad(layer(inputs), inputs, pull)
+    [exact] = torch.autograd.grad(layer(inputs), inputs, pull)
+    assert ((fast - exact).norm(dim=1) <= 0.03 * exact.norm(dim=1)).all()
+
+    pull = torch.randn(300, 64) * torch.logspace(-6, 0, 64)
+    with Int8Products():
+        [fast] = torch.autograd.grad(layer(inputs), layer.weight, pull)
+    [exact] = torch.autograd.grad(layer(inputs), layer.weight, pull)
+    assert ((fast - exact).norm(dim=1) <= 0.03 * exact.norm(dim=1)).all()
 
 
 def test_shortlists_give_the_full_gradient_on_average(network):

@@ -46,6 +46,7 @@ __all__ = [
     "splat_ir",
     "store",
     "store_clipped",
+    "store_words",
     "total",
 ]
 
@@ -295,6 +296,21 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
 
     return types.void(array, index, FLOATS), emit
+
+
+@primitive
+def store_words(typing: Any, array: Any, index: Any, vectors: Any) -> Any:
+    """Into int32, with a byte from each of four vectors, rounded down. The first is the lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, _ = locate(context, builder, signature, values)
+        words = _INTEGERS_IR(None)
+        for place, vector in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            whole = builder.fptosi(vector, _INTEGERS_IR)
+            words = builder.or_(words, builder.shl(whole, _INTEGERS_IR([8 * place] * LANES)))
+        builder.store(words, builder.bitcast(address, _INTEGERS_IR.as_pointer()), align=1)
+
+    return types.void(array, index, vectors), emit
 
 
 @primitive

@@ -14,13 +14,14 @@ from torch.utils.data import DataLoader
 
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
+from twinserve_models.kernels import int8
 from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.training.translator.attention_kernel import span_attention
 from twinserve_models.training.translator.batches import Batches
 from twinserve_models.training.translator.examples import Examples
 from twinserve_models.training.translator.loss import insertion_loss
 from twinserve_models.training.translator.mix import Mix
-from twinserve_models.training.translator.products_kernel import HAS_INT16, Int16Products
+from twinserve_models.training.translator.products_kernel import Int8Products
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import Shortlister
 
@@ -40,6 +41,7 @@ class InParts:
     def __init__(self, model: Kermit, mix: Mix, recipe: Recipe) -> None:
         self._network = model.network
         self._network.attention = span_attention
+        self._network.piece.sparse = True  # a part uses a fraction of the table
         self._parameters = list(model.network.parameters())
         self._pool = _start_workers()
         self._seed = abs(recipe.seed)
@@ -58,17 +60,16 @@ class InParts:
         numbers = range(step * self._parts, (step + 1) * self._parts)
         losses, slots, gradients = zip(*self._pool.map(self._differentiate, numbers), strict=True)
         # Summed in a fixed order, so that the result does not depend on which thread was first.
-        summed, *others = gradients
-        for other in others:
-            torch._foreach_add_(summed, other)
-        for parameter, gradient in zip(self._parameters, summed, strict=True):
-            parameter.grad = gradient.div_(sum(slots))
+        for parameter, *parts in zip(self._parameters, *gradients, strict=True):
+            parameter.grad = torch.zeros_like(parameter)
+            for part in parts:
+                parameter.grad.add_(part, alpha=1 / sum(slots))
         return torch.stack(losses).sum().div(sum(slots))
 
     def _differentiate(self, number: int) -> tuple[Tensor, int, Sequence[Tensor]]:
         batch = self.batches[number]
         shortlists = self._shortlist(batch, (self._seed, number))
-        with _autocast(self._network), Int16Products() if HAS_INT16 else nullcontext():
+        with _autocast(self._network), Int8Products() if int8.is_available() else nullcontext():
             loss = insertion_loss(self._network, [*map(torch.from_numpy, batch)], shortlists)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return loss.detach(), len(batch.gap), gradients

@@ -1,196 +1,181 @@
-"""Training's matrix products in int16, which AVX2 multiplies twice as fast as float32.
+"""Training's matrix products in int8, which VNNI multiplies twice as fast as bfloat16.
 
-Each row or column is scaled to a length of 32,767. No dot product of two such can overflow 32
-bits, and rounding costs less precision than bfloat16 does.
+Each row of the left factor and each column of the right one has a scale of its own. The weights'
+gradient sums over tokens, whose gradients differ widely, so it takes new scales for each block.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from twinserve_models.kernels.compiling import CPU_FEATURES, Array, call, kernel, primitive
-from twinserve_models.kernels.vectors import splat_ir
+from twinserve_models.kernels.compiling import Array, inlined, kernel
+from twinserve_models.kernels.dots import BLOCK_ROWS, HAS_VNNI, dots_of_block
+from twinserve_models.kernels.vectors import (
+    LANES,
+    Vector,
+    largest,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    store,
+    store_words,
+)
 
-HAS_INT16 = "avx2" in CPU_FEATURES and "avx512f" not in CPU_FEATURES
-
-_LENGTH = 32_700.0
-_ROWS, _PANEL = 4, 16  # of the sums that stay in registers
-_ROW_BLOCK, _PAIR_BLOCK = 256, 128  # of what stays in the cache
-_SUMS = ir.VectorType(cgutils.int32_t, 8)
-_FLOATS = ir.VectorType(ir.FloatType(), 8)
+_LEFT_TOP = 127
+_RIGHT_TOP = 127 if HAS_VNNI else 64  # two products are then added in 16 bits
+_ZEROS = np.int32(-0x7F7F7F80)  # four bytes of 128
+_TOKEN_BLOCK = 256
+_ROW_BLOCK = 128  # of the left factor, which stay in the cache
 
 
-class Int16Products(TorchFunctionMode):
+class Int8Products(TorchFunctionMode):
     """Like autocast: within it, this thread's linear layers with no bias use the kernels."""
 
     def __torch_function__(
         self, function: Callable[..., Any], _: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if function is F.linear and args[2:] == (None,) and _fits(args[1]):
-            return _Linear.apply(*args[:2])  # type: ignore[no-untyped-call]
+            return _Linear.apply(args[0].float(), args[1])  # type: ignore[no-untyped-call]
         return function(*args, **(kwargs or {}))
 
 
 def _fits(weight: Tensor) -> bool:
-    return all(size % _PANEL == 0 for size in weight.shape)
+    return all(size % LANES == 0 for size in weight.shape)
+
+
+class _Factor(NamedTuple):
+    """A word holds four neighbouring terms of a sum, as bytes in which 128 stands for zero."""
+
+    words: Array  # left: [blocks, rows, words]; right: [blocks, columns / 64, words, 64]
+    scales: Array  # [blocks, rows or columns]
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        return _rows_times(inputs, weight.T)
+        words, scales = _rows(weight, _RIGHT_TOP)
+        tiles = words.reshape(1, -1, LANES, words.shape[2]).swapaxes(2, 3)
+        return _rows_times(inputs, _Factor(tiles, scales))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
         inputs, weight = ctx.saved_tensors
-        left, scales = _columns(_array(gradients[0]))
-        of_weight = _product(left.ravel(), scales, True, *_columns(_array(inputs)))
-        return _rows_times(gradients[0], weight), torch.from_numpy(of_weight)
+        blocks = 1 + len(inputs.flatten(0, -2)) // _TOKEN_BLOCK
+        tiles, scales = _columns(gradients[0], _LEFT_TOP, blocks)
+        left = _Factor(tiles.swapaxes(2, 3).reshape(blocks, len(weight), -1), scales)
+        return (
+            _rows_times(gradients[0], _columns(weight, _RIGHT_TOP, 1)),
+            _product(left, _columns(inputs, _RIGHT_TOP, blocks)),
+        )
 
 
-def _rows_times(left: Tensor, right: Tensor) -> Tensor:
-    rows = _array(left)
-    levels, scales = _rows(rows)
-    found = _product(levels.view(np.int32).ravel(), scales, False, *_columns(_array(right)))
-    return torch.from_numpy(found[: len(rows)].reshape(*left.shape[:-1], right.shape[1]))
+def _rows_times(left: Tensor, right: _Factor) -> Tensor:
+    found = _product(_rows(left, _LEFT_TOP), right)
+    return found[: left.shape[:-1].numel()].unflatten(0, left.shape[:-1])
 
 
-def _array(tensor: Tensor) -> Array:
-    return tensor.detach().flatten(0, -2).contiguous().numpy()
+def _rows(tensor: Tensor, top: int) -> _Factor:
+    matrix = _matrix(tensor)
+    rows = len(matrix) + -len(matrix) % BLOCK_ROWS
+    factor = _Factor(_words(1, rows, matrix.shape[1] // 4), np.zeros((1, rows), np.float32))
+    _quantise_rows(matrix, top, factor.words[0].view(np.uint8), factor.scales[0])
+    return factor
 
 
-@kernel
-def _rows(matrix: Array) -> tuple[Array, Array]:
-    """In int16, with rows of zeros up to a whole block; and what a 1 stands for in each."""
-    count, width = matrix.shape
-    levels = np.empty((count + -count % _ROWS, width), np.int16)
-    scales, squares = np.zeros(len(levels), np.float32), np.empty(_PANEL, np.float32)
-    levels[count:] = 0
-    for row in range(count):
-        own, out = matrix[row], levels[row]
-        squares[:] = 0
-        for start in range(0, width, _PANEL):
-            part = own[start : start + _PANEL]
-            for n in range(_PANEL):
-                squares[n] += part[n] * part[n]
-        scales[row] = max(np.sqrt(squares.sum()), 1e-15) / _LENGTH
-        factor = np.float32(1) / scales[row]
-        for n in range(width):
-            out[n] = np.int32(np.rint(own[n] * factor))
-    return levels, scales
+def _columns(tensor: Tensor, top: int, blocks: int) -> _Factor:
+    matrix = _matrix(tensor)
+    rows, columns = matrix.shape
+    words = _words(blocks, columns // LANES, -(-rows // (4 * blocks)), LANES)
+    factor = _Factor(words, np.empty((blocks, columns), np.float32))
+    _quantise_columns(matrix, top, *factor)
+    return factor
 
 
-@kernel
-def _columns(matrix: Array) -> tuple[Array, Array]:
-    """[columns / 16, rows / 2, 16], with two rows' int16 in each int32; and each column's scale."""
-    count, width = matrix.shape
-    scales = np.zeros(width, np.float32)
-    for own in matrix:
-        for n in range(width):
-            scales[n] += own[n] * own[n]
-    factors = np.empty_like(scales)
-    for n in range(width):
-        scales[n] = max(np.sqrt(scales[n]), 1e-15) / _LENGTH
-        factors[n] = 1 / scales[n]
-    # An odd stride keeps the panels out of each other's cache sets.
-    panels = np.empty((width // _PANEL, (count + 1) // 2 | 1, _PANEL), np.int32)
-    panels[:, -1] = 0
-    words, zeros = np.empty(width, np.int32), np.zeros(width, np.float32)
-    for pair in range((count + 1) // 2):
-        low, high = matrix[2 * pair], matrix[2 * pair + 1] if 2 * pair + 1 < count else zeros
-        for n in range(width):
-            word = np.int32(np.rint(low[n] * factors[n])) & 0xFFFF
-            words[n] = word | np.int32(np.rint(high[n] * factors[n])) << 16
-        for panel in range(len(panels)):
-            out, part = panels[panel, pair], words[panel * _PANEL :]
-            for n in range(_PANEL):
-                out[n] = part[n]
-    return panels, scales
-
-
-@kernel
-def _product(
-    left: Array, left_scales: Array, is_panels: bool, right: Array, right_scales: Array
-) -> Array:
-    """`left` is flat, from `_columns` if it `is_panels` and else from `_rows`."""
-    rows, pairs = len(left_scales), len(left) // len(left_scales)
-    found = np.zeros((rows, len(right_scales)), np.float32)
-    for first_row in range(0, rows, _ROW_BLOCK):
-        for pair in range(0, pairs, _PAIR_BLOCK):
-            count = min(_PAIR_BLOCK, pairs - pair)
-            for panel in range(len(right)):
-                words = np.int64(right.ctypes.data) + 4 * _PANEL * (panel * right.shape[1] + pair)
-                for row in range(first_row, min(rows, first_row + _ROW_BLOCK), _ROWS):
-                    out = np.int64(found.ctypes.data) + 4 * (row * found.shape[1] + panel * _PANEL)
-                    scales = (
-                        np.int64(left_scales.ctypes.data) + 4 * row,
-                        np.int64(right_scales.ctypes.data) + 4 * panel * _PANEL,
-                    )
-                    if is_panels:
-                        at = (row // _PANEL * pairs + pair) * _PANEL + row % _PANEL
-                        own = np.int64(left.ctypes.data) + 4 * at, 1, _PANEL
-                        _add_block(own, words, count, scales, out, found.shape[1])
-                    else:
-                        own = np.int64(left.ctypes.data) + 4 * (row * pairs + pair), pairs, 1
-                        _add_block(own, words, count, scales, out, found.shape[1])
+def _product(left: _Factor, right: _Factor) -> Tensor:
+    signed = np.bitwise_xor(right.words, _ZEROS, out=_words(*right.words.shape))
+    found = torch.empty(left.scales.shape[1], right.scales.shape[1])
+    _multiply(np.ascontiguousarray(left.words), left.scales, signed, right.scales, found.numpy())
     return found
 
 
-@primitive
-def _add_block(
-    typing: Any, left: Any, right: Any, count: Any, scales: Any, out: Any, width: Any
-) -> Any:
-    """Add 4 by 16 dot products of `count` pairs to `out`. Arrays are given by their addresses.
+def _matrix(tensor: Tensor) -> Array:
+    return tensor.detach().flatten(0, -2).contiguous().numpy()
 
-    `left` also holds the strides between its rows and between its pairs.
-    """
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        left, right, count, scales, out, width = values
-        left, row_stride, pair_stride = cgutils.unpack_tuple(builder, left)
-        row_scales, column_scales = cgutils.unpack_tuple(builder, scales)
-        number, halves = count.type, ir.VectorType(ir.IntType(16), 16)
+def _words(*shape: int) -> Array:
+    return torch.empty(shape, dtype=torch.int32).numpy()  # torch starts it on a cache line
 
-        def address(base: Any, kind: Any, *offsets: Any) -> Any:
-            pointer = builder.inttoptr(base, cgutils.int32_t.as_pointer())
-            for offset in offsets:
-                pointer = builder.gep(pointer, [offset])
-            return builder.bitcast(pointer, kind.as_pointer())
 
-        def read(base: Any, kind: Any, *offsets: Any) -> Any:
-            return builder.load(address(base, kind, *offsets), align=4)
+@inlined
+def _peak(so_far: Vector, vector: Vector) -> Vector:
+    return maximum(so_far, maximum(vector, 0 - vector))
 
-        starts = number(0), number(8)
-        sums = [
-            [cgutils.alloca_once_value(builder, _SUMS(None)) for _ in starts] for _ in range(_ROWS)
-        ]
-        with cgutils.for_range(builder, count) as loop:
-            panel, pair = (
-                builder.mul(loop.index, number(_PANEL)),
-                builder.mul(loop.index, pair_stride),
-            )
-            columns = [read(right, halves, panel, start) for start in starts]
-            for row, cells in enumerate(sums):
-                word = read(left, cgutils.int32_t, builder.mul(number(row), row_stride), pair)
-                word = builder.bitcast(splat_ir(builder, word, 8), halves)
-                for cell, column in zip(cells, columns, strict=True):
-                    dots = call(builder, "llvm.x86.avx2.pmadd.wd", _SUMS, word, column)
-                    builder.store(builder.add(builder.load(cell), dots), cell)
-        for row, cells in enumerate(sums):
-            scale = splat_ir(builder, read(row_scales, ir.FloatType(), number(row)), 8)
-            for cell, start in zip(cells, starts, strict=True):
-                dots = builder.fmul(builder.sitofp(builder.load(cell), _FLOATS), scale)
-                dots = builder.fmul(dots, read(column_scales, _FLOATS, start))
-                place = address(out, _FLOATS, builder.mul(number(row), width), start)
-                builder.store(builder.fadd(builder.load(place, align=4), dots), place, align=4)
 
-    return types.void(left, right, count, scales, out, width), emit
+@kernel
+def _quantise_rows(matrix: Array, top: int, levels: Array, scales: Array) -> None:
+    for row in range(len(matrix)):
+        peak = splat(1e-20)
+        for start in range(0, matrix.shape[1], LANES):
+            peak = _peak(peak, load(matrix, (row, start)))
+        scales[row] = largest(peak) / top
+        gain = 1 / scales[row]
+        for start in range(0, matrix.shape[1], LANES):
+            store(levels, (row, start), multiply_add(load(matrix, (row, start)), gain, 128.5))
+
+
+@kernel
+def _quantise_columns(matrix: Array, top: int, words: Array, scales: Array) -> None:
+    size = 4 * words.shape[2]
+    for block in range(len(words)):
+        first, peaks = block * size, scales[block]
+        peaks[:] = 1e-20
+        for row in range(first, min(first + size, len(matrix))):
+            for start in range(0, len(peaks), LANES):
+                store(peaks, (start,), _peak(load(peaks, (start,)), load(matrix, (row, start))))
+        gains = np.float32(top) / peaks
+        peaks /= top
+        for row in range(first, first + size, 4):
+            for start in range(0, len(peaks), LANES):
+                gain = load(gains, (start,))
+                four = (
+                    _level(matrix, row, start, gain),
+                    _level(matrix, row + 1, start, gain),
+                    _level(matrix, row + 2, start, gain),
+                    _level(matrix, row + 3, start, gain),
+                )
+                store_words(words, (block, start // LANES, (row - first) // 4, 0), four)
+
+
+@inlined
+def _level(matrix: Array, row: int, start: int, gain: Vector) -> Vector:
+    return multiply_add(load(matrix, (row, start)) if row < len(matrix) else splat(0), gain, 128.5)
+
+
+@kernel
+def _multiply(
+    left: Array, left_scales: Array, right: Array, right_scales: Array, found: Array
+) -> None:
+    zeros = np.full((BLOCK_ROWS, left.shape[2]), _ZEROS)
+    for block in range(len(left)):
+        words = left[block]
+        for begin in range(0, len(words), _ROW_BLOCK):
+            for tile in range(right.shape[1]):
+                start, at = tile * LANES, (block, tile, 0, 0)
+                scale = load(right_scales, (block, start))
+                offset = dots_of_block(right, at, zeros, 0)[0] * (0 - scale)
+                for first in range(begin, min(begin + _ROW_BLOCK, len(words)), BLOCK_ROWS):
+                    sums = dots_of_block(right, at, words, first)
+                    for n in range(BLOCK_ROWS):
+                        row = first + n
+                        before = load(found, (row, start)) if block else splat(0)
+                        own = multiply_add(sums[n], scale, offset)
+                        store(
+                            found, (row, start), multiply_add(own, left_scales[block, row], before)
+                        )
