@@ -78,7 +78,7 @@ class _Linear(torch.autograd.Function):
 
 def _rows_times(left: Tensor, right: _Factor) -> Tensor:
     found = _product(_rows(left, _LEFT_TOP), right)
-    return found[: left.shape[:-1].numel()].unflatten(0, left.shape[:-1])
+    return found[: left.shape[:-1].numel()].view(*left.shape[:-1], -1)
 
 
 def _rows(tensor: Tensor, top: int) -> _Factor:
