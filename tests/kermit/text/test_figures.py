@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twinserve_models.kermit.text.figures import figures_differ, localise
+from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
+from twinserve_models.kermit.text.spelling import Kind, placeholder
 
 languages = st.sampled_from(["en", "de", "fr", "cs"])
 
@@ -54,3 +56,23 @@ def test_numbers_keep_leaves_every_figure_as_written(translate):
 )
 def test_figures_are_compared_by_value(english, german, differ):
     assert figures_differ(english, "en", german, "de") == differ
+
+
+def test_the_dot_of_a_time_goes_with_it():
+    assert localise("2 p.m.", "en", "de") == "14:00"
+
+
+@pytest.mark.parametrize(
+    ("figure", "language", "written"),
+    [
+        ("3", "de", "the 3. one, the 3."),
+        ("1", "fr", "the 1er one, the 1er."),
+        ("21", "fr", "the 21e one, the 21e."),
+        ("22", "en", "the 22nd one, the 22nd."),
+        ("3", None, "the 3rd one, the 3rd."),
+    ],
+)
+def test_a_copied_ordinal_gets_the_targets_ending(figure, language, written):
+    mark = placeholder(Kind.NUMBER, 0)
+    source = ProtectedSentence(f"{mark}th", "en", {mark: Hidden(0, 0, figure, Kind.NUMBER)})
+    assert source.restore(f"the {mark}th one, the {mark}th.", {}, language) == written

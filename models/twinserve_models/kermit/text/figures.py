@@ -9,6 +9,7 @@ from babel import Locale
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
 from twinserve_models.files.documents.plurals import known_locale
+from twinserve_models.kermit.text.locales import DOTS_ORDINALS, base_language
 
 _SPACES = " \u00a0\u202f"
 _CURRENCY = "[$€£¥¢₹₩₽]"
@@ -69,7 +70,7 @@ def localise(figure: str, source: str, target: str) -> str:
     if figure.isdecimal() or ours is None or theirs is None:
         return figure
     if CLOCK.search(figure):
-        return CLOCK.sub(_on_24_hours, figure) if theirs.has_24_hours else figure
+        return CLOCK.sub(_on_24_hours, figure).removesuffix(".") if theirs.has_24_hours else figure
 
     def respell(digits: re.Match[str]) -> str:
         amount = ours.pattern.fullmatch(digits[0])
@@ -81,13 +82,15 @@ def localise(figure: str, source: str, target: str) -> str:
     return _DIGITS.sub(respell, figure)
 
 
-def ordinal_ending(figure: str) -> str | None:
-    """In English. The network cannot choose it, since it never sees the digits."""
-    return (
-        _ENGLISH_ORDINALS[Locale("en").ordinal_form(int(figure[-2:]))]
-        if figure.isdecimal()
-        else None
-    )
+def ordinal_ending(figure: str, language: str) -> str | None:
+    """The network cannot choose it, since it never sees the digits."""
+    if not figure.isdecimal():
+        return None
+    if (language := base_language(language)) == "fr":
+        return "er" if figure == "1" else "e"
+    if language in DOTS_ORDINALS:
+        return "."
+    return _ENGLISH_ORDINALS[Locale("en").ordinal_form(int(figure[-2:]))]
 
 
 def figure_parts(figure: str) -> tuple[list[str], list[str]]:

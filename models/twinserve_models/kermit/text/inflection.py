@@ -22,6 +22,7 @@ _ENDINGS = {
         (ending, base)
         for ending in f"{_CZECH_CASES} {_CZECH_ADJECTIVES}".split()
         for base in ("", *"aeěoáéíý")
+        if base != "e" or ending not in ("o", "y", "ou")  # Anno is Anna, and never Anne
     ],
 }
 _LAST_UMLAUT = re.compile("[äöü](?=u?[^aeiouäöü]*(?:e[lnr])?$)")

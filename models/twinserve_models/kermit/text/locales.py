@@ -6,6 +6,9 @@ from babel import Locale
 
 from twinserve_models.files.documents.plurals import known_locale
 
+DOTS_ORDINALS = frozenset(
+    ["cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"]
+)
 # CLDR's delimiters, which Babel leaves out. French sets its marks off with a no-break space.
 _QUOTATION_MARKS = {
     language: marks

@@ -33,7 +33,8 @@ def _look_up(whole: str, source: ProtectedSentence, target: str) -> str | None:
     text = whole.rstrip(" .,:!?")
     mark = whole[len(text) :].lstrip()
     labels = _labels(source.language, target) if mark in _LABEL_ENDINGS else {}
-    if not (found := labels.get(lower(text)) or _greeting(text, source, target)):
+    found = labels.get(lower(text)) or _greeting(text, source, target)
+    if not (found := found or _salutation(text, source, target)):
         return None
     return end_like(whole, found[0].upper() + found[1:], target)
 
@@ -43,9 +44,7 @@ def _greeting(text: str, source: ProtectedSentence, target: str) -> str | None:
     greetings = _table("greetings", source.language, target)
     opening, _, last = text.rpartition(" ")
     name = ""
-    if lower(text) not in greetings and (
-        PLACEHOLDER.fullmatch(last) or target in source.names.get(last, ())
-    ):
+    if lower(text) not in greetings and _is_name(last, source, target):
         text = opening.removesuffix(",")
         name = f"{opening[len(text) :]} {last}"
     parts = [lower(text)] if lower(text) in greetings else lower(text).split(", ")
@@ -54,6 +53,24 @@ def _greeting(text: str, source: ProtectedSentence, target: str) -> str | None:
     if not all(part in greetings for part in parts):
         return None
     return ", ".join(greetings[part] for part in parts) + name
+
+
+def _salutation(text: str, source: ProtectedSentence, target: str) -> str | None:
+    """`Dear Anna` or `Dear Mr. John Smith`. With no title, it must fit either gender."""
+    salutations, words = _table("salutations", source.language, target), text.split()
+    for cut in range(len(words) - 1, 0, -1):
+        if not _is_name(words[cut], source, target):
+            break
+        written = source.restore(" ".join(words[:cut]), {}, None)  # a title may be hidden
+        if opening := salutations.get(lower(written)):
+            return " ".join([opening, *words[cut:]])
+    return None
+
+
+def _is_name(word: str, source: ProtectedSentence, target: str) -> bool:
+    """A language with little text says little by lacking a name that two others keep."""
+    kept_in = source.names.get(word, ())
+    return bool(PLACEHOLDER.fullmatch(word)) or target in kept_in or len(kept_in) > 1
 
 
 @cache

@@ -17,7 +17,7 @@ from twinserve_models.kermit.text.spelling import (
 PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
 _STAND_IN = re.compile(f"[{PLACEHOLDERS}\U00100000-\U0010fffd]")
-_ORDINAL = re.compile(rf"([{PLACEHOLDERS}])(?:st|nd|rd|th)\b")
+_ORDINAL = re.compile(rf"([{PLACEHOLDERS}])(st|nd|rd|th)\b(\.?)")
 _ENDING = re.compile(r"[^\W\d_]{1,4}\b")
 
 
@@ -99,7 +99,13 @@ class ProtectedSentence:
         markup = [mark for mark, hidden in self.hidden.items() if hidden.kind == Kind.MARKUP]
         output = _in_order(_in_order(output, markup), self.positional)
         output = _MARKUP.sub(self._respace, output) if markup else output
-        output = _ORDINAL.sub(lambda m: m[1] + (ordinal_ending(strings[m[1]]) or m[0][1:]), output)
+
+        def with_own_ending(ordinal: re.Match[str]) -> str:
+            mark, ending, dot = ordinal.groups()
+            ending = ordinal_ending(strings[mark], localised_for or "en") or ending
+            return mark + ending + dot * (ending != ".")
+
+        output = _ORDINAL.sub(with_own_ending, output)
         # One pass, since any of the strings may itself hold a character that is a mark.
         return _STAND_IN.sub(lambda mark: strings[mark[0]], output)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
 from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
+from twinserve_models.kermit.text.full_forms import spelt_out
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel, with_double_quotes
@@ -61,6 +62,7 @@ class Protector:
 
         `strictly_for` a target, even the names that the network should know to copy are hidden.
         """
+        sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon)
         text = sentence.text
         words_only = blank_out(text, sentence.verbatim)
         is_shouted = words_only.isupper() and sum(map(str.isalpha, words_only)) > 3

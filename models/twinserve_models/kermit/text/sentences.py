@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import sentencex
 
-from twinserve_models.kermit.text.locales import base_language
+from twinserve_models.kermit.text.abbreviations import find_abbreviations
+from twinserve_models.kermit.text.locales import DOTS_ORDINALS, base_language
 from twinserve_models.kermit.text.pairs import Likeness, Mark, carry_marks, insert_marks
 from twinserve_models.kermit.text.spelling import WORD, Kind
 from twinserve_models.kermit.text.tags import BLOCK_TAG, take_out_pairs
@@ -24,9 +25,6 @@ _QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]"""
 _MAY_END = re.compile(r"[.!?…。]\S{0,3}\s")
 _INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
 _ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
-_DOTS_ORDINALS = frozenset(
-    ["cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr"]
-)
 # Places to cut a sentence that is too long, the best kind first.
 _CLAUSE_CUTS = (
     re.compile(r"(?<=[!?;:])\s+|(?<=\D\D\D\.)\s+|(?<!\s)\s++[-–—]\s+"),
@@ -61,8 +59,8 @@ class Document:
             self._spans = find_verbatim(self._text, keep)
         self._language = language
         self.skipped = 0  # characters in runs that are too long and cannot be cut
-        # The splitter sees each address or placeholder as a plain word, and no markup.
-        self._masked = blank_out(self._text, self._spans, "X")
+        # The splitter sees each address, placeholder or `e.g.` as a plain word, and no markup.
+        self._masked = _without_abbreviations(blank_out(self._text, self._spans, "X"), language)
         self._words_only = blank_out(self._text, self._spans)
         self.sentences = [
             piece
@@ -156,6 +154,11 @@ def _unwrapped(text: str) -> str:
     return "".join(parts)
 
 
+def _without_abbreviations(text: str, language: str) -> str:
+    found = (each for each in find_abbreviations(text, language) if not each.may_end_a_sentence)
+    return blank_out(text, [Verbatim(each.start, each.end, Kind.NAME) for each in found], "X")
+
+
 def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
     lead = _LEAD.match(text, start, end)
     start = lead.end() if lead else start
@@ -182,5 +185,5 @@ def _is_sentence_end(text: str, cut: int, language: str) -> bool:
         return False
     tail = text[max(0, cut - 16) : cut].rstrip()
     if ordinal := _ORDINAL.search(tail):
-        return not (language in _DOTS_ORDINALS or ordinal["article"])
+        return not (language in DOTS_ORDINALS or ordinal["article"])
     return not _INITIAL.search(tail)

@@ -1,0 +1,36 @@
+"""A sentence with its abbreviations in full, and its offsets moved to match."""
+
+from collections.abc import Sequence
+
+from twinserve_models.kermit.text.abbreviations import find_abbreviations
+from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.sentences import Sentence
+from twinserve_models.kermit.text.verbatim import blank_out
+
+_CLOSERS = ' \u00a0)]"”“»'
+
+
+def spelt_out(
+    sentence: Sentence, exempt: Sequence[range], language: str, lexicon: Lexicon
+) -> tuple[Sentence, Sequence[range]]:
+    """Those within `exempt` offsets or a verbatim string stay as they are."""
+    text, spans = sentence.text, sentence.verbatim
+    found = [*find_abbreviations(blank_out(text, spans, "X"), language)]
+    for start, end, words, may_end in reversed(found):
+        if any(offsets.start < end and start < offsets.stop for offsets in exempt):
+            continue
+        is_last = may_end and text[end - 1] == "." and _ends_before(text[end:], language, lexicon)
+        full = words + "." * is_last
+        text, growth = text[:start] + full + text[end:], len(full) - (end - start)
+        spans = [
+            s._replace(start=s.start + growth, end=s.end + growth) if s.start >= end else s
+            for s in spans
+        ]
+        exempt = [range(r.start + growth, r.stop + growth) if r.start >= end else r for r in exempt]
+    return sentence._replace(text=text, verbatim=spans), exempt
+
+
+def _ends_before(rest: str, language: str, lexicon: Lexicon) -> bool:
+    """Whether a dot is a full stop as well: in `3 Mio. Das`, and not in `3 Mio. Euro`."""
+    word = rest.lstrip(_CLOSERS).partition(" ")[0]
+    return not word or (word.istitle() and lexicon.usual_case(language, word).islower())
