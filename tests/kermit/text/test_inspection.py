@@ -38,6 +38,21 @@ def test_a_word_that_both_languages_have_is_no_copy(inspect):
     assert inspect("Taxi", "Taxi") == []
 
 
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He didn't close the door.", "Er hat die Tür geschlossen.", ["dropped"]),
+        ("We were unable to pay.", "Wir konnten zahlen.", ["dropped"]),
+        ("He didn't close the door.", "Er hat die Tür nicht geschlossen.", []),
+        ("That is not possible.", "Das ist unmöglich.", []),
+        ("I can't wait.", "Ich kann es kaum erwarten.", []),
+        ("No doubt he comes.", "Er kommt sicher.", []),
+    ],
+)
+def test_a_denial_must_come_through_in_some_form(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
 def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
     assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
     assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []

@@ -93,6 +93,7 @@ def test_capitals_stay_capitals_and_cost_no_quality(translate):
         ("Pay 3,400,117 at https://example.org/a?b=1", ["3,400,117", "https://example.org/a?b=1"]),
         ("Write to jo.doe@example.org today.", ["jo.doe@example.org"]),
         ("I met Zbigniew Okonkwo at school.", ["Zbigniew Okonkwo"]),
+        ("I spoke to Prof. White and Dr. Green.", ["White", "Green"]),
         ("Theresa May spoke to Scotland Yard.", ["Theresa May", "Scotland Yard"]),
         ("The 3.5kg box leaves at 10:30am with v1.2.3.", ["3.5kg", "10:30am", "v1.2.3"]),
         ("It is -5°C, and 20% of us pay £30 or 25 €.", ["-5°C", "20%", "£30", "25 €"]),

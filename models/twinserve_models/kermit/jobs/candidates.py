@@ -22,6 +22,7 @@ from twinserve_models.kermit.text.glossary import Term
 from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import words_of
+from twinserve_models.kermit.text.units import without_extra_units
 
 
 @dataclass(eq=False)
@@ -56,6 +57,7 @@ class Candidate:
     def text(self) -> str:
         source, language, lexicon = self.source, self.language, self.tools.model.lexicon
         text = self._spell(self.draft.written(self.segment))
+        text = without_extra_units(source, text, language)
         text = without_doubles(source, text, language, lexicon, self.tools.likeness)
         for mend in (with_names_mended, with_capitals_mended):
             text = mend(source, text, language, lexicon)

@@ -32,6 +32,7 @@ from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
 from twinserve_models.kermit.text.spelling import WORD
+from twinserve_models.kermit.text.units import with_units
 from twinserve_models.kermit.text.verbatim import blank_out
 
 _MAX_SEGMENTS = 4  # as in training
@@ -112,7 +113,8 @@ class DraftPlan:
         if key not in self._sources:
             protector = self._tools.protectors[sentence.language]
             protected = protector.protect(sentence, exempt, strictly_for)
-            self._sources[key] = _Source(protected, self._model.vocabulary.encode(protected.text))
+            tokens = self._model.vocabulary.encode(with_units(protected))
+            self._sources[key] = _Source(protected, tokens)
         return self._sources[key]
 
     def _aligned(self, known: Mapping[str, Document]) -> dict[str, list[Sentence]]:

@@ -36,6 +36,8 @@ _BEFORE_LABEL = re.compile(
 _AFTER_AMOUNT = re.compile("thousand|million|billion|trillion|per|percent")
 _ENGLISH_ORDINALS = {"one": "st", "two": "nd", "few": "rd", "other": "th"}
 _TIME_WITH_DOT = re.compile(r"[012]?\d\.[0-5]\d")
+_TIME = re.compile(r"[012]?\d[.:h][0-5]\d")
+_BEFORE_TIME = re.compile("at|by|until|till|before|after|um|ab|bis|à|vers|dès|avant|après|ve?|do")
 
 
 class _Format(NamedTuple):
@@ -62,6 +64,15 @@ def is_label(figure: str, before: str, after: str, follows_name: bool) -> bool:
         return False
     is_time = before in ("at", "until") and _TIME_WITH_DOT.fullmatch(figure)
     return bool(follows_name or is_time or _BEFORE_LABEL.fullmatch(before.lower()))
+
+
+def unit_of(figure: str, before: str, after: str) -> str | None:
+    if figure.endswith("%"):
+        return "percent"
+    is_time = _TIME.fullmatch(figure) and (
+        after in ("Uhr", "hod") or ("." not in figure and _BEFORE_TIME.fullmatch(before.lower()))
+    )
+    return "clock" if is_time or CLOCK.match(figure) else None
 
 
 def localise(figure: str, source: str, target: str) -> str:

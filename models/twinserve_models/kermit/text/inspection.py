@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from twinserve_models.kermit.requests import Check
 from twinserve_models.kermit.text.detection import Detector
 from twinserve_models.kermit.text.names import missing_names
+from twinserve_models.kermit.text.negation import lacks_negation
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import words_of
 
@@ -36,6 +37,7 @@ class Inspector:
             letters + given < _SHORTEST * (expected - _SLACK)
             or not (letters or given or source.hidden)
             or (not given and missing_names(source, output, self._language))
+            or (not given and lacks_negation(source, output, self._language))
         ):
             checks.append("dropped")
         has_twice = len(set(theirs)) < len(theirs)

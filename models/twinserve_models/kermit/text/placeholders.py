@@ -32,6 +32,7 @@ class Hidden:
     # Markup takes its spacing from the source: `<b>` hugs the next word, an emoji does not.
     space_before: bool = True
     space_after: bool = True
+    unit: str | None = None  # of a figure that needs no word for it: `19:30`, `20%`
 
 
 @dataclass

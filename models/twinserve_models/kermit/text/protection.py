@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
-from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label
+from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label, unit_of
 from twinserve_models.kermit.text.full_forms import spelt_out
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
@@ -33,7 +33,7 @@ _NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|e|er|ème|h)$)")
 _POSITIONAL = re.compile(r"%[-+0#]?\d*(?:\.\d+)?[lz]*[A-Za-z@]|\{(?:[!:][^{}]*)?\}")
 _TITLE = re.compile("Mrs?|Ms|Dr|Prof|Sir|Herrn?|Frau|Mme|Mlle|pan[auí]?")
 # After these, even May or Day is a name, unless it is an office.
-_BEFORE_SURNAME = ("Mr", "Mrs", "Ms")
+_BEFORE_SURNAME = ("Mr", "Mrs", "Ms", "Dr", "Prof")
 _NO_SURNAME = re.compile(
     r"And|Or|Ambassador|Chair\w*|Chancellor|Commissioner|Deputy|Director|Mayor|Minister|President"
     "|Prime|Secretary|Speaker|Vice"
@@ -171,7 +171,8 @@ class Protector:
             and (number > 1 or self._lexicon.is_name(before))
         )
         is_amount = not is_label(figure, before, after, follows_name)
-        return Hidden(chunk.start(), chunk.start() + len(figure), figure, Kind.NUMBER, is_amount)
+        start, unit = chunk.start(), unit_of(figure, before, after)
+        return Hidden(start, start + len(figure), figure, Kind.NUMBER, is_amount, unit=unit)
 
 
 def _capitalised_neighbours(words: Sequence[str], number: int) -> Iterator[int]:
@@ -217,6 +218,7 @@ def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
             last.end, last.text = span.end, last.text + between + span.text
             last.is_amount &= span.is_amount
             last.is_positional |= span.is_positional
+            last.unit = span.unit
         else:
             joined.append(span)
     return joined

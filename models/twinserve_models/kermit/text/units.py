@@ -1,0 +1,57 @@
+"""Units beside hidden figures: a placeholder does not show if it is a year, a time or a price."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from twinserve_models.kermit.text.locales import base_language
+from twinserve_models.kermit.text.placeholders import PLACEHOLDER, ProtectedSentence
+from twinserve_models.kermit.text.spelling import Kind
+
+# What speaks of a currency, in any of the table's languages.
+_CURRENCIES = {"dollar": r"dol+ar|buck|usd|\$", "euro": r"\beur(?!op)|€"}
+_SCALE = r"(?: (?i:[mb]ill?i[aoó]\w+|trillion\w*))?"
+
+
+def with_units(source: ProtectedSentence) -> str:
+    """What the network reads: a time or a percentage has a word behind it that says so."""
+
+    def named(mark: re.Match[str]) -> str:
+        unit = source.hidden[mark[0]].unit or ""
+        words = _words(source.language).get(unit)
+        if not words or _any_of(unit, source.language).match(source.text, mark.end()):
+            return mark[0]
+        return f"{mark[0]} {words[0]}"
+
+    return PLACEHOLDER.sub(named, source.text) if source.hidden else source.text
+
+
+def without_extra_units(source: ProtectedSentence, output: str, language: str) -> str:
+    """Less a unit that its figure shows itself, and a currency that the source does not name."""
+    for mark, hidden in source.hidden.items():
+        if hidden.unit:
+            copied = [f" {word}" for word in _words(source.language).get(hidden.unit, [])[:1]]
+            extra = "|".join([_any_of(hidden.unit, language).pattern, *copied])
+            output = re.sub(f"(?<={mark})(?:{extra})+", "", output)
+        elif hidden.kind == Kind.NUMBER:
+            for currency, mention in _CURRENCIES.items():
+                if not re.search(mention, source.text + hidden.text, re.IGNORECASE):
+                    extra = f"(?: de| d')?{_any_of(currency, language).pattern}"
+                    output = re.sub(f"({mark}{_SCALE}){extra}", r"\1", output)
+    return output
+
+
+@cache
+def _any_of(unit: str, language: str) -> re.Pattern[str]:
+    longest_first = sorted(_words(language).get(unit, ()), key=len, reverse=True)
+    return re.compile(rf" ?(?i:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?![\w'-])")
+
+
+@cache
+def _words(language: str) -> dict[str, list[str]]:
+    """By unit, the usual word first."""
+    table = (files(__package__) / "phrases" / "units.tsv").read_text("utf-8")
+    header, *rows = (line.split("\t") for line in table.splitlines())
+    if (language := base_language(language)) not in header:
+        return {}
+    return {row[0]: row[header.index(language)].split("|") for row in rows}

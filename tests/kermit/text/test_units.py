@@ -1,0 +1,64 @@
+import re
+
+import pytest
+
+from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.text.sentences import Document
+from twinserve_models.kermit.text.units import with_units, without_extra_units
+
+
+@pytest.fixture(scope="module")
+def protect(translator):
+    protectors = TextTools(translator.model).protectors
+    return lambda text, language: protectors[language].protect(
+        Document(text, language).as_one_sentence()
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "read"),
+    [
+        ("We meet at 2 p.m. today.", "en", "We meet at # o'clock today."),
+        ("We meet at 14:30.", "en", "We meet at # o'clock."),
+        ("We won 14:30.", "en", "We won #."),
+        ("It rose by 3.5%.", "en", "It rose by # percent."),
+        ("Es beginnt um 9.30 Uhr.", "de", "Es beginnt um # Uhr."),
+        ("Il part à 14h30.", "fr", "Il part à # heures."),
+    ],
+)
+def test_the_network_is_told_what_a_figure_is(protect, text, language, read):
+    source = protect(text, language)
+    [mark] = source.hidden
+    assert with_units(source) == read.replace("#", mark)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "written", "target", "mended"),
+    [
+        ("At 2 pm on Monday.", "en", "Um # Uhr am Montag.", "de", "Um # am Montag."),
+        ("Um 11.00 Uhr geht er.", "de", "At # PM he goes.", "en", "At # he goes."),
+        ("It rose by 3%.", "en", "Il monte de # %.", "fr", "Il monte de #."),
+        ("It lost €3 billion.", "en", "# milliards de dollars.", "fr", "# milliards."),
+        ("It lost 3 billion.", "en", "# Milliarden Dollar.", "de", "# Milliarden."),
+        ("It lost $3 billion.", "en", "# Milliarden Dollar.", "de", "# Milliarden Dollar."),
+        ("Es kostet 20 Euro.", "de", "Stojí # eur.", "cs", "Stojí # eur."),
+        ("Il dort 3 heures.", "fr", "He sleeps # hours.", "en", "He sleeps # hours."),
+    ],
+)
+def test_a_unit_is_neither_doubled_nor_invented(protect, text, language, written, target, mended):
+    source = protect(text, language)
+    [mark] = source.hidden
+    output = without_extra_units(source, written.replace("#", mark), target)
+    assert output == mended.replace("#", mark)
+
+
+def test_a_time_is_not_taken_for_a_year(translate):
+    written = translate("The meeting starts at 2 p.m.")
+    assert "um 14:00" in written["de"]
+    assert not re.search("Jahr|roce|Uhr|heures|hodin", " ".join(written[t] for t in written))
+
+
+def test_euros_do_not_become_dollars(translate):
+    for text in translate("The company lost €3.5 billion in 2019.").values():
+        assert "€3" in text
+        assert not re.search("(?i)dol+ar", text)
