@@ -125,3 +125,9 @@ def test_the_identity_gives_every_message_back(texts):
 
 def test_a_region_that_cldr_lacks_has_its_languages_plural_forms():
     assert "nplurals=3" in translated("a.po", 'msgid "dog"\nmsgstr ""\n', language="cs_SK")
+
+
+@pytest.mark.parametrize("separator", ["\u2028", "\u2029", "\x85"])
+def test_a_unicode_line_separator_stays_inside_its_string(separator):
+    *_, last = messages(translated("app.pot", f'{POT}\nmsgid "Up{separator}down"\nmsgstr ""\n'))
+    assert (last.id, last.string) == (f"Up{separator}down", f"UP{separator}DOWN")

@@ -18,6 +18,9 @@ _NEXT_FORM = "\0"  # between the forms of one entry, as in a compiled catalogue
 # polib would double the backslash of an escape such as \033, and so change a msgid.
 _RARE_ESCAPE = re.compile(r'(\\[\\ntrvbf"])|\\')
 _BACKSLASH = "\U000f005c"
+# polib ends a line at Unicode's separators too, which come with text pasted from design tools.
+_HIDDEN_BREAKS = {ord(each): 0xF0000 + ord(each) for each in "\x85\u2028\u2029"}
+_SHOWN_BREAKS = {hidden: shown for shown, hidden in _HIDDEN_BREAKS.items()}
 _UNCLOSED = re.compile(r'(?m)^[ \t]*(?:msg\S+[ \t]++|(?="))(?!"(?:[^"\\\n]|\\.)*+"[ \t]*$)')
 _PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-6])\s*;\s*plural\s*=([^;]+);?\s*")
 _PRINTF_FLAGS = {"c-format", "python-format", "php-format", "perl-format", "javascript-format"}
@@ -32,7 +35,7 @@ class Po(Document):
         text = _RARE_ESCAPE.sub(lambda match: match[1] or _BACKSLASH, self.text)
         try:
             # The blank line keeps polib from taking the text for the name of a file.
-            self._catalogue = polib.pofile(f"\n{text}", encoding="utf-8")
+            self._catalogue = polib.pofile(f"\n{text.translate(_HIDDEN_BREAKS)}", encoding="utf-8")
         except (OSError, ValueError) as error:
             line = re.search(r"line (\d+)", str(error))
             raise self.fault(int(line[1]) - 1 if line else 1, "this is not valid PO") from None
@@ -43,7 +46,8 @@ class Po(Document):
                 continue
             if self._messages.setdefault(key := _key(message), message) is not message:
                 raise self.fault(_line(message), "this msgid is there twice")
-            self.entries.append(Entry(key, _line(message), message.msgid, partial(_write, message)))
+            source = message.msgid.translate(_SHOWN_BREAKS)
+            self.entries.append(Entry(key, _line(message), source, partial(_write, message)))
 
     def translations(self) -> list[Entry]:
         """Not those that msgmerge has carried over from a source that has since changed."""
@@ -51,7 +55,7 @@ class Po(Document):
             Entry(key, _line(message), text, partial(translate_message, text), message.fuzzy)
             for key, message in self._messages.items()
             if all(_translation(message)) and not (message.fuzzy and message.previous_msgid)
-            for text in [_NEXT_FORM.join(_translation(message))]
+            for text in [_NEXT_FORM.join(_translation(message)).translate(_SHOWN_BREAKS)]
         ]
 
     def assemble(self, written: Sequence[Written | None], target: Target) -> str:
@@ -70,7 +74,8 @@ class Po(Document):
                 used.add((message.msgctxt, message.msgid))
                 message.obsolete = True
                 catalogue.append(message)
-        return str(catalogue).removeprefix("#\n" * (not catalogue.header)).replace(_BACKSLASH, "\\")
+        text = str(catalogue).removeprefix("#\n" * (not catalogue.header))
+        return text.replace(_BACKSLASH, "\\").translate(_SHOWN_BREAKS)
 
     def plural_forms(self) -> str | None:
         declared: str = self._catalogue.metadata.get("Plural-Forms", "")
@@ -109,9 +114,10 @@ def _write(message: polib.POEntry, target: Target) -> str:
     if _BACKSLASH in message.msgid + message.msgid_plural:
         raise UnusableError("it holds an octal or other rare escape")
     is_printf = bool(_PRINTF_FLAGS.intersection(message.flags))
-    if not message.msgid_plural:
-        return translate_message(message.msgid, target, is_printf=is_printf)
-    sources = {"one": message.msgid, "other": message.msgid_plural}
+    one, other = (each.translate(_SHOWN_BREAKS) for each in (message.msgid, message.msgid_plural))
+    if not other:
+        return translate_message(one, target, is_printf=is_printf)
+    sources = {"one": one, "other": other}
     return _NEXT_FORM.join(
         translate_message(sources[category_for(form, sources, "en")], target, form, is_printf)
         for form in _forms(_plural_forms(target))
