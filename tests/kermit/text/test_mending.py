@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.text.doubles import without_doubles
 from twinserve_models.kermit.text.elision import with_small_words_mended
+from twinserve_models.kermit.text.names import as_continuation
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
 from twinserve_models.kermit.text.spelling import Kind, placeholder
 
@@ -75,3 +76,16 @@ def test_a_small_word_fits_the_next(language, written, mended):
     hidden = {NAME: Hidden(0, 0, "Angela Merkel", Kind.NAME)}
     source = ProtectedSentence(f"{NAME} sah Mário de Andrade in N'Djamena", "de", hidden)
     assert with_small_words_mended(source, written, language) == (mended or written)
+
+
+@pytest.mark.parametrize(
+    ("english", "written", "inside"),
+    [
+        ("Your car is here.", "Ihr Auto ist da.", "Ihr Auto ist da."),
+        ("Her car is here.", "Ihr Auto ist da.", "ihr Auto ist da."),
+        ("We see you.", "Wir sehen Sie.", "wir sehen Sie."),
+    ],
+)
+def test_a_polite_you_keeps_its_capital_inside_a_sentence(translator, english, written, inside):
+    source = ProtectedSentence(english, "en", {})
+    assert as_continuation(source, written, "de", translator.model.lexicon) == inside

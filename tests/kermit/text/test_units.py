@@ -58,6 +58,22 @@ def test_a_time_is_not_taken_for_a_year(translate):
     assert not re.search("Jahr|roce|Uhr|heures|hodin", " ".join(written[t] for t in written))
 
 
+@pytest.mark.parametrize(
+    ("text", "target", "time"),
+    [
+        ("Das Treffen beginnt um 14 Uhr.", "en", " 14:00."),
+        ("Das Treffen beginnt um 9 Uhr.", "en", " 9:00."),
+        ("Das Treffen beginnt um 14 Uhr.", "fr", " 14 h"),
+        ("La réunion commence à 18 h.", "en", " 18:00."),
+        ("La réunion commence à 18h30.", "de", " 18:30"),
+        ("Schůzka začíná ve 14 hodin.", "en", " 14:00."),
+        ("Le voyage dure 14 heures.", "en", " 14 hours"),
+    ],
+)
+def test_an_hour_is_written_as_the_target_writes_it(translate, text, target, time):
+    assert time in translate(text, source="auto", targets=[target])[target]
+
+
 def test_euros_do_not_become_dollars(translate):
     for text in translate("The company lost €3.5 billion in 2019.").values():
         assert "€3" in text

@@ -27,7 +27,7 @@ from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
 from twinserve_models.kermit.text.glossary import Termbase, find_terms
-from twinserve_models.kermit.text.phrasebook import look_up
+from twinserve_models.kermit.text.phrasebook import look_up, opens_like_a_letter
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
@@ -66,6 +66,8 @@ class DraftPlan:
         self.warnings: list[str] = []
         self.rare_words: dict[str, None] = {}
         check_count(len(document.sentences), LIMITS.sentences, "sentences to write", "text")
+        if not known:  # their sentences would no longer line up
+            document.cut_after_openings(self._is_salutation)
         document.cut_to_fit(self._fits)
         self._sentences = document.sentences
         check_count(
@@ -98,6 +100,12 @@ class DraftPlan:
             []
             if is_same or source.protected.overflows
             else self._drafts(number, source, [language])
+        )
+
+    def _is_salutation(self, sentence: Sentence) -> bool:
+        return opens_like_a_letter(sentence) and all(
+            look_up(sentence, self.protected(sentence), target)
+            for target in self._request.targets or ()
         )
 
     def _fits(self, sentence: Sentence) -> bool:

@@ -18,8 +18,8 @@ from twinserve_models.kermit.requests import (
     TranslationResult,
 )
 from twinserve_models.kermit.text.glossary import Termbase
+from twinserve_models.kermit.text.names import as_continuation
 from twinserve_models.kermit.text.sentences import Document, Sentence
-from twinserve_models.kermit.text.spelling import WORD
 
 _MAX_WARNED = 20  # words in one warning, or sentences of one target
 _QUOTED_CHARACTERS = 60
@@ -169,8 +169,8 @@ class TranslationJob:
             text, phrases = self._plan.set_phrases.get((language, sentence.start), source.text), []
         shown = candidate.text_after(after_round) if candidate and after_round is not None else text
         is_finished = shown == text
-        if sentence.continues and not source.is_shouted and (first := WORD.match(shown)):
-            shown = self._tools.model.lexicon.usual_case(language, first[0]) + shown[first.end() :]
+        if sentence.continues and not source.is_shouted:
+            shown = as_continuation(source, shown, language, self._tools.model.lexicon)
         elif is_finished and source.text[0].isupper():
             shown = shown[:1].upper() + shown[1:]
         if is_finished:

@@ -37,6 +37,8 @@ _AFTER_AMOUNT = re.compile("thousand|million|billion|trillion|per|percent")
 _ENGLISH_ORDINALS = {"one": "st", "two": "nd", "few": "rd", "other": "th"}
 _TIME_WITH_DOT = re.compile(r"[012]?\d\.[0-5]\d")
 _TIME = re.compile(r"[012]?\d[.:h][0-5]\d")
+_HOUR = re.compile(r"[01]?\d|2[0-4]")
+_AT, _HOURS = ("à", "vers", "v", "ve"), ("h", "heures", "hod", "hodin")
 _BEFORE_TIME = re.compile("at|by|until|till|before|after|um|ab|bis|à|vers|dès|avant|après|ve?|do")
 
 
@@ -72,7 +74,24 @@ def unit_of(figure: str, before: str, after: str) -> str | None:
     is_time = _TIME.fullmatch(figure) and (
         after in ("Uhr", "hod") or ("." not in figure and _BEFORE_TIME.fullmatch(before.lower()))
     )
-    return "clock" if is_time or CLOCK.match(figure) else None
+    if is_time or CLOCK.match(figure):
+        return "clock"
+    if not _HOUR.fullmatch(figure):
+        return None
+    # `à 3 heures` may be a distance.
+    is_hour = after == "Uhr" or (before.lower() in _AT and after in _HOURS and int(figure) > 12)
+    return "hour" if is_hour else None
+
+
+def needs_minutes(language: str) -> bool:
+    """Whether an hour of the 24 is written `14:00`, since no word goes with it."""
+    return (own := _format_of(language)) is not None and not own.has_24_hours
+
+
+def localise_time(figure: str, language: str) -> str:
+    if figure.isdecimal():
+        return figure + ":00" * needs_minutes(language)
+    return figure if base_language(language) == "fr" else figure.replace("h", ":")
 
 
 def localise(figure: str, source: str, target: str) -> str:

@@ -9,6 +9,9 @@ from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import WORD, lower
 
 _NEAR = 0.75  # difflib's ratio
+# In lower case, German's polite `you` is `she` or `they`.
+_POLITE = re.compile(r"Sie|Ihnen|Ihr(?:e[mnrs]?)?")
+_SECOND_PERSON = re.compile(r"(?i)\b(?:your?|vous|votre|vos|vy|v[aá][msš]\w?|jste)\b")
 
 
 def missing_names(source: ProtectedSentence, output: str, language: str) -> list[str]:
@@ -59,3 +62,13 @@ def with_capitals_mended(
         return spellings.get(lower(word), word)
 
     return WORD.sub(mended, output)
+
+
+def as_continuation(source: ProtectedSentence, output: str, language: str, lexicon: Lexicon) -> str:
+    """With the case that its first word has inside a sentence."""
+    first = WORD.match(output)
+    if not first or first[0] in source.names:
+        return output
+    if _POLITE.fullmatch(first[0]) and _SECOND_PERSON.search(source.text):
+        return output
+    return lexicon.usual_case(language, first[0]) + output[first.end() :]

@@ -29,6 +29,12 @@ def is_set_phrase(text: str, language: str) -> bool:
     return any(lower(text) in _table(name, language, language) for name in ("greetings", "labels"))
 
 
+def opens_like_a_letter(sentence: Sentence) -> bool:
+    first, _, rest = lower(sentence.text[:_LONGEST]).partition(" ")
+    wordings = _table("salutations", sentence.language, sentence.language)
+    return bool(rest) and any(wording.split()[0] == first for wording in wordings)
+
+
 def _look_up(whole: str, source: ProtectedSentence, target: str) -> str | None:
     text = whole.rstrip(" .,:!?")
     mark = whole[len(text) :].lstrip()

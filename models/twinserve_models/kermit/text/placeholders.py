@@ -5,7 +5,13 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from twinserve_models.kermit.text.figures import FIGURE, figure_parts, localise, ordinal_ending
+from twinserve_models.kermit.text.figures import (
+    FIGURE,
+    figure_parts,
+    localise,
+    localise_time,
+    ordinal_ending,
+)
 from twinserve_models.kermit.text.spelling import (
     PLACEHOLDERS,
     Kind,
@@ -32,7 +38,7 @@ class Hidden:
     # Markup takes its spacing from the source: `<b>` hugs the next word, an emoji does not.
     space_before: bool = True
     space_after: bool = True
-    unit: str | None = None  # of a figure that needs no word for it: `19:30`, `20%`
+    unit: str | None = None  # "clock" for `19:30`, "hour" for `19 Uhr`, "percent" for `20%`
 
 
 @dataclass
@@ -97,6 +103,8 @@ class ProtectedSentence:
             strings[mark] = hidden.text
             if localised_for and hidden.is_amount:
                 strings[mark] = localise(hidden.text, self.language, localised_for)
+            if localised_for and hidden.unit in ("clock", "hour"):
+                strings[mark] = localise_time(strings[mark], localised_for)
         markup = [mark for mark, hidden in self.hidden.items() if hidden.kind == Kind.MARKUP]
         output = _in_order(_in_order(output, markup), self.positional)
         output = _MARKUP.sub(self._respace, output) if markup else output

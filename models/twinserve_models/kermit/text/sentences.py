@@ -79,6 +79,22 @@ class Document:
             for piece in self._pieces(s.start, s.end, s.language, s.continues, fits)
         ]
 
+    def cut_after_openings(self, stands_alone: Callable[[Sentence], bool]) -> None:
+        """An opening is what a sentence has up to its first comma."""
+        self.sentences = [
+            piece for whole in self.sentences for piece in self._opened(whole, stands_alone)
+        ]
+
+    def _opened(self, whole: Sentence, stands_alone: Callable[[Sentence], bool]) -> list[Sentence]:
+        if cut := self._masked.find(", ", whole.start, whole.end) + 1:
+            pieces = [
+                *self._pieces(whole.start, cut, whole.language, whole.continues, lambda _: True),
+                *self._pieces(cut, whole.end, whole.language, True, lambda _: True),
+            ]
+            if pieces[1:] and stands_alone(pieces[0]) and not stands_alone(whole):
+                return pieces
+        return [whole]
+
     def as_one_sentence(self) -> Sentence:
         return Sentence(0, len(self._text), self._text, self._language, self._spans)
 

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from twinserve_models.kermit.text.figures import needs_minutes
 from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.placeholders import PLACEHOLDER, ProtectedSentence
 from twinserve_models.kermit.text.spelling import Kind
@@ -29,9 +30,10 @@ def with_units(source: ProtectedSentence) -> str:
 def without_extra_units(source: ProtectedSentence, output: str, language: str) -> str:
     """Less a unit that its figure shows itself, and a currency that the source does not name."""
     for mark, hidden in source.hidden.items():
-        if hidden.unit:
-            copied = [f" {word}" for word in _words(source.language).get(hidden.unit, [])[:1]]
-            extra = "|".join([_any_of(hidden.unit, language).pattern, *copied])
+        unit = "clock" if hidden.unit == "hour" and needs_minutes(language) else hidden.unit
+        if unit:
+            copied = [f" {word}" for word in _words(source.language).get(unit, [])[:1]]
+            extra = "|".join([_any_of(unit, language).pattern, *copied])
             output = re.sub(f"(?<={mark})(?:{extra})+", "", output)
         elif hidden.kind == Kind.NUMBER:
             for currency, mention in _CURRENCIES.items():
