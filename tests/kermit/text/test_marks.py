@@ -21,6 +21,25 @@ def test_quotes_are_a_pair_of_the_targets_own_marks(translate):
     assert marks == {"en": "“”", "fr": "«\u00a0\u00a0»", "cs": "„“"}
 
 
+@pytest.mark.parametrize(
+    ("language", "sentences"),
+    [
+        ("en", ['She asked, "Where is Dr. Smith?', 'Is he at home?"', "Nobody knew."]),
+        ("en", ["“We won.", "We are happy,” he said."]),
+        ("de", ["Er sagte: »Wir haben gewonnen.", "Wir sind froh« und ging."]),
+        ("fr", ["Il dit : « Nous avons gagné.", "Nous sommes contents. »"]),
+        ("en", ['The book "Who am I? A life" sells well.']),
+    ],
+)
+def test_direct_speech_is_cut_into_its_sentences(language, sentences):
+    assert [each.text for each in Document(" ".join(sentences), language).sentences] == sentences
+
+
+def test_a_french_quotation_may_span_sentences(translate):
+    texts = translate("« Le chien est noir. Le chat est blanc », dit la femme.", "fr")
+    assert re.fullmatch(r"„\w[\w ]+\. [\w ]+\w“, \w[\w ]+\.", texts["de"])
+
+
 @pytest.mark.parametrize("around", ["[{}]", "({})", "{}...", "{}…", "{}?!", "({}...)"])
 def test_marks_around_a_sentence_stay_around_it(translate, around):
     shape = re.escape(around).replace(r"\{\}", r"\w[\w', ]+\w(?: (?=\?))?")

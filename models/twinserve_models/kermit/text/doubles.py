@@ -3,6 +3,7 @@
 import re
 
 from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.pairs import Likeness
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import WORD, words_of
@@ -15,7 +16,12 @@ _DOUBLE = re.compile(
     re.VERBOSE,
 )
 _EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
-_FUNCTION_WORD_SHARE = 5e-4  # grammar doubles these: die die, nous nous, had had
+_DOUBLED_BY_GRAMMAR = {
+    "en": {"had", "her", "that"},
+    "de": {"das", "dem", "den", "der", "die", "es", "ihr", "sie", "uns"},
+    "fr": {"en", "faire", "fait", "nous", "vous"},
+    "cs": {"se", "to"},
+}
 _STEM = slice(4)
 
 
@@ -23,10 +29,11 @@ def without_doubles(
     source: ProtectedSentence, output: str, language: str, lexicon: Lexicon, likeness: Likeness
 ) -> str:
     """`on Thursday on Thursday` once, unless the source says it twice too."""
+    by_grammar = _DOUBLED_BY_GRAMMAR.get(base_language(language))
 
     def once(match: re.Match[str]) -> str:
         phrase, word = match.groups()
-        if word and lexicon.count(language, word) > _FUNCTION_WORD_SHARE * lexicon.totals[language]:
+        if word and (by_grammar is None or word in by_grammar):
             return match[0]
         rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
         return match[0] if _says_twice(source, rarest, likeness) else str(phrase or word)

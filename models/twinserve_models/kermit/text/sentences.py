@@ -22,6 +22,7 @@ _STANDS_ALONE = re.compile(r"\s*(?:[#|]|[-=_*]{3,}\s*$|$)")  # a heading, a row,
 _OPENS_BLOCK = re.compile(rf"\s*{_BULLET}")
 _INSIDE_WORD = re.compile(r"(?<=\w)(?:[\u00ad\u200b\u2060\ufeff]|&shy;)+(?=\w)")
 _QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]""")
+_SPEECH = re.compile(r"""(?:^\s*|[:,]\s)["“„«»]([^"“”„«»]+)["”“»«]""")
 _MAY_END = re.compile(r"[.!?…。]\S{0,3}\s")
 _INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
 _ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
@@ -65,7 +66,8 @@ class Document:
         self.sentences = [
             piece
             for start, end in self._cells()
-            for bounds in _sentence_bounds(self._masked, start, end, base_language(language))
+            for whole in _sentence_bounds(self._masked, start, end, base_language(language))
+            for bounds in _spoken_bounds(self._masked, *whole, base_language(language))
             for piece in self._pieces(*bounds, language, False, lambda _: True)
         ]
 
@@ -192,6 +194,19 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
         if stop == end - inset:
             break
         position = max(position, offset + _SPLIT_AT_ONCE // 2)
+    yield start, end
+
+
+def _spoken_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
+    """Cut inside direct speech too: given several sentences, the network may leave one out."""
+    offset = start
+    for speech in _SPEECH.finditer(text[start:end]):
+        *finished, _ = _sentence_bounds(
+            text, offset + speech.start(1), offset + speech.end(1), language
+        )
+        for _, cut in finished:
+            yield start, cut
+            start = cut
     yield start, end
 
 

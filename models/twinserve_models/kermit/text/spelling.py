@@ -32,6 +32,8 @@ _PLAIN_MARKS = str.maketrans(
     | {"…": "...", "ﬁ": "fi", "ﬂ": "fl"}
 )
 _FRENCH_QUOTE = re.compile(r"«\s*([^«»]*?)\s+»|«\s+([^«»]*)»")
+# One whose partner is in another sentence. German's point inwards, and hug their words.
+_LONE_FRENCH_MARK = re.compile(r"(?<![^ (\[])« | »(?=[ .,;:!?)\]]|$)")
 
 
 def plain_spelling(text: str) -> str:
@@ -39,7 +41,7 @@ def plain_spelling(text: str) -> str:
     if text.isascii():
         return " ".join(text.split())
     text = _FRENCH_QUOTE.sub(r'"\1\2"', " ".join(unicodedata.normalize("NFC", text).split()))
-    return " ".join(text.translate(_PLAIN_MARKS).split())
+    return " ".join(_LONE_FRENCH_MARK.sub('"', text).translate(_PLAIN_MARKS).split())
 
 
 def lower(text: str) -> str:
