@@ -57,12 +57,12 @@ def test_a_sheet_becomes_attributes_that_steer_a_llama(moods, tiny_llama, tmp_pa
     assert sum(score.attributes.values()) == pytest.approx(1, abs=0.01)
 
     common = ("eval", "steering", "--task", "topic", "--attribute", "glad", "--attribute", "sad")
-    common += ("--topic-judge", moods, "--perplexity-judge", tiny_llama, "--samples", 10)
+    common += ("--topic-judge", moods, "--perplexity-judge", tiny_llama, "--samples", 100)
     common += ("--prefix", "the day was", "--model", tiny_llama, "--heads", out)
     saved = tmp_path / "texts.jsonl"
     figures = json.loads(twinserve(*common, "--save", saved, "--corpus", moods))
-    assert figures["texts"] == 20
-    assert figures["accuracy"]["value"] >= 0.8
+    assert figures["texts"] == 200
+    assert figures["accuracy"]["value"] >= 0.7  # about 0.82, by the CPU; chance is 0.5
     del figures["corpus_resemblance"]
     assert json.loads(twinserve(*common, "--texts", saved)) == figures
     assert json.loads(twinserve(*common[:-2], "--only-heads", out)) == figures

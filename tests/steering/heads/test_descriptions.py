@@ -54,5 +54,5 @@ def test_without_the_encoder_only_about_is_refused(default_model, monkeypatch):
     assert model.load_encoder() == model.describe()["about"]["reason"] == "It is not here."
     with pytest.raises(InputError, match=r"`about` is not available\. It is not here"):
         model.prepare_generation(GenerationRequest(about="chess"))
-    [result] = model.generate([GenerationRequest(attributes=["sports"], max_tokens=2)])
+    [result] = model.generate([GenerationRequest(attributes=["sports"], max_tokens=8, seed=0)])
     assert list(result.choices[0].attributes) == ["sports"]
