@@ -63,6 +63,7 @@ def test_a_sheet_becomes_attributes_that_steer_a_llama(moods, tiny_llama, tmp_pa
     figures = json.loads(twinserve(*common, "--save", saved, "--corpus", moods))
     assert figures["texts"] == 200
     assert figures["accuracy"]["value"] >= 0.7  # about 0.82, by the CPU; chance is 0.5
+    assert json.loads(twinserve(*common, "--strength", 2))["accuracy"]["value"] >= 0.8
     del figures["corpus_resemblance"]
     assert json.loads(twinserve(*common, "--texts", saved)) == figures
     assert json.loads(twinserve(*common[:-2], "--only-heads", out)) == figures
