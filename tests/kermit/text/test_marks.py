@@ -35,6 +35,36 @@ def test_direct_speech_is_cut_into_its_sentences(language, sentences):
     assert [each.text for each in Document(" ".join(sentences), language).sentences] == sentences
 
 
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", "She said: 'I don't know. The boys' room is empty.'"),
+        ("en", "It rained. ‘It’s late. We should go home,’ said Tom."),
+        ("de", "Er sagte: ‚Ich bin müde. Ich will schlafen.‘"),
+    ],
+)
+def test_single_quotes_around_several_sentences_stay_a_pair(translate, language, text):
+    assert re.fullmatch(r"[^„“']*„[^„“']+\. [^„“']+“[^„“']*", translate(text, language)["cs"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "'Tis late. The dogs' bowls are empty.",
+        "The girls' room is here. That one is the boys'.",
+        "She said, \"He wrote: 'Stop. Go home.' and left.\"",
+        "Run this: `echo 'One. Two.'`",
+    ],
+)
+def test_other_single_quotes_stay_single(text):
+    assert " ".join(each.text for each in Document(text, "en").sentences) == text
+
+
+def test_speech_that_needs_no_translation_keeps_its_single_quotes():
+    document = Document(text := "‘It’s late. We should go home,’ said Tom.", "en")
+    assert document.rebuild([each.text for each in document.sentences], same_word) == text
+
+
 def test_a_french_quotation_may_span_sentences(translate):
     texts = translate("« Le chien est noir. Le chat est blanc », dit la femme.", "fr")
     assert re.fullmatch(r"„\w[\w ]+\. [\w ]+\w“, \w[\w ]+\.", texts["de"])

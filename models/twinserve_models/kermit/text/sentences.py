@@ -10,6 +10,7 @@ import sentencex
 from twinserve_models.kermit.text.abbreviations import find_abbreviations
 from twinserve_models.kermit.text.locales import DOTS_ORDINALS, base_language
 from twinserve_models.kermit.text.pairs import Likeness, Mark, carry_marks, insert_marks
+from twinserve_models.kermit.text.speech import MAY_END, SPEECH, find_single_quotes
 from twinserve_models.kermit.text.spelling import WORD, Kind
 from twinserve_models.kermit.text.tags import BLOCK_TAG, take_out_pairs
 from twinserve_models.kermit.text.verbatim import Verbatim, blank_out, find_verbatim
@@ -22,8 +23,6 @@ _STANDS_ALONE = re.compile(r"\s*(?:[#|]|[-=_*]{3,}\s*$|$)")  # a heading, a row,
 _OPENS_BLOCK = re.compile(rf"\s*{_BULLET}")
 _INSIDE_WORD = re.compile(r"(?<=\w)(?:[\u00ad\u200b\u2060\ufeff]|&shy;)+(?=\w)")
 _QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]""")
-_SPEECH = re.compile(r"""(?:^\s*|[:,]\s)["“„«»]([^"“”„«»]+)["”“»«]""")
-_MAY_END = re.compile(r"[.!?…。]\S{0,3}\s")
 _INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
 _ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
 # Places to cut a sentence that is too long, the best kind first.
@@ -61,7 +60,10 @@ class Document:
         self._language = language
         self.skipped = 0  # characters in runs that are too long and cannot be cut
         # The splitter sees each address, placeholder or `e.g.` as a plain word, and no markup.
-        self._masked = _without_abbreviations(blank_out(self._text, self._spans, "X"), language)
+        masked = _without_abbreviations(blank_out(self._text, self._spans, "X"), language)
+        quotes = find_single_quotes(masked)
+        self._masked = blank_out(masked, quotes, '"')
+        self._requoted = blank_out(self._text, quotes, '"')
         self._words_only = blank_out(self._text, self._spans)
         self.sentences = [
             piece
@@ -112,7 +114,8 @@ class Document:
 
         for (start, end, text, *_), translation in zip(self.sentences, translations, strict=True):
             parts.append(insert_marks(self._text[position:start], tags_from(position, start)))
-            parts.append(carry_marks(text, tags_from(start, end + 1), translation, likeness))
+            written = self._text[start:end] if translation == text else translation
+            parts.append(carry_marks(text, tags_from(start, end + 1), written, likeness))
             position = end
         rest = insert_marks(self._text[position:], tags_from(position, len(self._text) + 1))
         return "".join(parts) + rest
@@ -135,7 +138,7 @@ class Document:
             return
         spans = self._spans[bisect_left(self._spans, (start,)) : bisect_left(self._spans, (end,))]
         verbatim = [Verbatim(span.start - start, span.end - start, span.kind) for span in spans]
-        sentence = Sentence(start, end, self._text[start:end], language, verbatim, continues)
+        sentence = Sentence(start, end, self._requoted[start:end], language, verbatim, continues)
         letters = end - start - sum(span.end - span.start for span in spans)
         if letters <= _MAX_SENTENCE_CHARACTERS and fits(sentence):
             yield sentence
@@ -184,7 +187,7 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
     # The splitter never cuts inside quotes or brackets, which may hold the whole line.
     inset = 1 if _QUOTED.fullmatch(text, start, end) else 0
     position = start + inset
-    while _MAY_END.search(text, position, end):
+    while MAY_END.search(text, position, end):
         offset, stop = position, min(position + _SPLIT_AT_ONCE, end - inset)
         for boundary in sentencex.get_sentence_boundaries(language, text[offset:stop]):
             cut = offset + boundary["end_index"]
@@ -200,7 +203,7 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
 def _spoken_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
     """Cut inside direct speech too: given several sentences, the network may leave one out."""
     offset = start
-    for speech in _SPEECH.finditer(text[start:end]):
+    for speech in SPEECH.finditer(text[start:end]):
         *finished, _ = _sentence_bounds(
             text, offset + speech.start(1), offset + speech.end(1), language
         )
