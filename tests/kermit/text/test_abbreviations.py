@@ -42,6 +42,9 @@ def in_full(translator):
             "cca 3 mil. korun po 5. lednu pro 5 lidí",
             "asi 3 milionů korun po 5. lednu pro 5 lidí",
         ),
+        ("en", "£5m, $1.2tn or 7bn people", "£5 million, $1.2 trillion or 7 billion people"),
+        ("en", "It is 5m long, on May 3 - 5 pm.", None),
+        ("en", "11-1 pm, or between 12:30 and 2 p.m.", "11am-1 pm, or between 12:30pm and 2 p.m."),
         ("pirate", "e.g. rum on Oct. 5", None),
     ],
 )

@@ -4,8 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from twinserve_models.kermit.text.figures import figures_differ, localise
-from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
-from twinserve_models.kermit.text.spelling import Kind, placeholder
 
 languages = st.sampled_from(["en", "de", "fr", "cs"])
 
@@ -29,6 +27,7 @@ def test_an_amount_is_written_as_cldr_writes_it(amount, source, target):
         ("We eat at 7.30 today.", "en", "de", "7.30"),
         ("I use Python 3.11 now.", "en", "de", "3.11"),
         ("I use Node.js 18.2 now.", "en", "de", "18.2"),
+        ("I use Openoffice.org 3.0 now.", "en", "de", "3.0"),
         ("Read section 2.1 now.", "en", "de", "2.1"),
         ("Sie kam am 24.12.2020 an.", "de", "en", "24.12.2020"),
         ("Der Name ist 192.168.100.200 hier.", "de", "en", "192.168.100.200"),
@@ -60,19 +59,3 @@ def test_figures_are_compared_by_value(english, german, differ):
 
 def test_the_dot_of_a_time_goes_with_it():
     assert localise("2 p.m.", "en", "de") == "14:00"
-
-
-@pytest.mark.parametrize(
-    ("figure", "language", "written"),
-    [
-        ("3", "de", "the 3. one, the 3."),
-        ("1", "fr", "the 1er one, the 1er."),
-        ("21", "fr", "the 21e one, the 21e."),
-        ("22", "en", "the 22nd one, the 22nd."),
-        ("3", None, "the 3rd one, the 3rd."),
-    ],
-)
-def test_a_copied_ordinal_gets_the_targets_ending(figure, language, written):
-    mark = placeholder(Kind.NUMBER, 0)
-    source = ProtectedSentence(f"{mark}th", "en", {mark: Hidden(0, 0, figure, Kind.NUMBER)})
-    assert source.restore(f"the {mark}th one, the {mark}th.", {}, language) == written

@@ -28,6 +28,7 @@ def once(translator):
         ("He came on Monday.", "Er kam am Montag am Montag.", "Er kam am Montag."),
         ("On Monday he came.", "Am Montag, am Montag kam er.", "Am Montag kam er."),
         ("The big house.", "Das große Haus Haus Haus.", "Das große Haus."),
+        ("The firm lost.", "Firma firma verlor.", "Firma verlor."),
         ("He came in June.", "Er kam im im Juni.", "Er kam im Juni."),
         ("Yes, he came.", "Ja,, er kam.", "Ja, er kam."),
     ],

@@ -2,17 +2,7 @@ import re
 
 import pytest
 
-from twinserve_models.kermit.jobs.tools import TextTools
-from twinserve_models.kermit.text.sentences import Document
 from twinserve_models.kermit.text.units import with_units, without_extra_units
-
-
-@pytest.fixture(scope="module")
-def protect(translator):
-    protectors = TextTools(translator.model).protectors
-    return lambda text, language: protectors[language].protect(
-        Document(text, language).as_one_sentence()
-    )
 
 
 @pytest.mark.parametrize(
@@ -23,6 +13,10 @@ def protect(translator):
         ("We won 14:30.", "en", "We won #."),
         ("It rose by 3.5%.", "en", "It rose by # percent."),
         ("Es beginnt um 9.30 Uhr.", "de", "Es beginnt um # Uhr."),
+        ("Il part à 16 h 30.", "fr", "Il part à # heures."),
+        ("Il habite à 2 h de Paris.", "fr", "Il habite à # de Paris."),
+        ("Končí v 16.30.", "cs", "Končí v # hodin."),
+        ("It is his 3rd book.", "en", "It is his #th book."),
         ("Il part à 14h30.", "fr", "Il part à # heures."),
     ],
 )
@@ -42,6 +36,8 @@ def test_the_network_is_told_what_a_figure_is(protect, text, language, read):
         ("It lost 3 billion.", "en", "# Milliarden Dollar.", "de", "# Milliarden."),
         ("It lost $3 billion.", "en", "# Milliarden Dollar.", "de", "# Milliarden Dollar."),
         ("Es kostet 20 Euro.", "de", "Stojí # eur.", "cs", "Stojí # eur."),
+        ("Jede v 8 hodin.", "cs", "Er fährt in # Stunden.", "de", "Er fährt um # Uhr."),
+        ("Er fährt um 8 Uhr.", "de", "Il part à #.", "fr", "Il part à # heures."),
         ("Il dort 3 heures.", "fr", "He sleeps # hours.", "en", "He sleeps # hours."),
     ],
 )
@@ -67,6 +63,15 @@ def test_a_time_is_not_taken_for_a_year(translate):
         ("La réunion commence à 18 h.", "en", " 18:00."),
         ("La réunion commence à 18h30.", "de", " 18:30"),
         ("Schůzka začíná ve 14 hodin.", "en", " 14:00."),
+        ("La réunion se termine à 16 h 30.", "en", " 16:30."),
+        ("Le train part à 8h.", "de", " 8:00"),
+        ("Vlak odjíždí v 8 hodin.", "en", " at 8:00."),
+        ("Nous sommes ouverts de 9h à 18h30.", "en", " 9:00 to 18:30"),
+        ("Wir haben von 9 bis 18 Uhr geöffnet.", "en", " 9:00 to 18:00"),
+        ("We are open 2-5pm.", "de", " 14:00-17:00"),
+        ("We are open from 9 to 5 pm.", "de", " 9:00 bis 17:00"),
+        ("Der Zug fährt um 8 Uhr 30.", "en", " 8:30."),
+        ("La réunion commence à 14 heures 15.", "en", " 14:15."),
         ("Le voyage dure 14 heures.", "en", " 14 hours"),
     ],
 )

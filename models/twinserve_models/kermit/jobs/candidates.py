@@ -16,11 +16,14 @@ from twinserve_models.kermit.jobs.phrases import Phrase
 from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.requests import Check
+from twinserve_models.kermit.text.dates import with_dates_mended
 from twinserve_models.kermit.text.doubles import without_doubles
 from twinserve_models.kermit.text.elision import with_small_words_mended
+from twinserve_models.kermit.text.endings import with_endings_mended
 from twinserve_models.kermit.text.glossary import Term
 from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.kermit.text.scales import with_scales_mended
 from twinserve_models.kermit.text.spelling import words_of
 from twinserve_models.kermit.text.units import without_extra_units
 
@@ -58,6 +61,10 @@ class Candidate:
         source, language, lexicon = self.source, self.language, self.tools.model.lexicon
         text = self._spell(self.draft.written(self.segment))
         text = without_extra_units(source, text, language)
+        if not self.phrases:  # a user's words may hold what it lacks
+            for complete in (with_scales_mended, with_dates_mended):
+                text = complete(source, text, language)
+        text = with_endings_mended(source, text, language)
         text = without_doubles(source, text, language, lexicon, self.tools.likeness)
         for mend in (with_names_mended, with_capitals_mended):
             text = mend(source, text, language, lexicon)

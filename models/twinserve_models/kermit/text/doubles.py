@@ -11,8 +11,8 @@ from twinserve_models.kermit.text.spelling import WORD, words_of
 _WORD = rf"{WORD.pattern}(?:'{WORD.pattern})?"
 # A single word may end one clause and open the next, so only a phrase counts across a mark.
 _DOUBLE = re.compile(
-    rf"(?<![\w'-]) (?: ({_WORD}(?:[ ]{_WORD}){{1,5}}) (?:[,:]?[ ](?i:\1))+ | ({_WORD}) (?:[ ]\2)+ )"
-    r"(?![\w'-])",
+    rf"""(?<![\w'-]) (?: ({_WORD}(?:[ ]{_WORD}){{1,5}}) (?:[,:]?[ ](?i:\1))+
+    | (?P<opens>^)? ({_WORD}) (?:[ ] (?(opens)(?i:\3)|\3) )+ ) (?![\w'-])""",
     re.VERBOSE,
 )
 _EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
@@ -32,8 +32,8 @@ def without_doubles(
     by_grammar = _DOUBLED_BY_GRAMMAR.get(base_language(language))
 
     def once(match: re.Match[str]) -> str:
-        phrase, word = match.groups()
-        if word and (by_grammar is None or word in by_grammar):
+        phrase, _, word = match.groups()
+        if word and (by_grammar is None or word.lower() in by_grammar):
             return match[0]
         rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
         return match[0] if _says_twice(source, rarest, likeness) else str(phrase or word)

@@ -35,6 +35,7 @@ def with_small_words_mended(source: ProtectedSentence, output: str, language: st
             if hidden := source.hidden.get(following):
                 following = hidden.text.partition(" ")[0]
             is_plain = following.isalpha() and lower(following[1:]) == following[1:]
+            is_plain |= rule is _contract and following.isdecimal()  # du 5 mars
             form = rule(lower(word), lower(following)) if is_plain else None
             return match[0] if form is None else form.capitalize() if word[0].isupper() else form
 

@@ -1,24 +1,17 @@
-"""Figures in each language's way of writing them, by CLDR's separators and clocks."""
+"""Figures in each language's way of writing them, by CLDR's separators."""
 
 import re
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
-from babel import Locale
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
 from twinserve_models.files.documents.plurals import known_locale
-from twinserve_models.kermit.text.locales import DOTS_ORDINALS, base_language
+from twinserve_models.kermit.text.times import CLOCK, has_12_hours, on_24_hours
 
 _SPACES = " \u00a0\u202f"
 _CURRENCY = "[$€£¥¢₹₩₽]"
-# A time on the 12-hour clock. A dot that ends the text is the sentence's.
-CLOCK = re.compile(
-    rf"""(?<![\w.:,]) (?P<hour>1[0-2]|0?[1-9]) (?:[:.](?P<minute>[0-5]\d))? [{_SPACES}]?
-    (?P<half>[apAP]) (?: \.[mM] (?:\.(?!$))? | [mM] ) (?!\w)""",
-    re.VERBOSE,
-)
 # A figure with all that belongs to it: -$1,500.25, 3.5kg, 20 %.
 FIGURE = re.compile(
     rf"""(?: (?<![^\s(]) [-−+±] )? {_CURRENCY}? \d [\w\u0300-\u036f]*
@@ -34,19 +27,13 @@ _BEFORE_LABEL = re.compile(
     "|figure|fig|table|step|item|point|no|kapitel|abschnitt|nr|§|#"
 )
 _AFTER_AMOUNT = re.compile("thousand|million|billion|trillion|per|percent")
-_ENGLISH_ORDINALS = {"one": "st", "two": "nd", "few": "rd", "other": "th"}
 _TIME_WITH_DOT = re.compile(r"[012]?\d\.[0-5]\d")
-_TIME = re.compile(r"[012]?\d[.:h][0-5]\d")
-_HOUR = re.compile(r"[01]?\d|2[0-4]")
-_AT, _HOURS = ("à", "vers", "v", "ve"), ("h", "heures", "hod", "hodin")
-_BEFORE_TIME = re.compile("at|by|until|till|before|after|um|ab|bis|à|vers|dès|avant|après|ve?|do")
 
 
 class _Format(NamedTuple):
     group: str
     decimal: str
     pattern: re.Pattern[str]  # of a figure that can be read in only one way
-    has_24_hours: bool
 
 
 @cache
@@ -57,7 +44,7 @@ def _format_of(language: str) -> _Format | None:
     # Where the decimal mark is a comma, people also group digits with spaces.
     groups = re.escape(group + _SPACES * (decimal == ","))
     pattern = rf"(?P<whole>[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)(?:\{decimal}(?P<part>\d+))?"
-    return _Format(group, decimal, re.compile(pattern), "H" in locale.time_formats["short"].pattern)
+    return _Format(group, decimal, re.compile(pattern))
 
 
 def is_label(figure: str, before: str, after: str, follows_name: bool) -> bool:
@@ -68,39 +55,13 @@ def is_label(figure: str, before: str, after: str, follows_name: bool) -> bool:
     return bool(follows_name or is_time or _BEFORE_LABEL.fullmatch(before.lower()))
 
 
-def unit_of(figure: str, before: str, after: str) -> str | None:
-    if figure.endswith("%"):
-        return "percent"
-    is_time = _TIME.fullmatch(figure) and (
-        after in ("Uhr", "hod") or ("." not in figure and _BEFORE_TIME.fullmatch(before.lower()))
-    )
-    if is_time or CLOCK.match(figure):
-        return "clock"
-    if not _HOUR.fullmatch(figure):
-        return None
-    # `à 3 heures` may be a distance.
-    is_hour = after == "Uhr" or (before.lower() in _AT and after in _HOURS and int(figure) > 12)
-    return "hour" if is_hour else None
-
-
-def needs_minutes(language: str) -> bool:
-    """Whether an hour of the 24 is written `14:00`, since no word goes with it."""
-    return (own := _format_of(language)) is not None and not own.has_24_hours
-
-
-def localise_time(figure: str, language: str) -> str:
-    if figure.isdecimal():
-        return figure + ":00" * needs_minutes(language)
-    return figure if base_language(language) == "fr" else figure.replace("h", ":")
-
-
 def localise(figure: str, source: str, target: str) -> str:
     """With the target's separators and clock. What is not plainly an amount stays as it is."""
     ours, theirs = _format_of(source), _format_of(target)
     if figure.isdecimal() or ours is None or theirs is None:
         return figure
     if CLOCK.search(figure):
-        return CLOCK.sub(_on_24_hours, figure).removesuffix(".") if theirs.has_24_hours else figure
+        return figure if has_12_hours(target) else on_24_hours(figure).removesuffix(".")
 
     def respell(digits: re.Match[str]) -> str:
         amount = ours.pattern.fullmatch(digits[0])
@@ -112,15 +73,11 @@ def localise(figure: str, source: str, target: str) -> str:
     return _DIGITS.sub(respell, figure)
 
 
-def ordinal_ending(figure: str, language: str) -> str | None:
-    """The network cannot choose it, since it never sees the digits."""
-    if not figure.isdecimal():
-        return None
-    if (language := base_language(language)) == "fr":
-        return "er" if figure == "1" else "e"
-    if language in DOTS_ORDINALS:
-        return "."
-    return _ENGLISH_ORDINALS[Locale("en").ordinal_form(int(figure[-2:]))]
+def last_amount(figure: str, language: str) -> Decimal | None:
+    """The value that a word behind the figure agrees with, if it can be read in only one way."""
+    own = _format_of(language)
+    amount = own and own.pattern.fullmatch(_DIGITS.findall(figure)[-1])
+    return _value(amount) if amount else None
 
 
 def figure_parts(figure: str) -> tuple[list[str], list[str]]:
@@ -137,21 +94,20 @@ def figures_differ(text: str, source: str, translation: str, target: str) -> boo
     )
 
 
+def _value(amount: re.Match[str]) -> Decimal:
+    whole = re.sub(r"\D", "", amount["whole"])
+    return Decimal(f"{whole}.{amount['part'] or ''}")
+
+
 def _readings(text: str, language: str) -> list[set[Decimal]]:
     """For each figure, the values that it may stand for."""
     own, readings = _format_of(language), []
-    for digits in _DIGITS.findall(CLOCK.sub(_on_24_hours, text)):
+    for digits in _DIGITS.findall(on_24_hours(text)):
         if own and (amount := own.pattern.fullmatch(digits)):
-            whole = re.sub(r"\D", "", amount["whole"])
-            readings.append({Decimal(f"{whole}.{amount['part'] or 0}")})
+            readings.append({_value(amount)})
             if len(digits) == 4 and digits[:2] in ("19", "20"):  # the 1990s, the 90s
                 readings[-1].add(Decimal(digits[2:]))
         else:  # a time, a date, or an amount in another language's spelling
             groups = re.findall(r"\d+", digits)
             readings.append({*map(Decimal, [*groups, "".join(groups), ".".join(groups[:2])])})
     return readings
-
-
-def _on_24_hours(time: re.Match[str]) -> str:
-    hour = int(time["hour"]) % 12 + 12 * (time["half"] in "pP")
-    return f"{hour}:{time['minute'] or '00'}"

@@ -1,13 +1,19 @@
 """A sentence with its abbreviations in full, and its offsets moved to match."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
-from twinserve_models.kermit.text.abbreviations import find_abbreviations
+from twinserve_models.kermit.text.abbreviations import Abbreviation, find_abbreviations
 from twinserve_models.kermit.text.lexicon import Lexicon
+from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.sentences import Sentence
+from twinserve_models.kermit.text.times import minutes_apart, unsaid_halves
 from twinserve_models.kermit.text.verbatim import blank_out
 
 _CLOSERS = ' \u00a0)]"”“»'
+# Without a currency, `5m` may be metres.
+_ENGLISH_SCALE = re.compile(r"(?:[$€£¥₹]|(?<![\w.,])(?=[\d.,]++bn))\d[\d.,]*+(bn|tn|mn?|[MB])\b")
+_SCALES = {"m": " million", "b": " billion", "t": " trillion"}
 
 
 def spelt_out(
@@ -15,8 +21,8 @@ def spelt_out(
 ) -> tuple[Sentence, Sequence[range]]:
     """Those within `exempt` offsets or a verbatim string stay as they are."""
     text, spans = sentence.text, sentence.verbatim
-    found = [*find_abbreviations(blank_out(text, spans, "X"), language)]
-    for start, end, words, may_end in reversed(found):
+    found = _shortened(blank_out(text, spans, "X"), language)
+    for start, end, words, may_end in sorted(found, reverse=True):
         if any(offsets.start < end and start < offsets.stop for offsets in exempt):
             continue
         is_last = may_end and text[end - 1] == "." and _ends_before(text[end:], language, lexicon)
@@ -28,6 +34,16 @@ def spelt_out(
         ]
         exempt = [range(r.start + growth, r.stop + growth) if r.start >= end else r for r in exempt]
     return sentence._replace(text=text, verbatim=spans), exempt
+
+
+def _shortened(text: str, language: str) -> Iterator[Abbreviation]:
+    yield from find_abbreviations(text, language)
+    yield from (Abbreviation(*change, False) for change in minutes_apart(text))
+    if base_language(language) == "en":
+        for scale in _ENGLISH_SCALE.finditer(text):
+            yield Abbreviation(*scale.span(1), _SCALES[scale[1][0].lower()], False)
+        for offset, half in unsaid_halves(text):
+            yield Abbreviation(offset, offset, half, False)
 
 
 def _ends_before(rest: str, language: str, lexicon: Lexicon) -> bool:

@@ -5,13 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from twinserve_models.kermit.text.figures import (
-    FIGURE,
-    figure_parts,
-    localise,
-    localise_time,
-    ordinal_ending,
-)
+from twinserve_models.kermit.text.figures import FIGURE, figure_parts, localise
+from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.spelling import (
     PLACEHOLDERS,
     Kind,
@@ -19,11 +14,12 @@ from twinserve_models.kermit.text.spelling import (
     plain_spelling,
     words_of,
 )
+from twinserve_models.kermit.text.times import localise_time
 
 PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
 _STAND_IN = re.compile(f"[{PLACEHOLDERS}\U00100000-\U0010fffd]")
-_ORDINAL = re.compile(rf"([{PLACEHOLDERS}])(st|nd|rd|th)\b(\.?)")
+_CENTURY = re.compile(r"^19(?=[2-9]0$)")
 _ENDING = re.compile(r"[^\W\d_]{1,4}\b")
 
 
@@ -38,7 +34,15 @@ class Hidden:
     # Markup takes its spacing from the source: `<b>` hugs the next word, an emoji does not.
     space_before: bool = True
     space_after: bool = True
-    unit: str | None = None  # "clock" for `19:30`, "hour" for `19 Uhr`, "percent" for `20%`
+    # What a figure is: "clock" for `19:30`, "hour" for `19 Uhr`, "range" for either end of
+    # `9:30 to 18:00`, "percent", "ordinal", "decade", or a month's "day" or "year".
+    unit: str | None = None
+    month: int | None = None
+    scale: int | None = None  # a million, if that word follows
+
+    @property
+    def is_time(self) -> bool:
+        return self.unit in ("clock", "hour", "range")
 
 
 @dataclass
@@ -72,7 +76,7 @@ class ProtectedSentence:
             if mark in text:
                 continue
             if hidden.kind == Kind.NUMBER:
-                spellings = (hidden.text, localise(hidden.text, self.language, language))
+                spellings = (hidden.text, self._localised(hidden, language))
                 wanted = list(map(figure_parts, spellings))
                 same = (m.span() for m in FIGURE.finditer(text) if figure_parts(m[0]) in wanted)
                 found = next(same, None)
@@ -100,23 +104,18 @@ class ProtectedSentence:
             return output
         strings = dict(others)
         for mark, hidden in self.hidden.items():
-            strings[mark] = hidden.text
-            if localised_for and hidden.is_amount:
-                strings[mark] = localise(hidden.text, self.language, localised_for)
-            if localised_for and hidden.unit in ("clock", "hour"):
-                strings[mark] = localise_time(strings[mark], localised_for)
+            strings[mark] = self._localised(hidden, localised_for) if localised_for else hidden.text
         markup = [mark for mark, hidden in self.hidden.items() if hidden.kind == Kind.MARKUP]
         output = _in_order(_in_order(output, markup), self.positional)
         output = _MARKUP.sub(self._respace, output) if markup else output
-
-        def with_own_ending(ordinal: re.Match[str]) -> str:
-            mark, ending, dot = ordinal.groups()
-            ending = ordinal_ending(strings[mark], localised_for or "en") or ending
-            return mark + ending + dot * (ending != ".")
-
-        output = _ORDINAL.sub(with_own_ending, output)
         # One pass, since any of the strings may itself hold a character that is a mark.
         return _STAND_IN.sub(lambda mark: strings[mark[0]], output)
+
+    def _localised(self, hidden: Hidden, language: str) -> str:
+        text = localise(hidden.text, self.language, language) if hidden.is_amount else hidden.text
+        if hidden.unit == "decade" and base_language(language) == "cs":  # v 80. letech
+            return _CENTURY.sub("", text)
+        return localise_time(text, language) if hidden.is_time else text
 
     def _respace(self, match: re.Match[str]) -> str:
         before, mark, after = match.groups()

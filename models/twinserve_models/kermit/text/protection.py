@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
-from twinserve_models.kermit.text.figures import CLOCK, FIGURE, is_label, unit_of
+from twinserve_models.kermit.text.figure_roles import hide_figures
+from twinserve_models.kermit.text.figures import FIGURE
 from twinserve_models.kermit.text.full_forms import spelt_out
 from twinserve_models.kermit.text.lexicon import LEARNT_COUNT, Lexicon
 from twinserve_models.kermit.text.placeholders import Hidden, ProtectedSentence
@@ -19,17 +20,17 @@ from twinserve_models.kermit.text.spelling import (
     placeholder,
     plain_spelling,
 )
+from twinserve_models.kermit.text.times import CLOCK, WITH_H
 from twinserve_models.kermit.text.verbatim import blank_out
 from twinserve_models.kermit.text.words import PLAIN, Place, Treatment, WordRules
 
 # A figure, a word with all that belongs to it (v1.2, O'Brien), or a mark.
 _CHUNK = re.compile(
-    rf"""(?=[-−+±\d$€£¥¢₹₩₽]) (?P<figure> {CLOCK.pattern} | {FIGURE.pattern} )
+    rf"""(?=[-−+±\d$€£¥¢₹₩₽]) (?P<figure> {CLOCK.pattern} | {WITH_H.pattern} | {FIGURE.pattern} )
     | (?: O['’](?=[A-Z]) )? [\w\u0300-\u036f]+ (?: (?<=\d) [.,:/] (?=\d) \w+ )*
     | \S""",
     re.VERBOSE,
 )
-_NUMBER_WITH_ENDING = re.compile(r"\d+(?=(?:st|nd|rd|th|e|er|ème|h)$)")
 _POSITIONAL = re.compile(r"%[-+0#]?\d*(?:\.\d+)?[lz]*[A-Za-z@]|\{(?:[!:][^{}]*)?\}")
 _TITLE = re.compile("Mrs?|Ms|Dr|Prof|Sir|Herrn?|Frau|Mme|Mlle|pan[auí]?")
 # After these, even May or Day is a name, unless it is an office.
@@ -40,7 +41,6 @@ _NO_SURNAME = re.compile(
 )
 _ARTICLE = re.compile(r"[Dd]ie|[Dd]e[mnr]|\w{0,4}[Ee]ine?[mnr]?")  # with one, a Frau is a woman
 _OPENERS = frozenset('.:!?"“„«([–—')
-_DOTTED_PRODUCT = re.compile(r"\b[A-Z]\w+\.[a-z]+")  # Node.js
 _CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
 _JOINS: Mapping[Kind, tuple[str, ...]] = {
     Kind.NAME: ("", " ", "-"),
@@ -79,7 +79,7 @@ class Protector:
             )
             for start, end, kind in sentence.verbatim
         ]
-        product_ends = {product.end() for product in _DOTTED_PRODUCT.finditer(text)}
+        figures = hide_figures(text, chunks, self._language, self._lexicon)
         rare_words, names = [], {}
         for number, treatment in enumerate(self._treat(chunks, has_no_case)):
             if treatment == PLAIN:
@@ -89,7 +89,7 @@ class Protector:
                 continue
             kind = Kind.NAME if strictly_for in treatment.kept_in else treatment.kind
             if kind == Kind.NUMBER:
-                spans.append(self._figure(chunks, number, chunk.start() - 1 in product_ends))
+                spans.append(figures[number])
             elif kind is not None:
                 start, end = chunk.start(), chunk.end() - treatment.ending
                 spans.append(Hidden(start, end, treatment.base or text[start:end], kind))
@@ -152,28 +152,6 @@ class Protector:
                     treatments[number] = Treatment(Kind.NAME, treatments[number].is_rare)
         return treatments
 
-    def _figure(
-        self, chunks: Sequence[re.Match[str]], number: int, follows_product: bool
-    ) -> Hidden:
-        chunk = chunks[number]
-        figure, text = chunk[0], chunk.string
-        if digits := _NUMBER_WITH_ENDING.match(figure):
-            figure = digits[0]
-        elif text.startswith('"', chunk.end()) and text.count('"') == 1:  # inches
-            figure += '"'
-        earlier = [each[0] for each in chunks[max(0, number - 2) : number] if each[0] != "."]
-        before = earlier[-1] if earlier else ""
-        after = chunks[number + 1][0] if number + 1 < len(chunks) else ""
-        follows_name = follows_product or (
-            before.isalpha()
-            and not before.islower()
-            and not self._lexicon.capitalises_nouns(self._language)
-            and (number > 1 or self._lexicon.is_name(before))
-        )
-        is_amount = not is_label(figure, before, after, follows_name)
-        start, unit = chunk.start(), unit_of(figure, before, after)
-        return Hidden(start, start + len(figure), figure, Kind.NUMBER, is_amount, unit=unit)
-
 
 def _capitalised_neighbours(words: Sequence[str], number: int) -> Iterator[int]:
     for step in (-1, 1) if words[number].istitle() else ():
@@ -218,7 +196,7 @@ def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
             last.end, last.text = span.end, last.text + between + span.text
             last.is_amount &= span.is_amount
             last.is_positional |= span.is_positional
-            last.unit = span.unit
+            last.unit, last.month, last.scale = span.unit, span.month, span.scale
         else:
             joined.append(span)
     return joined
