@@ -53,6 +53,19 @@ def test_a_denial_must_come_through_in_some_form(inspect, english, german, check
     assert inspect(english, german) == checks
 
 
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He comes on Tuesday.", "Er kommt am Donnerstag.", ["dropped"]),
+        ("He said so on Monday.", "Er hat es so gesagt.", ["dropped"]),
+        ("He comes on Monday night.", "Er kommt am Montagabend.", []),
+        ("He reads the Sunday Times every week.", "Er liest jede Woche die Sunday Times.", []),
+    ],
+)
+def test_a_weekday_must_come_through(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
 def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
     assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
     assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []

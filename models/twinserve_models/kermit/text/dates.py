@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from twinserve_models.files.documents.plurals import known_locale
+from twinserve_models.kermit.text.inflection import declines_names
 from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.spelling import WORD, lower
@@ -38,9 +39,16 @@ def part_of_date(
 
 def names_a_day(word: str, language: str) -> bool:
     """Whether a figure beside this month or weekday is a day of the month."""
-    locale = known_locale(language)
-    return word in _months(language) or bool(
-        locale and word in locale.days["format"]["wide"].values()
+    return word in _months(language) or word in _weekdays(language).values()
+
+
+def lacks_weekday(source: ProtectedSentence, output: str, language: str) -> bool:
+    """A day may be declined, be part of a word, or stay as it is in a name: Sunday Times."""
+    theirs, ending = _weekdays(language), -2 if declines_names(language) else None
+    return any(
+        lower(theirs[day][:ending]) not in lower(output) and name not in output
+        for day, name in _weekdays(source.language).items()
+        if theirs and lower(name) in source.words
     )
 
 
@@ -86,6 +94,12 @@ def _find_months(text: str, language: str) -> dict[int, re.Match[str]]:
         for word in WORD.finditer(text)
         if (number := months.get(word[0]) or months.get(lower(word[0])))
     }
+
+
+@cache
+def _weekdays(language: str) -> dict[int, str]:
+    locale = known_locale(language)
+    return dict(locale.days["format"]["wide"]) if locale else {}
 
 
 @cache

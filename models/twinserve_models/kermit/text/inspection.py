@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from twinserve_models.kermit.requests import Check
+from twinserve_models.kermit.text.dates import lacks_weekday
 from twinserve_models.kermit.text.detection import Detector
 from twinserve_models.kermit.text.names import missing_names
 from twinserve_models.kermit.text.negation import lacks_negation
@@ -18,6 +19,7 @@ _COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 # In letters. Languages differ in length by far less than this, but short sentences vary more.
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
 _CACHED_WORDS = 50_000
+_LOSSES = (missing_names, lacks_negation, lacks_weekday)
 
 
 class Inspector:
@@ -36,8 +38,7 @@ class Inspector:
         if (
             letters + given < _SHORTEST * (expected - _SLACK)
             or not (letters or given or source.hidden)
-            or (not given and missing_names(source, output, self._language))
-            or (not given and lacks_negation(source, output, self._language))
+            or (not given and any(lacks(source, output, self._language) for lacks in _LOSSES))
         ):
             checks.append("dropped")
         has_twice = len(set(theirs)) < len(theirs)
