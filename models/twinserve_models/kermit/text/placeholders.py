@@ -39,6 +39,7 @@ class Hidden:
     unit: str | None = None
     month: int | None = None
     scale: int | None = None  # a million, if that word follows
+    country: str | None = None  # the code of one that each language names in its own way
 
     @property
     def is_time(self) -> bool:
@@ -56,6 +57,7 @@ class ProtectedSentence:
     rare_words: list[str] = field(default_factory=list)
     # Those left for the network to copy, each with the languages that keep its spelling.
     names: Mapping[str, Set[str]] = field(default_factory=dict)
+    countries: Sequence[str] = ()  # the codes of those left for it to translate
 
     @cached_property
     def words(self) -> list[str]:

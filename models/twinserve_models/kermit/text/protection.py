@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
+from twinserve_models.kermit.text.countries import Countries
 from twinserve_models.kermit.text.figure_roles import hide_figures
 from twinserve_models.kermit.text.figures import FIGURE
 from twinserve_models.kermit.text.full_forms import spelt_out
@@ -54,13 +55,19 @@ class Protector:
         self._lexicon = lexicon
         self._language = language
         self._rules = WordRules(lexicon, characters, language)
+        self._countries = Countries(lexicon, language)
 
     def protect(
-        self, sentence: Sentence, exempt: Sequence[range] = (), strictly_for: str | None = None
+        self,
+        sentence: Sentence,
+        exempt: Sequence[range] = (),
+        strictly_for: str | None = None,
+        with_countries: bool = False,
     ) -> ProtectedSentence:
         """`exempt` are offsets, such as glossary terms, whose words are never hidden.
 
         `strictly_for` a target, even the names that the network should know to copy are hidden.
+        `with_countries`, those that it may garble are hidden, to be named in the target.
         """
         sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon)
         text = sentence.text
@@ -80,7 +87,16 @@ class Protector:
             for start, end, kind in sentence.verbatim
         ]
         figures = hide_figures(text, chunks, self._language, self._lexicon)
-        rare_words, names = [], {}
+        rare_words, names, countries = [], {}, []
+        for place, code in self._countries.find(words_only) if with_countries else ():
+            if any(place.start in offsets or offsets.start in place for offsets in exempt):
+                continue
+            if self._countries.is_learnt(code) and not strictly_for:
+                countries.append(code)
+            else:
+                name = text[place.start : place.stop]
+                spans.append(Hidden(place.start, place.stop, name, Kind.NAME, country=code))
+                exempt = [*exempt, place]
         for number, treatment in enumerate(self._treat(chunks, has_no_case)):
             if treatment == PLAIN:
                 continue
@@ -100,8 +116,17 @@ class Protector:
         shown, hidden, overflows = _hide(text, spans)
         before, shown, after = peel(with_double_quotes(shown))
         shown = self.ordinary_case(shown, has_no_case)
+        around = before, after
         return ProtectedSentence(
-            shown, self._language, hidden, (before, after), is_shouted, overflows, rare_words, names
+            shown,
+            self._language,
+            hidden,
+            around,
+            is_shouted,
+            overflows,
+            rare_words,
+            names,
+            countries,
         )
 
     def ordinary_case(self, text: str, recase: bool) -> str:
@@ -192,7 +217,8 @@ def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
     for span in sorted(spans, key=lambda span: span.start):
         last = joined[-1] if joined else None
         between = text[last.end : span.start] if last else ""
-        if last and last.kind == span.kind and between in _JOINS[span.kind]:
+        is_alike = last and last.kind == span.kind and not (last.country or span.country)
+        if last and is_alike and between in _JOINS[span.kind]:
             last.end, last.text = span.end, last.text + between + span.text
             last.is_amount &= span.is_amount
             last.is_positional |= span.is_positional
