@@ -66,6 +66,21 @@ def test_a_weekday_must_come_through(inspect, english, german, checks):
     assert inspect(english, german) == checks
 
 
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He has eleven dogs.", "Er hat acht Hunde.", ["dropped"]),
+        ("Four versions are there.", "Es gibt Versionen.", ["dropped"]),
+        ("The child is three years old.", "Das Kind ist dreijährig.", []),
+        ("He has twelve dogs.", "Er hat 12 Hunde.", []),
+        ("He has twenty-five dogs.", "Er hat fünfundzwanzig Hunde.", []),
+        ("He works for Channel Four.", "Er arbeitet für Channel Four.", []),
+    ],
+)
+def test_a_number_in_words_must_come_through(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
 def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
     assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
     assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []
