@@ -45,6 +45,11 @@ def in_full(translator):
         ("en", "£5m, $1.2tn or 7bn people", "£5 million, $1.2 trillion or 7 billion people"),
         ("en", "It is 5m long, on May 3 - 5 pm.", None),
         ("en", "11-1 pm, or between 12:30 and 2 p.m.", "11am-1 pm, or between 12:30pm and 2 p.m."),
+        ("en", "The U.N. Security Council left the U.K.", "The UN Security Council left the UK."),
+        ("en", "The F.B.I. Director met the C.I.A.", "The FBI Director met the CIA."),
+        ("en", "J.R.R. Tolkien and T.S. Eliot left the W.H.O. and the U.S.", None),
+        ("fr", "Ecoutez, l'Etat aide l'Ecosse.", "Écoutez, l'État aide l'Écosse."),
+        ("fr", "Elle voit Elise, Eric et Edouard en Espagne.", None),
         ("pirate", "e.g. rum on Oct. 5", None),
     ],
 )

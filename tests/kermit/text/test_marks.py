@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from twinserve_models.kermit.text.punctuation import end_like, pair_like
+from twinserve_models.kermit.text.punctuation import ellipses_like, end_like, pair_like
 from twinserve_models.kermit.text.sentences import Document
 
 
@@ -28,6 +28,7 @@ def test_quotes_are_a_pair_of_the_targets_own_marks(translate):
         ("en", ["“We won.", "We are happy,” he said."]),
         ("de", ["Er sagte: »Wir haben gewonnen.", "Wir sind froh« und ging."]),
         ("fr", ["Il dit : « Nous avons gagné.", "Nous sommes contents. »"]),
+        ("fr", ["« Nous avons gagné », dit-il.", "« Nous sommes contents."]),
         ("en", ['The book "Who am I? A life" sells well.']),
     ],
 )
@@ -101,6 +102,18 @@ def test_the_source_decides_the_quotes(written):
 )
 def test_the_source_decides_the_final_mark(source, language, written, expected):
     assert end_like(source, written, language) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        ("Wait... what?", "Attendez.. quoi ?", "Attendez... quoi ?"),
+        ("Did we...No.", "Haben wir....Nein.", "Haben wir...Nein."),
+        ("Well.. wait...", "Nun.. warte...", "Nun.. warte..."),
+    ],
+)
+def test_an_ellipsis_has_as_many_dots_as_the_sources(source, written, expected):
+    assert ellipses_like(source, written) == expected
 
 
 def test_single_quotes_are_placed_like_double_ones(translate):

@@ -13,7 +13,13 @@ from twinserve_models.kermit.network.vocabulary import (
 )
 from twinserve_models.kermit.text.pairs import Likeness
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.punctuation import PAIRED, enclose, end_like, pair_like
+from twinserve_models.kermit.text.punctuation import (
+    PAIRED,
+    ellipses_like,
+    enclose,
+    end_like,
+    pair_like,
+)
 from twinserve_models.kermit.text.spelling import WORD
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
@@ -54,6 +60,7 @@ def punctuate(
     """Give a finished sentence the marks of its source."""
     if not any(PAIRED.search(phrase.text) for phrase in phrases):
         text = pair_like(source.text, text, language, likeness)
+    text = ellipses_like(source.text, text)
     before, after = source.around
     return enclose(before, end_like(source.text, text, language), after, language)
 

@@ -1,4 +1,4 @@
-"""A sentence with its abbreviations in full, and its offsets moved to match."""
+"""A sentence with its abbreviations and accents in full, and its offsets moved to match."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,12 @@ _CLOSERS = ' \u00a0)]"”“»'
 # Without a currency, `5m` may be metres.
 _ENGLISH_SCALE = re.compile(r"(?:[$€£¥₹]|(?<![\w.,])(?=[\d.,]++bn))\d[\d.,]*+(bn|tn|mn?|[MB])\b")
 _SCALES = {"m": " million", "b": " billion", "t": " trillion"}
+# The network takes U.N. for U.S., and drops letters of C.I.A. Two letters are mostly a person's.
+_DOTTED_INITIALS = re.compile(
+    r"(?<![\w.])(?:U\.[NK]\.|E\.U\.|(?P<many>(?:[A-Z]\.){3,}+))(?!\w)(?= (?P<next>\w+)|)"
+)
+_CAPITAL_E = re.compile(r"\bE(?P<rest>[^\W\d_]{3,})")
+_ACCENTED_COUNT, _ACCENTED_RATIO = 200, 30  # high enough to leave Elise and Edouard alone
 
 
 def spelt_out(
@@ -21,7 +27,10 @@ def spelt_out(
 ) -> tuple[Sentence, Sequence[range]]:
     """Those within `exempt` offsets or a verbatim string stay as they are."""
     text, spans = sentence.text, sentence.verbatim
-    found = _shortened(blank_out(text, spans, "X"), language)
+    masked = blank_out(text, spans, "X")
+    found = list(_shortened(masked, language))
+    if respell := {"en": _undotted, "fr": _accented}.get(base_language(language)):
+        found += respell(masked, language, lexicon)
     for start, end, words, may_end in sorted(found, reverse=True):
         if any(offsets.start < end and start < offsets.stop for offsets in exempt):
             continue
@@ -44,6 +53,27 @@ def _shortened(text: str, language: str) -> Iterator[Abbreviation]:
             yield Abbreviation(*scale.span(1), _SCALES[scale[1][0].lower()], False)
         for offset, half in unsaid_halves(text):
             yield Abbreviation(offset, offset, half, False)
+
+
+def _undotted(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviation]:
+    """But for a person's, as in J.R.R. Tolkien, and those that spell a word: W.H.O."""
+    counts = lexicon.counts[language]
+    for initials in _DOTTED_INITIALS.finditer(text):
+        letters, following = initials[0].replace(".", ""), initials["next"]
+        is_a_persons = following and lexicon.is_carried_over(language, following)
+        is_a_word = counts[letters.lower()] > counts[letters]
+        if not (initials["many"] and (is_a_persons or is_a_word)):
+            is_last = not text[initials.end() :].strip(_CLOSERS)
+            yield Abbreviation(*initials.span(), letters, is_last)
+
+
+def _accented(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviation]:
+    """French keyboards have no É, so people write Etat and Ecosse."""
+    for word in _CAPITAL_E.finditer(text):
+        accented = f"É{word['rest']}"
+        least = max(_ACCENTED_COUNT, _ACCENTED_RATIO * lexicon.count(language, word[0]))
+        if lexicon.count(language, accented) >= least:
+            yield Abbreviation(*word.span(), accented, False)
 
 
 def _ends_before(rest: str, language: str, lexicon: Lexicon) -> bool:

@@ -13,6 +13,7 @@ _EMPTY_PAIR = re.compile(r'" ?"|\( ?\)|\[ ?\]')
 _FINAL_MARKS = ".!?"
 _CLOSERS = "\"'”“»\u00a0)]"
 _SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])'(?=[^\s\d])((?:[^']|\b'\b)++)(?<!\s)'(?!\w)")
+_DOTS = re.compile(r"\.{2,}")
 _MOST_PEELED = 6
 
 
@@ -53,6 +54,12 @@ def end_like(source: str, text: str, language: str) -> str:
         return text
     is_apart = base_language(language) == "fr" and ending[0] in "!?:;"
     return text.rstrip(f"{_FINAL_MARKS}:,; ") + " " * is_apart + ending
+
+
+def ellipses_like(source: str, text: str) -> str:
+    """The network writes dots one at a time, and miscounts them."""
+    ellipses = set(_DOTS.findall(source))
+    return _DOTS.sub(ellipses.pop(), text) if len(ellipses) == 1 else text
 
 
 def pair_like(source: str, text: str, language: str, likeness: Likeness) -> str:

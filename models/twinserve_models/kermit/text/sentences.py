@@ -23,6 +23,7 @@ _STANDS_ALONE = re.compile(r"\s*(?:[#|]|[-=_*]{3,}\s*$|$)")  # a heading, a row,
 _OPENS_BLOCK = re.compile(rf"\s*{_BULLET}")
 _INSIDE_WORD = re.compile(r"(?<=\w)(?:[\u00ad\u200b\u2060\ufeff]|&shy;)+(?=\w)")
 _QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]""")
+_FRENCH_OPENER = re.compile(r"(?<=\s)«\s*$")
 _INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
 _ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
 # Places to cut a sentence that is too long, the best kind first.
@@ -191,6 +192,8 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
         offset, stop = position, min(position + _SPLIT_AT_ONCE, end - inset)
         for boundary in sentencex.get_sentence_boundaries(language, text[offset:stop]):
             cut = offset + boundary["end_index"]
+            if opener := _FRENCH_OPENER.search(text, position, cut):
+                cut = opener.start()  # the splitter takes one that never closes for German's closer
             if position < cut < stop and _is_sentence_end(text, cut, language):
                 yield start, cut
                 start = position = cut
