@@ -27,10 +27,7 @@ def spelt_out(
 ) -> tuple[Sentence, Sequence[range]]:
     """Those within `exempt` offsets or a verbatim string stay as they are."""
     text, spans = sentence.text, sentence.verbatim
-    masked = blank_out(text, spans, "X")
-    found = list(_shortened(masked, language))
-    if respell := {"en": _undotted, "fr": _accented}.get(base_language(language)):
-        found += respell(masked, language, lexicon)
+    found = _shortened(blank_out(text, spans, "X"), language, lexicon)
     for start, end, words, may_end in sorted(found, reverse=True):
         if any(offsets.start < end and start < offsets.stop for offsets in exempt):
             continue
@@ -45,7 +42,7 @@ def spelt_out(
     return sentence._replace(text=text, verbatim=spans), exempt
 
 
-def _shortened(text: str, language: str) -> Iterator[Abbreviation]:
+def _shortened(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviation]:
     yield from find_abbreviations(text, language)
     yield from (Abbreviation(*change, False) for change in minutes_apart(text))
     if base_language(language) == "en":
@@ -53,6 +50,9 @@ def _shortened(text: str, language: str) -> Iterator[Abbreviation]:
             yield Abbreviation(*scale.span(1), _SCALES[scale[1][0].lower()], False)
         for offset, half in unsaid_halves(text):
             yield Abbreviation(offset, offset, half, False)
+        yield from _undotted(text, language, lexicon)
+    elif base_language(language) == "fr":
+        yield from _accented(text, language, lexicon)
 
 
 def _undotted(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviation]:
