@@ -48,6 +48,7 @@ def in_full(translator):
         ("en", "The U.N. Security Council left the U.K.", "The UN Security Council left the UK."),
         ("en", "The F.B.I. Director met the C.I.A.", "The FBI Director met the CIA."),
         ("en", "J.R.R. Tolkien and T.S. Eliot left the W.H.O. and the U.S.", None),
+        ("en", "T.V. Raman saw A.I. tools on T.V.", "T.V. Raman saw AI tools on TV."),
         ("fr", "Ecoutez, l'Etat aide l'Ecosse.", "Écoutez, l'État aide l'Écosse."),
         ("fr", "Elle voit Elise, Eric et Edouard en Espagne.", None),
         ("pirate", "e.g. rum on Oct. 5", None),

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from twinserve_models.kermit.text.ages import with_ages_mended
 from twinserve_models.kermit.text.dates import with_dates_mended
 from twinserve_models.kermit.text.endings import with_endings_mended
 from twinserve_models.kermit.text.scales import with_scales_mended
@@ -113,6 +114,17 @@ def test_no_figure_is_lost_doubled_or_moved_past_another(protect, text, written,
 
 
 @pytest.mark.parametrize(
+    ("language", "text"), [("cs", "s 19letou dívkou"), ("de", "der 19jährige")]
+)
+@pytest.mark.parametrize("written", ["-old", "-year old", "-year-old"])
+def test_an_age_in_one_word_is_a_figure_and_a_word(protect, language, text, written):
+    source = protect(text, language)
+    [(mark, hidden)] = source.hidden.items()
+    assert hidden.text == "19"
+    assert with_ages_mended(source, f"a {mark}{written} girl", "en") == f"a {mark}-year-old girl"
+
+
+@pytest.mark.parametrize(
     ("text", "language", "target", "part"),
     [
         ("He has lived here since May 2019.", "en", "de", "Mai 2019"),
@@ -120,6 +132,7 @@ def test_no_figure_is_lost_doubled_or_moved_past_another(protect, text, written,
         ("The firm lost $3.4bn.", "en", "de", "3,4 Milliarden"),
         ("Die Schulden betragen 2,2 Billionen Euro.", "de", "en", "2.2 trillion"),
         ("Das ist sein 3. Buch.", "de", "en", "3rd"),
+        ("19letý muž byl zatčen.", "cs", "en", "19-year"),
     ],
 )
 def test_through_the_network(translate, text, language, target, part):

@@ -165,3 +165,18 @@ def test_unfamiliar_text_gets_a_warning_and_low_confidence(translator):
     assert not easy.warnings
     assert "obfuscates" in hard.warnings[0]
     assert hard.translations["de"].confidence < 0.5 < easy.translations["de"].confidence
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "hidden"),
+    [
+        ("en", "She leads the local BID.", ["BID"]),
+        ("en", "SEC staff asked the IT department.", ["SEC", "IT"]),
+        ("en", "This IS NOT a FREE lunch.", []),
+        ("en", "STOP IT NOW", []),
+        ("fr", "Marie Dupont est ici.", ["Marie Dupont"]),
+        ("fr", "Marie est ici.", []),
+    ],
+)
+def test_acronyms_and_first_names_are_told_from_words(protect, language, text, hidden):
+    assert [each.text for each in protect(text, language).hidden.values()] == hidden

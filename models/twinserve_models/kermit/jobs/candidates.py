@@ -16,6 +16,7 @@ from twinserve_models.kermit.jobs.phrases import Phrase
 from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.requests import Check
+from twinserve_models.kermit.text.ages import with_ages_mended
 from twinserve_models.kermit.text.dates import with_dates_mended
 from twinserve_models.kermit.text.doubles import without_doubles
 from twinserve_models.kermit.text.elision import with_small_words_mended
@@ -64,7 +65,7 @@ class Candidate:
         if not self.phrases:  # a user's words may hold what it lacks
             for complete in (with_scales_mended, with_dates_mended):
                 text = complete(source, text, language)
-        text = with_endings_mended(source, text, language)
+        text = with_ages_mended(source, with_endings_mended(source, text, language), language)
         text = without_doubles(source, text, language, lexicon, self.tools.likeness)
         for mend in (with_names_mended, with_capitals_mended):
             text = mend(source, text, language, lexicon)

@@ -121,8 +121,8 @@ class DraftPlan:
         if key not in self._sources:
             protector = self._tools.protectors[sentence.language]
             # A user's words name a country in their own way, where a placeholder would double it.
-            with_countries = not (self._request.partial or self._request.known)
-            protected = protector.protect(sentence, exempt, strictly_for, with_countries)
+            with_named = not (self._request.partial or self._request.known)
+            protected = protector.protect(sentence, exempt, strictly_for, with_named)
             tokens = self._model.vocabulary.encode(with_units(protected))
             self._sources[key] = _Source(protected, tokens)
         return self._sources[key]

@@ -18,6 +18,7 @@ from twinserve_models.kermit.requests import (
     TranslationResult,
 )
 from twinserve_models.kermit.text.countries import with_countries_named
+from twinserve_models.kermit.text.day_ranges import with_day_ranges_named
 from twinserve_models.kermit.text.glossary import Termbase
 from twinserve_models.kermit.text.names import as_continuation
 from twinserve_models.kermit.text.sentences import Document, Sentence
@@ -174,7 +175,8 @@ class TranslationJob:
             shown = as_continuation(source, shown, language, self._tools.model.lexicon)
         elif is_finished and source.text[0].isupper():
             shown = shown[:1].upper() + shown[1:]
-        shown = with_countries_named(source, shown, language, opens=not sentence.continues)
+        for with_names in (with_countries_named, with_day_ranges_named):
+            shown = with_names(source, shown, language, opens=not sentence.continues)
         if is_finished:
             shown = punctuate(shown, phrases, source, language, self._tools.likeness)
         if "…" in sentence.text:

@@ -19,6 +19,7 @@ _FAMILIAR_SHARE = 1e-4  # of all words: from here on, it copies a name, and infl
 _ALIKE, _ALIKE_THOUGH_A_WORD = 0.3, 0.6
 _ALIKE_THOUGH_DECLINED = 0.2  # Czech spreads a name's count over its cases
 _PART_OF_NAMES = 0.14
+_PAIRS_OF_A_FIRST_NAME = 15
 
 
 class Lexicon:
@@ -101,6 +102,14 @@ class Lexicon:
             word not in self._translated_places
         )
 
+    def is_first_name(self, word: str) -> bool:
+        """Translators make Mary of a Marie on her own, but leave Marie Curie."""
+        return (
+            self._opened_pairs[word] >= _PAIRS_OF_A_FIRST_NAME
+            and self.is_name(word)
+            and word not in self._translated_places
+        )
+
     def begins_a_word(self, language: str, stem: str) -> bool:
         """Whether some word in lower case, and not a rare one, begins with `stem`."""
         words = self._sorted_words[language]
@@ -132,6 +141,10 @@ class Lexicon:
             language: sorted(word for word, count in counts.items() if count >= RARE_COUNT)
             for language, counts in self.counts.items()
         }
+
+    @cached_property
+    def _opened_pairs(self) -> Counter[str]:
+        return Counter(pair.partition(" ")[0] for pair in self.name_pairs)
 
     @cached_property
     def _translated_places(self) -> set[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from twinserve_models.kermit.text.figures import FIGURE, figure_parts, localise
 from twinserve_models.kermit.text.locales import base_language
@@ -23,6 +24,12 @@ _CENTURY = re.compile(r"^19(?=[2-9]0$)")
 _ENDING = re.compile(r"[^\W\d_]{1,4}\b")
 
 
+class DayRange(NamedTuple):
+    first: int  # Monday is 0
+    last: int
+    width: str  # of their names, in CLDR's terms
+
+
 @dataclass(slots=True)
 class Hidden:
     start: int
@@ -40,6 +47,11 @@ class Hidden:
     month: int | None = None
     scale: int | None = None  # a million, if that word follows
     country: str | None = None  # the code of one that each language names in its own way
+    days: DayRange | None = None
+
+    @property
+    def is_named_by_rule(self) -> bool:
+        return bool(self.country or self.days)
 
     @property
     def is_time(self) -> bool:

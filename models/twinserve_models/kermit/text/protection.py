@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
+from twinserve_models.kermit.text.ages import AGE_DIGITS
 from twinserve_models.kermit.text.countries import Countries
+from twinserve_models.kermit.text.day_ranges import find_day_ranges
 from twinserve_models.kermit.text.figure_roles import hide_figures
 from twinserve_models.kermit.text.figures import FIGURE
 from twinserve_models.kermit.text.full_forms import spelt_out
@@ -27,7 +29,8 @@ from twinserve_models.kermit.text.words import PLAIN, Place, Treatment, WordRule
 
 # A figure, a word with all that belongs to it (v1.2, O'Brien), or a mark.
 _CHUNK = re.compile(
-    rf"""(?=[-−+±\d$€£¥¢₹₩₽]) (?P<figure> {CLOCK.pattern} | {WITH_H.pattern} | {FIGURE.pattern} )
+    rf"""(?=[-−+±\d$€£¥¢₹₩₽])
+      (?P<figure> {CLOCK.pattern} | {WITH_H.pattern} | {AGE_DIGITS.pattern} | {FIGURE.pattern} )
     | (?: O['’](?=[A-Z]) )? [\w\u0300-\u036f]+ (?: (?<=\d) [.,:/] (?=\d) \w+ )*
     | \S""",
     re.VERBOSE,
@@ -62,12 +65,12 @@ class Protector:
         sentence: Sentence,
         exempt: Sequence[range] = (),
         strictly_for: str | None = None,
-        with_countries: bool = False,
+        with_named: bool = False,
     ) -> ProtectedSentence:
         """`exempt` are offsets, such as glossary terms, whose words are never hidden.
 
         `strictly_for` a target, even the names that the network should know to copy are hidden.
-        `with_countries`, those that it may garble are hidden, to be named in the target.
+        `with_named`, countries and days that it may garble are hidden, to be named in the target.
         """
         sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon)
         text = sentence.text
@@ -88,14 +91,14 @@ class Protector:
         ]
         figures = hide_figures(text, chunks, self._language, self._lexicon)
         rare_words, names, countries = [], {}, []
-        for place, code in self._countries.find(words_only) if with_countries else ():
+        for span in self._named(words_only) if with_named else ():
+            place = range(span.start, span.end)
             if any(place.start in offsets or offsets.start in place for offsets in exempt):
                 continue
-            if self._countries.is_learnt(code) and not strictly_for:
-                countries.append(code)
+            if span.country and self._countries.is_learnt(span.country) and not strictly_for:
+                countries.append(span.country)
             else:
-                name = text[place.start : place.stop]
-                spans.append(Hidden(place.start, place.stop, name, Kind.NAME, country=code))
+                spans.append(span)
                 exempt = [*exempt, place]
         for number, treatment in enumerate(self._treat(chunks, has_no_case)):
             if treatment == PLAIN:
@@ -143,6 +146,12 @@ class Protector:
         if recase or _CAPITALS.search(text):
             text = WORD.sub(usual, text)
         return text[:1].upper() + text[1:]
+
+    def _named(self, text: str) -> Iterator[Hidden]:
+        yield from find_day_ranges(text, self._language)
+        for place, code in self._countries.find(text):
+            name = text[place.start : place.stop]
+            yield Hidden(place.start, place.stop, name, Kind.NAME, country=code)
 
     def _treat(self, chunks: Sequence[re.Match[str]], has_no_case: bool) -> list[Treatment]:
         words = [chunk[0] for chunk in chunks]
@@ -217,8 +226,8 @@ def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
     for span in sorted(spans, key=lambda span: span.start):
         last = joined[-1] if joined else None
         between = text[last.end : span.start] if last else ""
-        is_alike = last and last.kind == span.kind and not (last.country or span.country)
-        if last and is_alike and between in _JOINS[span.kind]:
+        is_alike = last and last.kind == span.kind and not last.is_named_by_rule
+        if last and is_alike and not span.is_named_by_rule and between in _JOINS[span.kind]:
             last.end, last.text = span.end, last.text + between + span.text
             last.is_amount &= span.is_amount
             last.is_positional |= span.is_positional

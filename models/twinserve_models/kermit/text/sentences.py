@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sentencex
 
 from twinserve_models.kermit.text.abbreviations import find_abbreviations
+from twinserve_models.kermit.text.day_ranges import find_day_ranges
 from twinserve_models.kermit.text.locales import DOTS_ORDINALS, base_language
 from twinserve_models.kermit.text.pairs import Likeness, Mark, carry_marks, insert_marks
 from twinserve_models.kermit.text.speech import MAY_END, SPEECH, find_single_quotes
@@ -178,7 +179,9 @@ def _unwrapped(text: str) -> str:
 
 def _without_abbreviations(text: str, language: str) -> str:
     found = (each for each in find_abbreviations(text, language) if not each.may_end_a_sentence)
-    return blank_out(text, [Verbatim(each.start, each.end, Kind.NAME) for each in found], "X")
+    for spans in (found, find_day_ranges(text, language)):
+        text = blank_out(text, [Verbatim(each.start, each.end, Kind.NAME) for each in spans], "X")
+    return text
 
 
 def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:

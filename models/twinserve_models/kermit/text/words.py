@@ -12,6 +12,9 @@ from twinserve_models.kermit.text.spelling import Kind, lower, plain_spelling
 _LONGEST_WORD = 60
 _LONGEST_ENDING = 3
 _CACHED_WORDS = 50_000
+# By length: a word that is rarer than this is mostly an acronym when it stands in capitals.
+_ACRONYM_SHARES = {2: 3e-5, 3: 3e-5, 4: 1e-5}
+_ACRONYMS_THOUGH_PRONOUNS = {"IT", "WHO"}
 
 
 class Place(Enum):
@@ -54,9 +57,10 @@ class WordRules:
     def treat_beside(self, name: Treatment, word: str, place: Place) -> Treatment:
         """Beside a name, so are Bill and Brown, and inside a sentence also New and Bank."""
         own = self.treat(word, Place.BY_A_NAME)
-        if own.kind is not None or place is Place.OPENING:
-            return own
-        if not self._lexicon.is_part_of_names(self._language, word):
+        belongs = self._lexicon.is_first_name(word) or (
+            place is not Place.OPENING and self._lexicon.is_part_of_names(self._language, word)
+        )
+        if own.kind is not None or not belongs:
             return own
         return own._replace(kind=name.kind, kept_in=own.kept_in | name.kept_in)
 
@@ -80,14 +84,15 @@ class WordRules:
 
     def _treat_capitalised(self, word: str, place: Place) -> Treatment:
         lexicon, language = self._lexicon, self._language
-        is_carried = lexicon.is_carried_over(language, word, place is not Place.OPENING)
+        capital_tells = place is not Place.OPENING or word.isupper()
+        is_carried = lexicon.is_carried_over(language, word, capital_tells)
         is_expected = place in (Place.BY_A_NAME, Place.AFTER_A_TITLE)
         if lexicon.is_spelt_alike(language, word):
             is_only_a_name = self._counts[lower(word)] <= self._counts[word] / 2
             is_hidden = is_carried or (is_expected and not is_only_a_name)
             return Treatment(Kind.NAME if is_hidden else None, is_name=is_only_a_name)
         if self._count(word) >= LEARNT_COUNT:
-            return Treatment(None)
+            return Treatment(Kind.NAME if self._is_unlearnt_acronym(word) else None)
         if not (word[1:].islower() or self._counts[lower(word)]):  # ECDC, TransCanada
             return Treatment(Kind.NAME)
         if inflected := self._treat_inflected(word):
@@ -103,6 +108,14 @@ class WordRules:
         elif place is Place.OPENING:
             is_carried = is_carried and not self._has_known_stem(word, in_lower_case=True)
         return Treatment(Kind.NAME if is_carried else None)
+
+    def _is_unlearnt_acronym(self, word: str) -> bool:
+        """True of BID, which the network would read as a word, and not of a stressed NOT."""
+        if word in _ACRONYMS_THOUGH_PRONOUNS:
+            return True
+        most = _ACRONYM_SHARES.get(len(word), 0) * self._lexicon.totals[self._language]
+        is_unlearnt = word.isupper() and word.isascii() and self._counts[word] < LEARNT_COUNT
+        return is_unlearnt and self._count(word) < most
 
     def _treat_inflected(self, word: str) -> Treatment | None:
         """Czech `Sarkozyho` and German `Sarkozys` hold a name, and `Moskvou` one to translate."""
