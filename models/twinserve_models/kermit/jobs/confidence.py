@@ -45,7 +45,6 @@ def describe_wording(source: ProtectedSentence, words: Sequence[str], tokens: in
     hidden = sum(len(each.text) for each in source.hidden.values())
     ours, theirs = (1 + hidden + sum(map(len, each)) for each in (source.words, words))
     return {
-        "hidden_share": hidden / ours,
         "length_ratio": min(math.log(theirs / ours), _LONGEST_RATIO),
         "written_pieces_per_word": math.log((tokens + 1) / (len(words) + len(source.hidden) + 1)),
     }
