@@ -114,10 +114,11 @@ def test_no_figure_is_lost_doubled_or_moved_past_another(protect, text, written,
 
 
 @pytest.mark.parametrize(
-    ("language", "text"), [("cs", "s 19letou dívkou"), ("de", "der 19jährige")]
+    ("language", "text"),
+    [("cs", "s 19letou dívkou"), ("de", "der 19jährige"), ("fr", "elle a 19 ans")],
 )
 @pytest.mark.parametrize("written", ["-old", "-year old", "-year-old"])
-def test_an_age_in_one_word_is_a_figure_and_a_word(protect, language, text, written):
+def test_an_age_is_a_figure_and_a_word(protect, language, text, written):
     source = protect(text, language)
     [(mark, hidden)] = source.hidden.items()
     assert hidden.text == "19"
@@ -137,3 +138,7 @@ def test_an_age_in_one_word_is_a_figure_and_a_word(protect, language, text, writ
 )
 def test_through_the_network(translate, text, language, target, part):
     assert part in translate(text, language, targets=[target])[target]
+
+
+def test_a_price_is_no_time_of_day(mend):
+    assert mend("en", "He got a $2,000 fine.", "de", "Er bekam # Uhr.").endswith("000.")

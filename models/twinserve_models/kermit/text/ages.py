@@ -7,7 +7,7 @@ from twinserve_models.kermit.text.placeholders import PLACEHOLDER, ProtectedSent
 
 _OF_YEARS = r"-?(?:let[ýáéío]|[Jj]ährig)"
 AGE_DIGITS = re.compile(rf"\d+(?={_OF_YEARS})")
-_AGE = re.compile(f"({PLACEHOLDER.pattern}){_OF_YEARS}")
+_AGE = re.compile(rf"({PLACEHOLDER.pattern})(?:{_OF_YEARS}| ans\b)")
 
 
 def with_ages_mended(source: ProtectedSentence, output: str, language: str) -> str:

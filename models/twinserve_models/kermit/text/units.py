@@ -16,6 +16,7 @@ _BEFORE_A_TIME = {"en": ("in", "at"), "de": ("in|im Jahr", "um"), "fr": ("en|dan
 # The corpus seldom has `3rd` or `de 9 heures à 18 heures`, so they are read in the usual form.
 _FIRST_OF_TWO_UNITS = re.compile(rf"(?<=[Dd]e {PLACEHOLDER.pattern}) heures?(?= à . heures)")
 _RARE_ORDINAL = re.compile(rf"(?<={PLACEHOLDER.pattern})(?:st|nd|rd)\b")
+_PRICE, _HOURLY = re.compile("[$€£]"), re.compile(r"(?i)hour|stunde|heure|hodin|\bhr?\b")
 _SCALE = r"(?: (?i:[mb]ill?i[aoó]\w+|trillion\w*))?"
 
 
@@ -47,6 +48,8 @@ def without_extra_units(source: ProtectedSentence, output: str, language: str) -
             extra = "|".join([_any_of(unit, language).pattern, *copied])
             output = re.sub(f"(?<={mark})(?:{extra})+", "", output)
         elif hidden.kind == Kind.NUMBER:
+            if _PRICE.search(hidden.text) and not _HOURLY.search(source.text):
+                output = re.sub(f"(?<={mark}){_any_of('clock', language).pattern}", "", output)
             for currency, mention in _CURRENCIES.items():
                 if not re.search(mention, source.text + hidden.text, re.IGNORECASE):
                     extra = f"(?: de| d')?{_any_of(currency, language).pattern}"
