@@ -120,7 +120,7 @@ class DraftPlan:
         key = sentence.start, sentence.end, strictly_for, *exempt
         if key not in self._sources:
             protector = self._tools.protectors[sentence.language]
-            # A user's words name a country in their own way, where a placeholder would double it.
+            # A user's words name countries and days themselves, so a placeholder would double them.
             with_named = not (self._request.partial or self._request.known)
             protected = protector.protect(sentence, exempt, strictly_for, with_named)
             tokens = self._model.vocabulary.encode(with_units(protected))

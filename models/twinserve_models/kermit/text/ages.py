@@ -1,4 +1,4 @@
-"""Ages written as one word, such as Czech `19letý`: only the digits are the figure."""
+"""Ages: only the digits of Czech `19letý` are a figure, and English needs `-year-old`."""
 
 import re
 

@@ -16,7 +16,7 @@ _ENGLISH_SCALE = re.compile(r"(?:[$€£¥₹]|(?<![\w.,])(?=[\d.,]++bn))\d[\d.,
 _SCALES = {"m": " million", "b": " billion", "t": " trillion"}
 # The network takes U.N. for U.S., and drops letters of C.I.A. Two letters are mostly a person's.
 _DOTTED_INITIALS = re.compile(
-    r"(?<![\w.])(?:U\.[NK]\.|E\.U\.|T\.V\.|O\.K\.|A\.I\.|(?<=\d )B\.C\."
+    r"(?<![\w.])(?:(?P<political>U\.[NK]\.|E\.U\.)|T\.V\.|O\.K\.|A\.I\.|(?<=\d )B\.C\."
     r"|(?P<many>(?:[A-Z]\.){3,}+))(?!\w)(?= (?P<next>\w+)|)"
 )
 _CAPITAL_E = re.compile(r"\bE(?P<rest>[^\W\d_]{3,})")
@@ -63,8 +63,7 @@ def _undotted(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviati
         letters, following = initials[0].replace(".", ""), initials["next"]
         is_a_persons = following and lexicon.is_carried_over(language, following)
         is_a_word = counts[letters.lower()] > counts[letters]
-        is_political = initials[0].startswith(("U.", "E.")) and not initials["many"]
-        if is_political or not (is_a_persons or (initials["many"] and is_a_word)):
+        if initials["political"] or not (is_a_persons or (initials["many"] and is_a_word)):
             is_last = not text[initials.end() :].strip(_CLOSERS)
             yield Abbreviation(*initials.span(), letters, is_last)
 

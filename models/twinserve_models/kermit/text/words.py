@@ -57,10 +57,12 @@ class WordRules:
     def treat_beside(self, name: Treatment, word: str, place: Place) -> Treatment:
         """Beside a name, so are Bill and Brown, and inside a sentence also New and Bank."""
         own = self.treat(word, Place.BY_A_NAME)
+        if own.kind is not None:
+            return own
         belongs = self._lexicon.is_first_name(word) or (
             place is not Place.OPENING and self._lexicon.is_part_of_names(self._language, word)
         )
-        if own.kind is not None or not belongs:
+        if not belongs:
             return own
         return own._replace(kind=name.kind, kept_in=own.kept_in | name.kept_in)
 
