@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Table = NDArray[np.int32]
 ONE = 2**20  # stands for 1 in the columns that hold real numbers
 
-COLUMNS = 20
+COLUMNS = 21
 (
     # Of the token:
     PIECE,
@@ -25,6 +25,7 @@ COLUMNS = 20
     EMPTY_LOGPROB,  # of its slot, in the latest round
     OPENS,
     IS_FIRST,  # of its beam
+    RATING,  # of its slot in the latest round; until then, that of the slot that it went into
     # Of its segment:
     IS_TOKEN,
     LANGUAGE,

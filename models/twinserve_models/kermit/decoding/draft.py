@@ -22,6 +22,7 @@ class Target:
     banned_pieces: set[int]
     token_logprobs: list[float] = field(default_factory=list)  # of the inserted ones, in order
     empty_logprobs: list[float] = field(default_factory=list)  # of the last round's slots
+    rating: float = 0.0  # the mean of those slots' ratings
 
 
 @dataclass(eq=False)

@@ -57,6 +57,8 @@ class Insertion:
         self._foreignness = torch.zeros(len(model.languages), len(vocabulary), device=device)
         if model.foreignness is not None:
             self._foreignness.copy_(model.foreignness)
+        rating_weights = model.rating_weights or [0.0] * model.network.shape.width
+        self._rating_weights = torch.tensor(rating_weights, device=device)
         self._continues_word = torch.tensor(vocabulary.continuing_pieces, device=device)
         self._marks = torch.tensor(PLACEHOLDER_PIECES, device=device)
         self._noise = _gumbel_noise(len(vocabulary), device).unfold(0, len(vocabulary), 1)
@@ -73,6 +75,8 @@ class Insertion:
         rows = self._rows_of(t[c.BRANCH] > 0)
         slots = self._network.slot_states(states[rows], states[right[rows]])
         empty, lacking = (_spread(part, rows, index) for part in self._network.gap_logits(slots))
+        rating = _spread(slots.float() @ self._rating_weights, rows, index)
+        table = _after_reading(table, empty, rating)
 
         room = t[c.MAX_TOKENS] + 1 - places.length
         is_blank = places.length == 1
@@ -83,8 +87,7 @@ class Insertion:
             # A placeholder that no slot asks for goes into its likeliest one.
             is_asked = wants | is_free & owed.any(1) & (_total(wants, places.segment) == 0)
         if not self._may_have(is_asked):
-            nothing = _Choice(index, index, empty, empty)
-            return _inserted(table.flatten(0, 1), is_asked, nothing, F.logsigmoid(empty))
+            return _inserted(table, is_asked, _Choice(index, index, empty, empty))
         # A beam's branches differ in the slot of each target that lacks the most tokens.
         if self._may_have(passed_over := t[c.FIRST_RANK]):
             passed_over = passed_over * _is_best(lacking, wants, places.segment)
@@ -103,7 +106,7 @@ class Insertion:
         if self._may_have(t[c.IS_SERIAL]):
             only = _is_best(choice.rank, proposes, places.draft)
             inserts = torch.where(t[c.IS_SERIAL] > 0, only, inserts)
-        return _inserted(table.flatten(0, 1), inserts, choice, F.logsigmoid(empty))
+        return _inserted(table, inserts, choice)
 
     def _read(self, t: Tensor, places: _Places, shape: torch.Size) -> Tensor:
         """Each token's final state, [tokens, width]."""
@@ -226,11 +229,17 @@ def _with_marks(kept: Tensor, proposes: Tensor, choice: _Choice, places: _Places
     return torch.where(is_mark, best_mark, kept)
 
 
-def _inserted(table: Tensor, inserts: Tensor, choice: _Choice, empty_logprob: Tensor) -> Tensor:
-    old = table.clone()
-    old[:, c.EMPTY_LOGPROB] = _fixed_point(empty_logprob)
-    old[:, c.FIRST_RANK].zero_()
-    new = old.clone()
+def _after_reading(table: Tensor, empty: Tensor, rating: Tensor) -> Tensor:
+    """A flat copy that holds what this round says of each slot."""
+    table = table.flatten(0, 1).clone()
+    table[:, c.EMPTY_LOGPROB] = _fixed_point(F.logsigmoid(empty))
+    table[:, c.RATING] = _fixed_point(rating)
+    table[:, c.FIRST_RANK].zero_()
+    return table
+
+
+def _inserted(table: Tensor, inserts: Tensor, choice: _Choice) -> Tensor:
+    new = table.clone()
     new[:, : c.IS_FIRST + 1].zero_()
     new[:, c.OPENS].fill_(int(Opens.NOTHING))
     new[:, c.PIECE], new[:, c.CASE] = choice.piece, choice.case
@@ -239,11 +248,11 @@ def _inserted(table: Tensor, inserts: Tensor, choice: _Choice, empty_logprob: Te
     # What does not stay lands in an extra row.
     place = torch.where(stays, stays.cumsum(0) - 1, len(stays))
     result = table.new_zeros(len(stays) + 1, c.COLUMNS)
-    return result.index_copy_(0, place, torch.stack([old, new], 1).flatten(0, 1))[:-1]
+    return result.index_copy_(0, place, torch.stack([table, new], 1).flatten(0, 1))[:-1]
 
 
-def _fixed_point(logprob: Tensor) -> Tensor:
-    return (logprob.clamp(min=-1000) * c.ONE).round().int()
+def _fixed_point(values: Tensor) -> Tensor:
+    return (values.clamp(min=-1000) * c.ONE).round().int()
 
 
 def _spread(values: Tensor, rows: Tensor, like: Tensor) -> Tensor:

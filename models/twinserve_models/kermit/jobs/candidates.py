@@ -47,7 +47,8 @@ class Candidate:
             self.source, source_tokens, target.token_logprobs, target.empty_logprobs
         )
         words = words_of(" ".join([self.text, *(phrase.text for phrase in self.phrases)]))
-        return sureness | describe_wording(self.source, words, len(target.phrase))
+        wording = describe_wording(self.source, words, len(target.phrase))
+        return sureness | wording | {"rating": target.rating}
 
     def text_after(self, rounds: int) -> str:
         """What the network had written by then, with placeholders for strings and phrases."""

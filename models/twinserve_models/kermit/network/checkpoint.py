@@ -41,6 +41,8 @@ class Kermit:
     foreignness: Tensor | None = None
     # Parallel decoding ends so many rounds after log2 of the source's length, if not before.
     spare_rounds: int | None = None
+    # Times a finished sentence's mean slot state, they give a feature of its confidence.
+    rating_weights: list[float] = field(default_factory=list)
 
     def save(self, folder: Path, int8: bool = False) -> None:
         """Weights are stored in float16, or the large matrices in int8."""
@@ -51,6 +53,7 @@ class Kermit:
             "empty_thresholds": self.empty_thresholds,
             "spare_rounds": self.spare_rounds,
             "confidence_weights": self.confidence_weights,
+            "rating_weights": self.rating_weights,
             "vocabulary": dict(self.vocabulary.scored_pieces),
             "lexicon": self.lexicon.to_json(),
             "name_pairs": ",".join(sorted(self.lexicon.name_pairs)),
@@ -87,6 +90,7 @@ class Kermit:
                 fingerprint=checkpoint.fingerprint,
                 foreignness=foreignness,
                 spare_rounds=config.get("spare_rounds"),
+                rating_weights=config.get("rating_weights", []),
             )
         except (KeyError, TypeError, RuntimeError) as error:
             raise LoadError(

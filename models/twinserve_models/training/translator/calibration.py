@@ -1,4 +1,4 @@
-"""What is fitted on validation rows once the weights are trained."""
+"""What is fitted once the weights are trained."""
 
 import random
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import torch
 
 from twinserve_models.data.corpus import Corpus, Row
 from twinserve_models.errors import InputError
+from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.confidence import Features
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.requests import TranslationRequest, TranslationScoreRequest
@@ -15,6 +16,7 @@ from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import sentence_chrf
 from twinserve_models.metrics.rivals import make_rivals
 from twinserve_models.runtime.decoding import run_to_end
+from twinserve_models.training.translator.rating import fit_rating
 from twinserve_models.training.translator.validation import validation_bleu
 
 _THRESHOLDS = (0.0, 0.5, 1.0, 1.5)
@@ -22,27 +24,43 @@ _ROWS = 400  # of each corpus
 _SCORED_ROWS = 100
 _MIN_ROWS = 30  # fewer would fit noise, so the model keeps the values that it has
 _RIDGE = 1e-4
+# The rating has a weight for each unit of width, so it needs more rows than validation holds.
+_RATED_ROWS = 2500  # of each corpus that has validation rows
+_MIN_RATED_CORPUS = 10_000  # rows; the network knows a smaller one by heart
 
 
 def calibrate(model: Kermit, corpora: Sequence[Corpus]) -> None:
-    """Fit each language's threshold for leaving a slot empty, then both confidence models."""
+    """Fit the thresholds for leaving a slot empty, the rating, and both confidence models."""
     samples = [corpus.validation[:_ROWS] for corpus in corpora]
     if sum(map(len, samples)) < _MIN_ROWS:
         return
-    # Each language takes its turn as the source.
-    rows = [_rotated(row, turn) for sample in samples for turn, row in enumerate(sample)]
+    rows = _with_sources_in_turn(samples)
     model.empty_thresholds |= _best_thresholds(model, rows)
+    if rated := _rows_to_rate(corpora):
+        judged = _judged(Translator(replace(model, rating_weights=[]), "auto"), rated)
+        model.rating_weights = fit_rating(model.network, judged)
     translator = Translator(model, "auto")
     scored = random.Random(0).sample(rows, min(len(rows), _SCORED_ROWS * len(samples)))
     model.confidence_weights = {
-        "translation": _fit(_translation_points(translator, rows)),
+        "translation": _fit([(each.features(), chrf) for each, chrf in _judged(translator, rows)]),
         "score": _fit(_score_points(translator, scored)),
     }
 
 
-def _rotated(row: Row, turn: int) -> Row:
-    source = list(row)[turn % len(row)]
-    return {source: row[source]} | row
+def _rows_to_rate(corpora: Sequence[Corpus]) -> list[Row]:
+    large = [c.rows for c in corpora if c.validation and len(c.rows) >= _MIN_RATED_CORPUS]
+    rows = _with_sources_in_turn([random.Random(0).sample(each, _RATED_ROWS) for each in large])
+    return [row for row in rows if len(row) > 1]
+
+
+def _with_sources_in_turn(samples: Sequence[Sequence[Row]]) -> list[Row]:
+    """A row's first language is its source."""
+    return [
+        {source: row[source]} | row
+        for sample in samples
+        for turn, row in enumerate(sample)
+        for source in [list(row)[turn % len(row)]]
+    ]
 
 
 def _best_thresholds(model: Kermit, rows: Sequence[Row]) -> dict[str, float]:
@@ -56,9 +74,8 @@ def _best_thresholds(model: Kermit, rows: Sequence[Row]) -> dict[str, float]:
     return {key: max(bleu, key=lambda value: bleu[value][key]) for key in languages}
 
 
-def _translation_points(
-    translator: Translator, rows: Sequence[Row]
-) -> list[tuple[Features, float]]:
+def _judged(translator: Translator, rows: Sequence[Row]) -> list[tuple[Candidate, float]]:
+    """The translations that are of one sentence, each with its chrF."""
     jobs = [
         translator.prepare_translation(
             TranslationRequest(text=row[source][0], source=source, targets=targets)
@@ -68,7 +85,7 @@ def _translation_points(
     ]
     run_to_end(translator.decoder(), jobs)
     return [
-        (sentences[0][0].features(), sentence_chrf(result.translations[key].text, row[key]))
+        (sentences[0][0], sentence_chrf(result.translations[key].text, row[key]))
         for row, job in zip(rows, jobs, strict=True)
         for result in [job.result()]
         for key, sentences in job.candidates.items()
