@@ -30,6 +30,7 @@ def once(translator):
         ("The big house.", "Das große Haus Haus Haus.", "Das große Haus."),
         ("The firm lost.", "Firma firma verlor.", "Firma verlor."),
         ("He came in June.", "Er kam im im Juni.", "Er kam im Juni."),
+        ("New tools need new rules.", "Es braucht neue neue Regeln.", "Es braucht neue Regeln."),
         ("Yes, he came.", "Ja,, er kam.", "Ja, er kam."),
     ],
 )
@@ -43,6 +44,8 @@ def test_what_is_written_twice_in_a_row_comes_once(once, english, written, mende
         ("It is far far away.", "Es ist weit weit weg."),
         ("When it rains, it rains.", "Wenn es regnet, es regnet."),
         ("The woman who saw the cat.", "Die Frau, die die Katze sah."),
+        ("If they will be sold.", "Wenn sie verkauft werden werden."),
+        ("Rates of tax and rates of pay.", "Sätze der Sätze der Steuer und Löhne."),
         ("I want to ask questions.", "Ich will Fragen fragen."),
         ("A house and its door.", "Ein Haus Haus-Tür."),
     ],

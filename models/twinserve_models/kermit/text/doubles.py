@@ -17,8 +17,8 @@ _DOUBLE = re.compile(
 )
 _EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
 _DOUBLED_BY_GRAMMAR = {
-    "en": {"had", "her", "that"},
-    "de": {"das", "dem", "den", "der", "die", "es", "ihr", "sie", "uns"},
+    "en": {"had", "her"},
+    "de": {"das", "dem", "den", "der", "die", "es", "ihr", "sie", "uns", "werden"},
     "fr": {"en", "faire", "fait", "nous", "vous"},
     "cs": {"se", "to"},
 }
@@ -33,10 +33,12 @@ def without_doubles(
 
     def once(match: re.Match[str]) -> str:
         phrase, _, word = match.groups()
-        if word and (by_grammar is None or word.lower() in by_grammar):
+        if _DOUBLE.search(" ".join(source.words)):
             return match[0]
+        if word:  # even one that the source has in two places
+            return match[0] if by_grammar is None or word.lower() in by_grammar else word
         rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
-        return match[0] if _says_twice(source, rarest, likeness) else str(phrase or word)
+        return match[0] if _says_twice(source, rarest, likeness) else phrase
 
     if not _EXTRA_COMMAS.search(source.text):
         output = _EXTRA_COMMAS.sub("", output)
@@ -46,4 +48,4 @@ def without_doubles(
 def _says_twice(source: ProtectedSentence, word: str, likeness: Likeness) -> bool:
     stems = [each[_STEM] for each in source.words]
     origin = stems[int(likeness([word], source.words).argmax())]
-    return stems.count(origin) > 1 or bool(_DOUBLE.search(" ".join(source.words)))
+    return stems.count(origin) > 1
