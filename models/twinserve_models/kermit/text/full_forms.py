@@ -1,4 +1,4 @@
-"""A sentence with its abbreviations and accents in full, and its offsets moved to match."""
+"""A sentence with abbreviations and accents in full, numbers in digits, and offsets to match."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from twinserve_models.kermit.text.abbreviations import Abbreviation, find_abbrev
 from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.sentences import Sentence
+from twinserve_models.kermit.text.spelt_numbers import find_spelt_numbers
 from twinserve_models.kermit.text.times import minutes_apart, unsaid_halves
 from twinserve_models.kermit.text.verbatim import blank_out
 
@@ -24,11 +25,18 @@ _ACCENTED_COUNT, _ACCENTED_RATIO = 200, 30  # high enough to leave Elise and Edo
 
 
 def spelt_out(
-    sentence: Sentence, exempt: Sequence[range], language: str, lexicon: Lexicon
+    sentence: Sentence,
+    exempt: Sequence[range],
+    language: str,
+    lexicon: Lexicon,
+    with_numbers: bool = False,
 ) -> tuple[Sentence, Sequence[range]]:
     """Those within `exempt` offsets or a verbatim string stay as they are."""
     text, spans = sentence.text, sentence.verbatim
-    found = _shortened(blank_out(text, spans, "X"), language, lexicon)
+    plain = blank_out(text, spans, "X")
+    found = list(_shortened(plain, language, lexicon))
+    if with_numbers:
+        found += [Abbreviation(*number, False) for number in find_spelt_numbers(plain, language)]
     for start, end, words, may_end in sorted(found, reverse=True):
         if any(offsets.start < end and start < offsets.stop for offsets in exempt):
             continue

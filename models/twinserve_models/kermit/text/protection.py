@@ -70,9 +70,10 @@ class Protector:
         """`exempt` are offsets, such as glossary terms, whose words are never hidden.
 
         `strictly_for` a target, even the names that the network should know to copy are hidden.
-        `with_named`, countries and days that it may garble are hidden, to be named in the target.
+        `with_named`, countries, days and numbers in words that it may garble are hidden, for a rule
+        to write in the target.
         """
-        sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon)
+        sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon, with_named)
         text = sentence.text
         words_only = blank_out(text, sentence.verbatim)
         is_shouted = words_only.isupper() and sum(map(str.isalpha, words_only)) > 3
