@@ -67,6 +67,8 @@ def test_an_ordinal_or_a_decade_has_the_targets_ending(
         ("en", "in March 2024", "de", "im Jahr #", "im März 2024"),
         ("en", "since July 23.", "de", "seit dem #.", "seit dem 23. Juli."),
         ("de", "am 16. Mai 2005", "en", "on March #, #", "on May 16, 2005"),
+        ("de", "am 21. Mai", "en", "on May # May", "on May 21"),
+        ("en", "on May 21", "fr", "le mai # mai", "le 21 mai"),
         ("cs", "v červenci 2005", "en", "in June #", "in July 2005"),
         ("de", "Darf ich am 5. Juni?", "en", "May I on the #th?", "May I on the 5th June?"),
         ("en", "In March 12 men died.", "de", "Dann starben #.", "Dann starben 12."),
@@ -123,6 +125,28 @@ def test_an_age_is_a_figure_and_a_word(protect, language, text, written):
     [(mark, hidden)] = source.hidden.items()
     assert hidden.text == "19"
     assert with_ages_mended(source, f"a {mark}{written} girl", "en") == f"a {mark}-year-old girl"
+
+
+@pytest.mark.parametrize(
+    FIELDS,
+    [
+        ("en", "My son is five years old.", "fr", "Mon fils est cinq ans.", "Mon fils a cinq ans."),
+        ("de", "Sie ist 19 Jahre alt.", "fr", "Elle est de 19 ans.", "Elle a 19 ans."),
+        ("en", "The term is 5 years.", "fr", "La durée est de 5 ans.", None),
+        ("fr", "J'ai 34 ans.", "en", "I have 34 years.", "I am 34 years old."),
+        (
+            "fr",
+            "Ils avaient sept ans.",
+            "en",
+            "They had seven years.",
+            "They were seven years old.",
+        ),
+        ("fr", "Elle a 20 ans d'expérience.", "en", "She has 20 years of experience.", None),
+        ("fr", "Il a dix ans pour payer.", "en", "He has ten years to pay.", None),
+    ],
+)
+def test_an_age_has_the_targets_verb(protect, language, text, target, written, expected):
+    assert with_ages_mended(protect(text, language), written, target) == (expected or written)
 
 
 @pytest.mark.parametrize(

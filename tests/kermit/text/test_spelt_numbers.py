@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from twinserve_models.kermit.text.numerals import NUMERALS
 from twinserve_models.kermit.text.spelt_numbers import find_spelt_numbers
+from twinserve_models.kermit.text.spoken_times import find_spoken_times
 
 
-def in_digits(text, language):
-    for start, end, digits in reversed(list(find_spelt_numbers(text, language))):
+def in_digits(text, language, find=find_spelt_numbers):
+    for start, end, digits in sorted(find(text, language), reverse=True):
         text = text[:start] + digits + text[end:]
     return text
 
@@ -26,6 +27,7 @@ def in_digits(text, language):
         ("en", "twenty million in two thousand and five", "20 million in 2005"),
         ("en-GB", 'He said: "Two hundred and six thousand."', 'He said: "206,000."'),
         ("en", "EIGHTY PERCENT OFF", "80 PERCENT OFF"),
+        ("en", "two trillion, not three million", "2 trillion, not three million"),
         ("de", "Achtundfünfzig von dreißigtausend", "58 von 30.000"),
         (
             "de",
@@ -40,23 +42,32 @@ def in_digits(text, language):
         ),
         ("cs", "do čtrnácti dnů, v pětadvaceti letech", "do 14 dnů, v 25 letech"),
         ("cs", "dva tisíce dvě stě padesát osm korun", "2258 korun"),
+        (
+            "en",
+            "the twenty-first, twelfth and fortieth in the eighties",
+            "the 21st, 12th and 40th in the 80s",
+        ),
+        ("de", "am einundzwanzigsten Mai der achtziger Jahre", "am 21. Mai der 80er Jahre"),
+        ("de", "Er kommt am dreizehnten.", "Er kommt am 13."),
+        ("fr", "le dix-neuvième, le vingt et unième, le trentième", "le 19e, le 21e, le 30e"),
+        ("cs", "dvacátého třetího, třináctou, dvaapadesátý", "23., 13., 52."),
     ],
 )
-def test_a_number_from_thirteen_up_is_read_as_digits(language, text, expected):
+def test_a_large_number_or_ordinal_is_read_as_digits(language, text, expected):
     assert in_digits(text, language) == expected
 
 
 @pytest.mark.parametrize(
     ("language", "text"),
     [
-        ("en", "twelve of them, a thousand thanks, hundreds more, in her twenties"),
-        ("en", "at seven thirty on the twenty-first, fifty-fifty, in the nineteen sixties"),
+        ("en", "twelve of them, a thousand thanks, hundreds more, the tenth"),
+        ("en", "a twenty-second delay, one twentieth, fifty-fifty, in the nineteen sixties"),
         ("en", "two or three hundred saw Ocean's Thirteen"),
         ("en", "between five hundred and two thousand"),
         ("fr", "entre cinq cents et deux mille"),
-        ("de", "zwei- bis dreihundert am achtzehnten, tausend Dank"),
-        ("fr", "le vingt et unième siècle, un mille, 5 pour cent trois ans après"),
-        ("cs", "dvacátého, dvacet první, jeden set, sto let"),
+        ("de", "zwei- bis dreihundert am achten, tausend Dank"),
+        ("fr", "le neuvième, un mille, 5 pour cent trois ans après"),
+        ("cs", "druhého, dvacet první, jeden set, sto let"),
         ("es", "eighty"),
     ],
 )
@@ -77,7 +88,33 @@ def test_each_number_below_a_hundred_is_read_whole(language, data):
     )
 
 
+@pytest.mark.parametrize(
+    ("language", "text", "expected"),
+    [
+        ("en", "Half-past three, or at a quarter to one o'clock", "3:30, or at 12:45"),
+        ("en", "It's twenty-five past 5, so come at eight fifteen", "It's 5:25, so come at 8:15"),
+        ("de", "um halb drei oder gegen Viertel nach elf", "um 2:30 oder gegen 11:15"),
+        ("de", "Es ist zehn vor eins", "Es ist 12:50"),
+        (
+            "fr",
+            "à trois heures moins le quart ou vers une heure et demie",
+            "à 2 h 45 ou vers 1 h 30",
+        ),
+        ("cs", "v půl třetí, ve čtvrt na pět, ve tři čtvrtě na jednu", "v 2:30, ve 4:15, ve 12:45"),
+        ("en", "Sales rose in the quarter to 5 and were at five to ten percent", None),
+        ("en", "It is a quarter to 5.5 million", None),
+        ("de", "halb ein Mensch, um fünf nach drei Jahren", None),
+        ("fr", "pendant trois heures et demie, à une heure et demie de Paris", None),
+        ("cs", "po půl druhé hodině, půl třetího kila", None),
+        ("es", "half past three", None),
+    ],
+)
+def test_a_time_of_day_in_words_is_read_as_digits(language, text, expected):
+    assert in_digits(text, language, find_spoken_times) == (expected or text)
+
+
 def test_a_translation_keeps_the_value(translate):
+    assert "5:20" in translate("We leave at twenty past five.", targets=["de"])["de"]
     for text in translate("Eighty guests must pay within fourteen days.").values():
         assert re.findall(r"\d+", text) == ["80", "14"]
     assert "75" in translate("Le village a soixante-quinze maisons.", "fr", targets=["en"])["en"]

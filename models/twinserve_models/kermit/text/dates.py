@@ -59,6 +59,8 @@ def with_dates_mended(source: ProtectedSentence, output: str, language: str) -> 
             output = _with_month(source, output, language, mark, hidden.month)
             if hidden.unit == "year":
                 output = _with_year_last(output, language, mark)
+            else:
+                output = _with_one_month(output, language, mark, hidden.month)
     return output
 
 
@@ -73,6 +75,13 @@ def _with_month(
         if number not in ours and mark in output[max(0, word.start() - 7) : word.end() + 2]:
             return output[: word.start()] + name + output[word.end() :]
     return re.sub(rf"{mark}[^\W\d]*(?:\.(?= ))?", rf"\g<0> {name}", output)
+
+
+def _with_one_month(output: str, language: str, mark: str, month: int) -> str:
+    """Of `May 21 May`, the order that the language writes."""
+    name = "|".join(name for name, number in _months(language).items() if number == month)
+    kept = r"\1\2" if base_language(language) == "en" else r"\2\3"
+    return re.sub(rf"\b((?:{name}) )({mark}\w*\.?)( (?:of )?(?:{name}))\b", kept, output)
 
 
 def _with_year_last(output: str, language: str, mark: str) -> str:

@@ -8,6 +8,7 @@ from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.kermit.text.locales import base_language
 from twinserve_models.kermit.text.sentences import Sentence
 from twinserve_models.kermit.text.spelt_numbers import find_spelt_numbers
+from twinserve_models.kermit.text.spoken_times import find_spoken_times
 from twinserve_models.kermit.text.times import minutes_apart, unsaid_halves
 from twinserve_models.kermit.text.verbatim import blank_out
 
@@ -36,7 +37,7 @@ def spelt_out(
     plain = blank_out(text, spans, "X")
     found = list(_shortened(plain, language, lexicon))
     if with_numbers:
-        found += [Abbreviation(*number, False) for number in find_spelt_numbers(plain, language)]
+        found += _in_digits(plain, language, found)
     for start, end, words, may_end in sorted(found, reverse=True):
         if any(offsets.start < end and start < offsets.stop for offsets in exempt):
             continue
@@ -62,6 +63,20 @@ def _shortened(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviat
         yield from _undotted(text, language, lexicon)
     elif base_language(language) == "fr":
         yield from _accented(text, language, lexicon)
+
+
+def _in_digits(text: str, language: str, others: Sequence[Abbreviation]) -> list[Abbreviation]:
+    """Where two overlap, the first wins: the twenty of `twenty past five` belongs to the time."""
+    taken = {offset for start, end, *_ in others for offset in range(start, end)}
+    found = []
+    for start, end, digits in (
+        *find_spoken_times(text, language),
+        *find_spelt_numbers(text, language),
+    ):
+        if taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            found.append(Abbreviation(start, end, digits, False))
+    return found
 
 
 def _undotted(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviation]:

@@ -1,4 +1,4 @@
-"""Numbers in words from thirteen up, to be read as figures: the network makes 8 of eighty."""
+"""Numbers and ordinals in words, to be read as figures: the network makes 8 of eighty."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,10 @@ from itertools import groupby
 from babel.numbers import format_decimal
 
 from twinserve_models.kermit.text.locales import base_language
-from twinserve_models.kermit.text.numerals import NUMERALS, Numerals
-from twinserve_models.kermit.text.spelling import lower
+from twinserve_models.kermit.text.numerals import NUMERALS
+from twinserve_models.kermit.text.ordinals import ordinals_of
+from twinserve_models.kermit.text.scales import scale_of
+from twinserve_models.kermit.text.spelling import WORD, lower
 
 _SMALLEST = 13
 _GROUPED_FROM = 10_000  # a smaller one may be a year
@@ -18,25 +20,25 @@ _NO_MULTIPLIERS = {"un", "jeden"}  # `un mille` is a mile, and `jeden set` is te
 _OPENING = re.compile(r'(?:^\W*|: |["“„«] ?)$')
 _LOOK_BACK = 40  # characters
 
+Found = tuple[int, int, str]  # start, end and digits
 
-def find_spelt_numbers(text: str, language: str) -> Iterator[tuple[int, int, str]]:
-    """Start, end and digits."""
+
+def find_spelt_numbers(text: str, language: str) -> Iterator[Found]:
     if (tag := base_language(language)) not in NUMERALS:
         return
-    for start, end, value in _reader(tag).find(lower(text).replace("-", " ")):
-        opens = _OPENING.search(text[max(0, start - _LOOK_BACK) : start])
-        is_name = text[start].isupper() and not (opens or text.isupper())  # Ocean's Thirteen
-        if value >= _SMALLEST and not is_name:
-            yield (
-                start,
-                end,
-                format_decimal(value, locale=tag, group_separator=value >= _GROUPED_FROM),
-            )
+    reader, plain = _reader(tag), lower(text).replace("-", " ")
+    for start, end, digits in (*reader.cardinals(plain), *reader.ordinals(plain)):
+        opens = _OPENING.search(_before(text, start))
+        if text[start].islower() or opens or text.isupper():  # else a name: Ocean's Thirteen
+            yield start, end, digits
 
 
 class _Reader:
-    def __init__(self, numerals: Numerals) -> None:
-        self._values, hundred, thousand, plus, ordinal, to, between = numerals
+    """Texts are in lower case, with spaces for their hyphens."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._values, hundred, thousand, plus, ordinal, to, between = NUMERALS[language]
         small = _any_of(list(self._values))
         self._part = re.compile(f"({small})|({hundred})|{thousand}")
 
@@ -49,9 +51,12 @@ class _Reader:
         self._after_numeral = re.compile(rf"\b(?:{numeral}) $")
         self._after_amount = re.compile(rf"(?:\d|\b(?:{numeral})) +(?:(?:{to}) )?$")
         self._range = re.compile(rf"\b{between} .*(?:{hundred}|{thousand}) {plus} ")
+        self._ordinals = ordinals_of(self._values, language)
+        self._ordinal = re.compile(
+            rf"\b(?!(?<=\ba )\w+ second)(?:{_any_of(list(self._ordinals))})\b"
+        )
 
-    def find(self, text: str) -> Iterator[tuple[int, int, int]]:
-        """Start, end and value. `text` is in lower case, with spaces for its hyphens."""
+    def cardinals(self, text: str) -> Iterator[Found]:
         for match in self._number.finditer(text):
             start, end = match.span()
             parts = list(self._part.finditer(match[0]))
@@ -63,9 +68,23 @@ class _Reader:
                 continue  # between five hundred and two thousand
             # Seven thirty, twenty-first and `two or three hundred` are not what their parts say.
             after = self._after_amount if has_scale else self._after_numeral
-            before = text[max(0, start - _LOOK_BACK) : start]
-            if not (after.search(before) or self._goes_on.match(text, end)):
-                yield start, end, self._value(parts)
+            is_part = after.search(_before(text, start)) or self._goes_on.match(text, end)
+            value = self._value(parts)
+            if not is_part and (value >= _SMALLEST or self._counts_trillions(text, end)):
+                grouped = format_decimal(value, locale=self._language)
+                yield start, end, grouped if value >= _GROUPED_FROM else str(value)
+
+    def ordinals(self, text: str) -> Iterator[Found]:
+        """But for `one twentieth` and `a twenty-second delay`."""
+        for match in self._ordinal.finditer(text):
+            (start, end), digits = match.span(), self._ordinals[match[0]]
+            if not self._after_numeral.search(_before(text, start)):
+                yield start, end + (digits[-1] == "." == text[end : end + 1]), digits
+
+    def _counts_trillions(self, text: str, end: int) -> bool:
+        """Behind a figure, a rule keeps them apart from billions."""
+        word = WORD.match(text, end + 1)
+        return word is not None and scale_of("", word[0], self._language) == 10**12
 
     def _value(self, parts: Sequence[re.Match[str]]) -> int:
         thousands = rest = 0
@@ -81,7 +100,11 @@ class _Reader:
 
 @cache
 def _reader(language: str) -> _Reader:
-    return _Reader(NUMERALS[language])
+    return _Reader(language)
+
+
+def _before(text: str, offset: int) -> str:
+    return text[max(0, offset - _LOOK_BACK) : offset]
 
 
 def _any_of(words: Sequence[str]) -> str:
