@@ -60,9 +60,13 @@ def test_a_denial_must_come_through_in_some_form(inspect, english, german, check
         ("He said so on Monday.", "Er hat es so gesagt.", ["dropped"]),
         ("He comes on Monday night.", "Er kommt am Montagabend.", []),
         ("He reads the Sunday Times every week.", "Er liest jede Woche die Sunday Times.", []),
+        ("We start in July.", "Wir beginnen im Juni.", ["dropped"]),
+        ("They left the town in May.", "Sie verließen die Stadt.", ["dropped"]),
+        ("It was a cold January day.", "Es war ein kalter Januartag.", []),
+        ("May I come in?", "Darf ich hereinkommen?", []),
     ],
 )
-def test_a_weekday_must_come_through(inspect, english, german, checks):
+def test_a_weekday_or_a_month_must_come_through(inspect, english, german, checks):
     assert inspect(english, german) == checks
 
 

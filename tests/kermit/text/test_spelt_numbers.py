@@ -117,6 +117,7 @@ def test_a_translation_keeps_the_value(translate):
     assert "5:20" in translate("We leave at twenty past five.", targets=["de"])["de"]
     for text in translate("Eighty guests must pay within fourteen days.").values():
         assert re.findall(r"\d+", text) == ["80", "14"]
+    assert "21st" in translate("Nous vivons au XXIe siècle.", "fr", targets=["en"])["en"]
     assert "75" in translate("Le village a soixante-quinze maisons.", "fr", targets=["en"])["en"]
 
 

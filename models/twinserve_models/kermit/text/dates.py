@@ -12,6 +12,8 @@ from twinserve_models.kermit.text.spelling import WORD, lower
 
 _DAY, _YEAR = re.compile(r"0?[1-9]|[12]\d|3[01]"), re.compile(r"[12]\d{3}")
 _CZECH_LOCATIVE = str.maketrans("ae", "ui")  # ledna, lednu; prosince, prosinci
+_MONTH_STEM = 4  # letters: enough to tell June from July
+_NO_MONTH = re.compile(r"(?<!\b[Ii]n )\b(?:May|March)\b")  # unless it is `in May`
 # What leads a month, where the network wrote what leads a day or a year.
 _FOR_A_MONTH = {
     "de": {"am ": "im ", "Am ": "Im ", "Jahr ": ""},
@@ -49,6 +51,17 @@ def lacks_weekday(source: ProtectedSentence, output: str, language: str) -> bool
         lower(theirs[day][:ending]) not in lower(output) and name not in output
         for day, name in _weekdays(source.language).items()
         if theirs and lower(name) in source.words
+    )
+
+
+def lacks_month(source: ProtectedSentence, output: str, language: str) -> bool:
+    """Like a day, it may be declined, be part of a word, or stay as it is in a name."""
+    ours, theirs, text = _months(source.language), _months(language), lower(output)
+    written = {month for name, month in theirs.items() if lower(name[:_MONTH_STEM]) in text}
+    return any(
+        ours[word] not in written and word not in output
+        for word in WORD.findall(_NO_MONTH.sub("", source.text))
+        if theirs and word in ours
     )
 
 

@@ -21,6 +21,10 @@ _DOTTED_INITIALS = re.compile(
     r"(?<![\w.])(?:(?P<political>U\.[NK]\.|E\.U\.)|T\.V\.|O\.K\.|A\.I\.|(?<=\d )B\.C\."
     r"|(?P<many>(?:[A-Z]\.){3,}+))(?!\w)(?= (?P<next>\w+)|)"
 )
+_ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+_ROMAN_CENTURY = re.compile(
+    rf"\b(?=[IVX])(?P<tens>X{{0,2}})(?P<units>{'|'.join(_ROMAN_UNITS)})(?=(?:e|ème) siècle)"
+)
 _CAPITAL_E = re.compile(r"\bE(?P<rest>[^\W\d_]{3,})")
 _ACCENTED_COUNT, _ACCENTED_RATIO = 200, 30  # high enough to leave Elise and Edouard alone
 
@@ -63,6 +67,9 @@ def _shortened(text: str, language: str, lexicon: Lexicon) -> Iterator[Abbreviat
         yield from _undotted(text, language, lexicon)
     elif base_language(language) == "fr":
         yield from _accented(text, language, lexicon)
+        for century in _ROMAN_CENTURY.finditer(text):
+            value = 10 * len(century["tens"]) + _ROMAN_UNITS.index(century["units"])
+            yield Abbreviation(*century.span(), str(value), False)
 
 
 def _in_digits(text: str, language: str, others: Sequence[Abbreviation]) -> list[Abbreviation]:

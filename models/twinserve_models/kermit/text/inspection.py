@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 from twinserve_models.kermit.requests import Check
 from twinserve_models.kermit.text.countries import lacks_country
-from twinserve_models.kermit.text.dates import lacks_weekday
+from twinserve_models.kermit.text.dates import lacks_month, lacks_weekday
 from twinserve_models.kermit.text.detection import Detector
 from twinserve_models.kermit.text.names import missing_names
 from twinserve_models.kermit.text.negation import lacks_negation
@@ -21,7 +21,7 @@ _COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 # In letters. Languages differ in length by far less than this, but short sentences vary more.
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
 _CACHED_WORDS = 50_000
-_LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_weekday)
+_LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_weekday, lacks_month)
 
 
 class Inspector:
