@@ -56,10 +56,14 @@ def lacks_weekday(source: ProtectedSentence, output: str, language: str) -> bool
 
 def lacks_month(source: ProtectedSentence, output: str, language: str) -> bool:
     """Like a day, it may be declined, be part of a word, or stay as it is in a name."""
-    ours, theirs, text = _months(source.language), _months(language), lower(output)
-    written = {month for name, month in theirs.items() if lower(name[:_MONTH_STEM]) in text}
+    ours, theirs = _months(source.language), _months(language)
+
+    def is_written(month: int) -> bool:
+        stems = (lower(name[:_MONTH_STEM]) for name, number in theirs.items() if number == month)
+        return any(stem in lower(output) for stem in stems)
+
     return any(
-        ours[word] not in written and word not in output
+        word not in output and not is_written(ours[word])
         for word in WORD.findall(_NO_MONTH.sub("", source.text))
         if theirs and word in ours
     )
