@@ -144,6 +144,9 @@ def test_a_failed_sentence_is_tried_again_and_else_marked(translator, monkeypatc
         ("The dog is black.", "Le chien est noir.", ["language"]),
         ("It costs 50 euros.", "Es kostet 900 Euro.", ["figures"]),
         ("It costs 1,250 euros.", "Es kostet 1.250 Euro.", []),
+        ("Eighty percent stayed at home.", "80 Prozent blieben zu Hause.", []),
+        ("Eighty percent stayed at home.", "Achtzehn Prozent blieben zu Hause.", ["figures"]),
+        ("The eighty year old man sings.", "Der achtzigjährige Mann singt.", []),
     ],
 )
 def test_a_pair_that_fails_a_check_scores_under_a_fifth(translator, english, german, checks):

@@ -19,7 +19,8 @@ from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
 from twinserve_models.kermit.requests import FAILURES, LIMITS, Check, TranslationScore
-from twinserve_models.kermit.text.figures import figures_differ
+from twinserve_models.kermit.text.figures import FIGURE, figures_differ
+from twinserve_models.kermit.text.full_forms import spelt_out
 from twinserve_models.kermit.text.placeholders import ProtectedSentence
 from twinserve_models.kermit.text.punctuation import peel
 from twinserve_models.kermit.text.sentences import Document, Sentence
@@ -118,6 +119,9 @@ class ScoreJob:
     def _pair(self, sentence: Sentence, candidate: Sentence) -> ScoredPair:
         tools, model, language = self._tools, self._tools.model, candidate.language
         _check_length(max(len(sentence.text), len(candidate.text)), _MAX_CHARACTERS, "characters")
+        in_digits = self._in_digits(sentence), self._in_digits(candidate)
+        # A word whose match stays a word, as in `achtzigjährig`, must not become a placeholder.
+        sentence, candidate = max((sentence, candidate), in_digits, key=_figures_on_both_sides)
         source = tools.protectors[sentence.language].protect(sentence)
         _, text, _ = peel(source.mask(candidate.text, language))
         if source.is_shouted:
@@ -125,11 +129,19 @@ class ScoreJob:
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
         _check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
         checks = tools.inspectors[language].inspect_given(source.text, text)
-        ours, theirs = (blank_out(each.text, each.verbatim) for each in (sentence, candidate))
+        ours, theirs = (blank_out(each.text, each.verbatim) for each in in_digits)
         if figures_differ(ours, sentence.language, theirs, language):
             checks.append("figures")
         first = Segment(model.languages.index(sentence.language), source_tokens, is_open=False)
         return ScoredPair(source, _readings(first, model.languages.index(language), tokens), checks)
+
+    def _in_digits(self, sentence: Sentence) -> Sentence:
+        lexicon = self._tools.model.lexicon
+        return spelt_out(sentence, (), sentence.language, lexicon, with_numbers=True)[0]
+
+
+def _figures_on_both_sides(pair: tuple[Sentence, Sentence]) -> int:
+    return min(len(FIGURE.findall(sentence.text)) for sentence in pair)
 
 
 def _check_length(length: int, limit: int, unit: str) -> None:
