@@ -162,6 +162,18 @@ def test_a_limit_on_rounds_ends_a_draft_unless_it_owes_a_placeholder():
         assert marks <= {token.piece for token in segment.tokens}
 
 
+@pytest.mark.parametrize(
+    ("piece", "languages", "rounds"), [("▁w101", [1], 1), ("w100", [1], 2), ("▁w101", [1, 2], 2)]
+)
+def test_the_last_round_is_saved_after_one_whole_word(piece, languages, rounds):
+    model = random_model()
+    model.network.piece_bias[model.vocabulary.pieces.index(piece)] += 100
+    limited = beam(languages=languages)
+    limited.draft.max_rounds = 2
+    Inserter(model).finish([limited])
+    assert limited.draft.rounds == rounds
+
+
 def test_a_beam_gives_the_same_alone_and_in_a_batch():
     alone = [results(INSERTERS[False], [one])[0] for one in mixed()]
     assert results(INSERTERS[False], mixed()) == alone

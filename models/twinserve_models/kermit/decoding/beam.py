@@ -49,23 +49,25 @@ class Beam:
         draft, before = self.draft, self._table
         assert before is not None
         draft.rounds += 1
-        has_grown = len(table) > len(before)
+        inserted = len(table) - len(before)
         if draft.history is not None:
             self._history.append(table)
-        if self.width > 1 and (draft.rounds >= _BRANCHED_ROUNDS or not has_grown):
+        if self.width > 1 and (draft.rounds >= _BRANCHED_ROUNDS or not inserted):
             old, new = _segments(before), _segments(table)
             kept = self._surest(new)
-            has_grown = any(len(new[key]) > len(old[key]) for key in kept)
+            inserted = sum(len(new[key]) - len(old[key]) for key in kept)
             table, self.width = _joined([new[key] for key in kept], len(draft.targets)), 1
         self._table = table
-        if not has_grown or self._is_out_of_rounds(table):
+        if not inserted or self._is_out_of_rounds(table, inserted):
             self._finish(_segments(table))
 
-    def _is_out_of_rounds(self, table: Table) -> bool:
+    def _is_out_of_rounds(self, table: Table, inserted: int) -> bool:
         draft = self.draft
-        if draft.max_rounds is None or draft.rounds < draft.max_rounds or self.width > 1:
+        # After a round that adds just one whole word, the last one seldom finds another.
+        is_settled = inserted == 1 and not table[:, c.SPELLS].any()
+        if draft.max_rounds is None or draft.rounds + is_settled < draft.max_rounds:
             return False
-        return all(
+        return self.width == 1 and all(
             draft.targets[number].placeholders <= set(rows[:, c.PIECE].tolist())
             for (branch, number), rows in _segments(table).items()
             if branch

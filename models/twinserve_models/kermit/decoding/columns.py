@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Table = NDArray[np.int32]
 ONE = 2**20  # stands for 1 in the columns that hold real numbers
 
-COLUMNS = 21
+COLUMNS = 22
 (
     # Of the token:
     PIECE,
@@ -23,6 +23,7 @@ COLUMNS = 21
     IS_BANNED,  # its piece must not be written again
     LOGPROB,  # with which it was inserted
     EMPTY_LOGPROB,  # of its slot, in the latest round
+    SPELLS,  # it went into or onto a word in the latest round
     OPENS,
     IS_FIRST,  # of its beam
     RATING,  # of its slot in the latest round; until then, that of the slot that it went into

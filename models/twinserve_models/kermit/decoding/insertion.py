@@ -87,7 +87,7 @@ class Insertion:
             # A placeholder that no slot asks for goes into its likeliest one.
             is_asked = wants | is_free & owed.any(1) & (_total(wants, places.segment) == 0)
         if not self._may_have(is_asked):
-            return _inserted(table, is_asked, _Choice(index, index, empty, empty))
+            return _inserted(table, is_asked, _Choice(index, index, empty, empty), is_asked)
         # A beam's branches differ in the slot of each target that lacks the most tokens.
         if self._may_have(passed_over := t[c.FIRST_RANK]):
             passed_over = passed_over * _is_best(lacking, wants, places.segment)
@@ -106,7 +106,8 @@ class Insertion:
         if self._may_have(t[c.IS_SERIAL]):
             only = _is_best(choice.rank, proposes, places.draft)
             inserts = torch.where(t[c.IS_SERIAL] > 0, only, inserts)
-        return _inserted(table, inserts, choice)
+        spells = self._continues_word[choice.piece] | self._continues_word[t[c.PIECE][right]]
+        return _inserted(table, inserts, choice, spells)
 
     def _read(self, t: Tensor, places: _Places, shape: torch.Size) -> Tensor:
         """Each token's final state, [tokens, width]."""
@@ -235,14 +236,15 @@ def _after_reading(table: Tensor, empty: Tensor, rating: Tensor) -> Tensor:
     table[:, c.EMPTY_LOGPROB] = _fixed_point(F.logsigmoid(empty))
     table[:, c.RATING] = _fixed_point(rating)
     table[:, c.FIRST_RANK].zero_()
+    table[:, c.SPELLS].zero_()
     return table
 
 
-def _inserted(table: Tensor, inserts: Tensor, choice: _Choice) -> Tensor:
+def _inserted(table: Tensor, inserts: Tensor, choice: _Choice, spells: Tensor) -> Tensor:
     new = table.clone()
     new[:, : c.IS_FIRST + 1].zero_()
     new[:, c.OPENS].fill_(int(Opens.NOTHING))
-    new[:, c.PIECE], new[:, c.CASE] = choice.piece, choice.case
+    new[:, c.PIECE], new[:, c.CASE], new[:, c.SPELLS] = choice.piece, choice.case, spells
     new[:, c.LOGPROB] = _fixed_point(choice.logprob)
     stays = torch.stack([table[:, c.IS_TOKEN] > 0, inserts], 1).flatten()
     # What does not stay lands in an extra row.
