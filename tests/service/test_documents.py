@@ -29,7 +29,8 @@ def german(library):
     return library.translate(DOG, targets=["de"]).translations["de"].text
 
 
-def test_one_command_gives_a_catalogue_for_each_language(run, german):
+def test_one_command_gives_a_catalogue_for_each_language(run, library):
+    german = library.translate(DOG, targets=["de", "cs"]).translations["de"].text
     Path("app.pot").write_text(POT)
     result = run("translate", "app.pot", "-t", "German,cs_CZ", "-o", "out/{lang}/app.po")
     assert re.match(r"out/de/app.po: 2 translated, \w+ to review\n", result.stderr)

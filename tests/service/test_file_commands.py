@@ -35,9 +35,10 @@ def rows_of(text, separator=","):
     return list(csv.DictReader(io.StringIO(text, newline=""), delimiter=separator))
 
 
-def test_an_argument_gives_plain_text(run, german):
+def test_an_argument_gives_plain_text(run, german, library):
     assert run("translate", DOG, "-t", "German").stdout == f"{german}\n"
-    assert run("translate", DOG).stdout.startswith(f"de: {german}\nfr: ")
+    written = library.translate(DOG).translations
+    assert run("translate", DOG).stdout == "".join(f"{t}: {written[t].text}\n" for t in written)
     assert "Vierbeiner" in run("translate", DOG, "--glossary", "de: dog = Vierbeiner").stdout
     assert run("score", DOG, "-a", "Sports").stdout.split()[::2] == ["sports", "perplexity"]
     lines = run("generate", "The lake", "-n", "2", "--max-tokens", "3").stdout.splitlines()
