@@ -45,8 +45,9 @@ def test_direct_speech_is_cut_into_its_sentences(language, sentences):
     ],
 )
 def test_single_quotes_around_several_sentences_stay_a_pair(translate, language, text):
+    czech = translate(text, language)["cs"]
     # The network may copy a possessive's apostrophe, which is no quotation mark.
-    czech = re.sub(r"(?<=\w)'(?= \w)", "", translate(text, language)["cs"])
+    czech = re.sub(r"(?<=\w)'(?= \w)", "", czech, count=1) if "s' " in text else czech
     assert re.fullmatch(r"[^„“']*„[^„“']+\. [^„“']+“[^„“']*", czech)
 
 
