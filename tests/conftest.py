@@ -9,9 +9,9 @@ if not torch.cuda.is_available():
 from hypothesis import settings
 from transformers import AutoModelForCausalLM, AutoTokenizer, GPT2Config, LlamaConfig
 
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.steering.model import SteeredModel
+from twinserve_models.translation.requests import TranslationRequest
 
 GPT2 = "openai-community/gpt2"
 

@@ -21,13 +21,13 @@ from twinserve.cli import main
 from twinserve_models.kermit import translator as translation
 from twinserve_models.kermit.decoding.columns import Table
 from twinserve_models.kermit.decoding.rounds import Inserter
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.runtime.decoding import Finished, run_to_end
 from twinserve_models.runtime.devices import profile
 from twinserve_models.steering import model as steering
 from twinserve_models.steering.requests import GenerationRequest
 from twinserve_models.steering.runners.captured import CapturedRunner
 from twinserve_models.steering.runners.interface import Parts
+from twinserve_models.translation.requests import TranslationRequest
 
 _CPU = torch.device("cpu")
 _GPU_LIMITS = replace(profile(torch.device("cuda")), cache_bytes=2**27)

@@ -59,8 +59,8 @@ def log_probabilities(trial: Trial, model: SteeredModel, decoder: SteeringDecode
 
 def translations(trial: Trial) -> str:
     # Imported late: the other checks need none of the libraries for text.
-    from twinserve_models.kermit.requests import TranslationRequest
     from twinserve_models.kermit.translator import Translator
+    from twinserve_models.translation.requests import TranslationRequest
 
     def translate(translator: Translator) -> list[str]:
         texts = sentences(trial.size.sentences, 0)

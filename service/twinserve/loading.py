@@ -36,7 +36,7 @@ def load_translator(settings: Settings) -> "Translator":
 
 
 def reload_glossary(translator: "Translator", settings: Settings) -> "Translator":
-    from twinserve_models.kermit.text.glossary_table import read_glossary
+    from twinserve_models.translation.protection.glossary_table import read_glossary
 
     if settings.glossary is None:
         return translator

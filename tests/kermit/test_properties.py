@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from twinserve_models.kermit.network.canvas import Segment, Token, pack
 from twinserve_models.kermit.network.tree import roll_out
-from twinserve_models.kermit.text.sentences import Document
-from twinserve_models.kermit.text.spelling import plain_spelling
+from twinserve_models.translation.sentences.spelling import plain_spelling
+from twinserve_models.translation.sentences.splitting import Document
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 CPU = torch.device("cpu")

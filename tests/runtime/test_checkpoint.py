@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from twinserve_models.errors import LoadError
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.runtime.checkpoint import (
     BUNDLED,
@@ -18,6 +17,7 @@ from twinserve_models.runtime.checkpoint import (
 )
 from twinserve_models.runtime.devices import resolve_device
 from twinserve_models.steering.heads.store import load_heads
+from twinserve_models.translation.requests import TranslationRequest
 
 # One folder for each format version. Users hold files like these: never rewrite them.
 FIXTURES = Path(__file__).parents[1] / "checkpoints"

@@ -11,9 +11,9 @@ import pytest
 
 from twinserve.api.errors import ErrorType
 from twinserve.settings import Settings
-from twinserve_models.kermit.requests import JointRequest, TranslationRequest
 from twinserve_models.options import options_of
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
+from twinserve_models.translation.requests import JointRequest, TranslationRequest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

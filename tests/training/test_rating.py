@@ -9,11 +9,11 @@ import torch
 from twinserve_models.data.corpus import Corpus, merge_rows
 from twinserve_models.kermit.network.canvas import pack
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.training.translator import calibration
 from twinserve_models.training.translator.rating import fit_rating
+from twinserve_models.translation.requests import TranslationRequest
 
 FORMAT_1 = Path(__file__).parents[1] / "checkpoints/format-1/translator"
 NOUNS = ("dog", "woman", "child", "doctor", "horse", "neighbour", "teacher", "bird")

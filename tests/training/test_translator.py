@@ -17,7 +17,6 @@ from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.canvas import Segment, pack
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import NetworkShape
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.training.translator.examples import Examples
 from twinserve_models.training.translator.gradients import Compiled, InParts
@@ -25,6 +24,7 @@ from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import CorpusFiles, Recipe, read_recipe
 from twinserve_models.training.translator.run import load_corpus, open_run
 from twinserve_models.training.translator.start import grown_model, new_model
+from twinserve_models.translation.requests import TranslationRequest
 
 CPU = torch.device("cpu")
 FORMAT_1 = Path(__file__).parents[1] / "checkpoints/format-1/translator"

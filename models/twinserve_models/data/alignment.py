@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from twinserve_models.data.corpus import Row
-from twinserve_models.kermit.text.spelling import WORD, lower
+from twinserve_models.translation.sentences.spelling import WORD, lower
 
 _MIN_DICE = 0.25
 _MIN_ROWS = 3

@@ -10,7 +10,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from twinserve_models.kermit.text.spelling import WORD, plain_spelling
+from twinserve_models.translation.sentences.spelling import WORD, plain_spelling
 
 MAX_SENTENCE_WORDS = 60
 MAX_SENTENCE_CHARACTERS = 500

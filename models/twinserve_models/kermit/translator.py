@@ -11,17 +11,23 @@ from typing import Any, cast
 import torch
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit import checks
 from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
-from twinserve_models.kermit.jobs.marked import MarkedJob, MarkedText
 from twinserve_models.kermit.jobs.scoring import ScoreJob
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.jobs.translation import TranslationJob
 from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
 from twinserve_models.kermit.network.precision import network_in, resolve_precision
-from twinserve_models.kermit.requests import (
+from twinserve_models.options import check_text
+from twinserve_models.runtime.decoding import run_to_end
+from twinserve_models.runtime.devices import profile, resolve_device
+from twinserve_models.translation import validation
+from twinserve_models.translation.languages.names import resolve_language
+from twinserve_models.translation.marked import MarkedJob, MarkedText
+from twinserve_models.translation.protection.glossary import Termbase
+from twinserve_models.translation.protection.glossary_table import GlossaryRows
+from twinserve_models.translation.requests import (
     LIMITS,
     JointRequest,
     JointResult,
@@ -30,14 +36,8 @@ from twinserve_models.kermit.requests import (
     TranslationScore,
     TranslationScoreRequest,
 )
-from twinserve_models.kermit.text.detection import Detection
-from twinserve_models.kermit.text.glossary import Termbase
-from twinserve_models.kermit.text.glossary_table import GlossaryRows
-from twinserve_models.kermit.text.languages import resolve_language
-from twinserve_models.kermit.text.sentences import Document
-from twinserve_models.options import check_text
-from twinserve_models.runtime.decoding import run_to_end
-from twinserve_models.runtime.devices import profile, resolve_device
+from twinserve_models.translation.sentences.detection import Detection
+from twinserve_models.translation.sentences.splitting import Document
 
 __all__ = ["Translator"]
 
@@ -105,7 +105,7 @@ class Translator:
         self, request: TranslationRequest, *termbases: Termbase | None
     ) -> TranslationJob:
         """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
-        request = checks.checked_translation(request, self.languages)
+        request = validation.checked_translation(request, self.languages)
         make_job: Callable[..., TranslationJob] = TranslationJob
         if request.format not in ("text", "paragraphs"):
             marked = MarkedText(self._tools, request)
@@ -123,12 +123,12 @@ class Translator:
         )
 
     def prepare_joint(self, request: JointRequest) -> JointJob:
-        request = checks.checked_joint(request, self.languages)
-        return JointJob(self.model, request, checks.seed_or_random(request.seed))
+        request = validation.checked_joint(request, self.languages)
+        return JointJob(self.model, request, validation.seed_or_random(request.seed))
 
     def prepare_score(self, request: TranslationScoreRequest) -> ScoreJob:
         check_text(request.text, LIMITS.characters, "text")
-        candidates = checks.by_language(request.translations, self.languages, "translations")
+        candidates = validation.by_language(request.translations, self.languages, "translations")
         for text in candidates.values():
             check_text(text, LIMITS.characters, "translations")
         if not candidates:
@@ -137,7 +137,9 @@ class Translator:
         document = Document(request.text, source)
         if not document.sentences:
             raise InputError("text has no words to translate, so nothing can be scored.", "text")
-        checks.check_count(len(document.sentences), LIMITS.scored_sentences, "sentences", "text")
+        validation.check_count(
+            len(document.sentences), LIMITS.scored_sentences, "sentences", "text"
+        )
         documents = {tag: Document(text, tag) for tag, text in candidates.items()}
         return ScoreJob(self._tools, document, documents)
 

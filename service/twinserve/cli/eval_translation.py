@@ -54,10 +54,10 @@ def command(
     if plot:
         _check_plot(plot, reports)
 
-    from twinserve_models.kermit.text.languages import resolve_language
     from twinserve_models.kermit.translator import Translator
     from twinserve_models.runtime.devices import resolve_device
     from twinserve_models.training.translator.readers import read_tables
+    from twinserve_models.translation.languages.names import resolve_language
 
     try:
         from twinserve_models.evaluation.translation import (

@@ -39,8 +39,11 @@ def command(
     precision: flags.Precision = None,
 ) -> None:
     """Score each row of a parallel table, to filter a corpus. Needs no server."""
-    from twinserve_models.kermit.text.glossary_table import column_names, language_columns
-    from twinserve_models.kermit.text.languages import resolve_language
+    from twinserve_models.translation.languages.names import resolve_language
+    from twinserve_models.translation.protection.glossary_table import (
+        column_names,
+        language_columns,
+    )
 
     named = dict(entry.partition("=")[::2] for entry in flags.split_commas(column))
     if not all(named.values()) or len(named) == 1:

@@ -16,8 +16,8 @@ from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
 from twinserve.cli.options import with_flags
 from twinserve.library.documents import LANGUAGE
 from twinserve_models.files.documents.formats import check_format
-from twinserve_models.kermit.requests import TranslationRequest
 from twinserve_models.options import options_of
+from twinserve_models.translation.requests import TranslationRequest
 
 _TEXT_FORMATS = get_args(options_of(TranslationRequest)["format"].type)[1:]
 _OWN_FLAGS = ["source", "targets", "glossary", "keep", "format"]

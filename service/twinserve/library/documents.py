@@ -15,7 +15,7 @@ from twinserve_models.files.documents.formats import check_output_name, read_doc
 from twinserve_models.files.documents.results import TranslatedFile
 from twinserve_models.files.documents.updates import Earlier, read_record, record_path
 from twinserve_models.files.output import claimed, replacing
-from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.translation.requests import TranslationRequest
 
 LANGUAGE = "{lang}"
 
@@ -37,7 +37,7 @@ class TranslatingFiles(Translating):
         those files already have translated is kept. The options are those of `translate`, and
         `glossary` may be the path of a table.
         """
-        from twinserve_models.kermit.documents import FileTranslation
+        from twinserve_models.translation.documents import FileTranslation
 
         if update and out is None:
             raise InputError("update needs out, the files to update.", "update")

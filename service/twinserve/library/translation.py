@@ -9,17 +9,17 @@ from twinserve.library.items import Options, merged, only, prepared
 from twinserve.library.models import Models
 from twinserve.library.options import options_dict, takes, takes_many
 from twinserve_models.errors import InputError, TwinserveError
-from twinserve_models.kermit.requests import (
+from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.requests import (
     TranslationRequest,
     TranslationResult,
     TranslationScore,
     TranslationScoreRequest,
 )
-from twinserve_models.runtime.decoding import Job
 
 if TYPE_CHECKING:
-    from twinserve_models.kermit.text.glossary import Termbase
-    from twinserve_models.kermit.text.glossary_table import GlossaryRows
+    from twinserve_models.translation.protection.glossary import Termbase
+    from twinserve_models.translation.protection.glossary_table import GlossaryRows
 
     TranslateOptions = dict[str, Any]
 else:
@@ -37,8 +37,8 @@ class Translating(Models):
 
     def with_glossary(self, path: str | Path, encoding: str | None = None) -> Self:
         """The same models, which also keep to a table that has a column for each language."""
-        from twinserve_models.kermit.text.glossary import Termbase
-        from twinserve_models.kermit.text.glossary_table import read_glossary
+        from twinserve_models.translation.protection.glossary import Termbase
+        from twinserve_models.translation.protection.glossary_table import read_glossary
 
         rows = [*self._glossary, *read_glossary(Path(path), self.languages, encoding)]
         models = copy.copy(self)

@@ -8,14 +8,14 @@ import torch
 from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.network.canvas import Token, pack
 from twinserve_models.kermit.network.precision import network_in
-from twinserve_models.kermit.requests import (
+from twinserve_models.kermit.translator import Translator
+from twinserve_models.kernels import int8
+from twinserve_models.runtime.decoding import Failed, Finished, run_to_end
+from twinserve_models.translation.requests import (
     JointRequest,
     TranslationRequest,
     TranslationScoreRequest,
 )
-from twinserve_models.kermit.translator import Translator
-from twinserve_models.kernels import int8
-from twinserve_models.runtime.decoding import Failed, Finished, run_to_end
 
 CAPTION = "A man in a blue shirt is playing a guitar on the street."
 MIXED = [

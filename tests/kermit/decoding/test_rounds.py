@@ -18,8 +18,8 @@ from twinserve_models.kermit.network.canvas import Segment, Token, pack
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import RESERVED_PIECES, Vocabulary
-from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.translation.protection.lexicon import Lexicon
 
 FIRST, PIECES = len(RESERVED_PIECES), 1088
 SOURCE = [Token(piece) for piece in range(40, 47)]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.requests import LIMITS, TranslationRequest
+from twinserve_models.translation.requests import LIMITS, TranslationRequest
 
 DOG = "A dog runs on the beach."
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from twinserve_models.kermit.requests import TranslationRequest
+from twinserve_models.translation.requests import TranslationRequest
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from sacrebleu import BLEU
 from twinserve_models.data.alignment import Aligner
 from twinserve_models.evaluation.translation.cases import Case, target_languages
 from twinserve_models.evaluation.translation.quality import Line
-from twinserve_models.kermit.text.spelling import WORD
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import corpus_score
+from twinserve_models.translation.sentences.spelling import WORD
 
 
 class _Control(NamedTuple):

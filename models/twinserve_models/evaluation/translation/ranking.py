@@ -9,9 +9,9 @@ from statistics import fmean
 from twinserve_models.errors import InputError
 from twinserve_models.evaluation.translation.cases import Case, target_languages
 from twinserve_models.evaluation.translation.quality import Line
-from twinserve_models.kermit.requests import TranslationScore, TranslationScoreRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.rivals import make_rivals
+from twinserve_models.translation.requests import TranslationScore, TranslationScoreRequest
 
 _log = logging.getLogger(__name__)
 

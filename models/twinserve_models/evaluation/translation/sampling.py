@@ -9,9 +9,9 @@ from sacrebleu import BLEU
 from twinserve_models.evaluation.translation.cases import Case, target_languages
 from twinserve_models.evaluation.translation.peer import Peer
 from twinserve_models.evaluation.translation.quality import Line
-from twinserve_models.kermit.requests import JointRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import corpus_score
+from twinserve_models.translation.requests import JointRequest
 
 TEMPERATURES = (0.1, 0.5, 1.0)
 SAMPLES = 5

@@ -6,9 +6,9 @@ from functools import partial
 
 from twinserve_models.files.documents.document import Spliced, Target
 from twinserve_models.files.documents.messages import category_for, translate_message
-from twinserve_models.files.documents.placeholders import check_arguments
-from twinserve_models.files.documents.plurals import Form, cldr_forms
 from twinserve_models.files.documents.xml_tree import Content, Element, parse_xml, utf8_declaration
+from twinserve_models.files.inline.placeholders import check_arguments
+from twinserve_models.files.inline.plurals import Form, cldr_forms
 
 _ESCAPES = {"n": "\n", "t": "\t"}
 _SPECIAL = re.compile(r"""[\\'"\n\t]|^[@?]|[\0-\x1f]|^ | $|(?<= ) """)

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import ClassVar
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.parts import Line, Part, joined, segments
 from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.inline.parts import Line, Part, joined, segments
 
 MAX_DEPTH = 64  # of keys, elements or ICU's arguments
 

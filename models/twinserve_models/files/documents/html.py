@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from itertools import groupby, pairwise
 
 from twinserve_models.files.documents.document import Document, Spliced, Target, spell
-from twinserve_models.files.documents.parts import Code, Part, Role, joined
+from twinserve_models.files.inline.parts import Code, Part, Role, joined
 
 # A sentence runs on through these; any other tag ends it.
 _INLINE = re.compile(

@@ -7,9 +7,9 @@ from functools import partial
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.document import MAX_DEPTH, Spliced, Target, unchanged
-from twinserve_models.files.documents.parts import UnusableError
-from twinserve_models.files.documents.placeholders import Masks, translate_plain
-from twinserve_models.files.documents.plurals import CATEGORIES, cldr_category, cldr_forms
+from twinserve_models.files.inline.parts import UnusableError
+from twinserve_models.files.inline.placeholders import Masks, translate_plain
+from twinserve_models.files.inline.plurals import CATEGORIES, cldr_category, cldr_forms
 
 MAX_BRANCHES = 256
 MAX_CHARACTERS = 50_000  # of all branches, each of which repeats the words around its choice

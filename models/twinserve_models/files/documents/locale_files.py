@@ -13,8 +13,8 @@ import yaml
 
 from twinserve_models.files.documents.document import MAX_DEPTH, Entry, Spliced, Target, Written
 from twinserve_models.files.documents.messages import translate_message
-from twinserve_models.files.documents.plurals import CATEGORIES, cldr_forms, known_locale
 from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.inline.plurals import CATEGORIES, cldr_forms, known_locale
 
 _Path = tuple[str, ...]
 _Span = tuple[int, int]

@@ -23,8 +23,8 @@ from twinserve_models.files.documents.document import (
     unchanged,
 )
 from twinserve_models.files.documents.html import inline_tag, runs_of, write_run
-from twinserve_models.files.documents.parts import Code, Part, Role, UnusableError, joined
 from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.inline.parts import Code, Part, Role, UnusableError, joined
 
 _Rule = Callable[[StateInline, bool], bool]
 

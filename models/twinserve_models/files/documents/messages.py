@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from twinserve_models.files.documents.document import Target
 from twinserve_models.files.documents.icu import CHOICE, translate_icu
-from twinserve_models.files.documents.placeholders import count_in, translate_plain
-from twinserve_models.files.documents.plurals import Form, cldr_category
+from twinserve_models.files.inline.placeholders import count_in, translate_plain
+from twinserve_models.files.inline.plurals import Form, cldr_category
 
 _WRAP = re.compile(r"(?<=[^\n]{40}[\w,])\n(?=[a-z])")  # a long line that breaks in mid-sentence
 # A short label whose one & or _ marks the key that chooses it: `Save &As`, `E_xit`.

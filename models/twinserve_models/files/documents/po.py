@@ -11,8 +11,8 @@ from babel.messages.plurals import get_plural
 
 from twinserve_models.files.documents.document import Document, Entry, Target, Written
 from twinserve_models.files.documents.messages import category_for, translate_message
-from twinserve_models.files.documents.parts import UnusableError
-from twinserve_models.files.documents.plurals import Form, forms_of, locale_of
+from twinserve_models.files.inline.parts import UnusableError
+from twinserve_models.files.inline.plurals import Form, forms_of, locale_of
 
 _NEXT_FORM = "\0"  # between the forms of one entry, as in a compiled catalogue
 # polib would double the backslash of an escape such as \033, and so change a msgid.

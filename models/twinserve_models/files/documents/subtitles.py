@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate
 
 from twinserve_models.files.documents.document import Spliced, Target, spell
-from twinserve_models.files.documents.parts import (
+from twinserve_models.files.inline.parts import (
     Code,
     Part,
     Role,

@@ -7,7 +7,7 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape
 
 from twinserve_models.files.documents.document import MAX_DEPTH, Document
-from twinserve_models.files.documents.placeholders import Masks, count_in
+from twinserve_models.files.inline.placeholders import Masks, count_in
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8))([^"']*)""")

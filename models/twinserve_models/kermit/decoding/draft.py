@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 
 from twinserve_models.kermit.network.canvas import Segment, Token, size
-from twinserve_models.kermit.requests import Decoding
+from twinserve_models.translation.requests import Decoding
 
 Written = list[tuple[Token, int | None]]  # tokens, each with the given phrase that it belongs to
 

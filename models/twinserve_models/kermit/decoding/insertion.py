@@ -13,7 +13,7 @@ from twinserve_models.kermit.decoding.columns import Opens
 from twinserve_models.kermit.network.canvas import PackedTokens
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
-from twinserve_models.kermit.requests import LIMITS
+from twinserve_models.translation.requests import LIMITS
 
 DEFAULT_EMPTY_THRESHOLD = 0.5
 _CANDIDATES = 2 * LIMITS.beams  # a slot's best pieces, to which the rules are applied

@@ -15,18 +15,18 @@ from twinserve_models.kermit.jobs.confidence import (
 from twinserve_models.kermit.jobs.phrases import Phrase
 from twinserve_models.kermit.jobs.rendering import spell
 from twinserve_models.kermit.jobs.tools import TextTools
-from twinserve_models.kermit.requests import Check
-from twinserve_models.kermit.text.ages import with_ages_mended
-from twinserve_models.kermit.text.dates import with_dates_mended
-from twinserve_models.kermit.text.doubles import without_doubles
-from twinserve_models.kermit.text.elision import with_small_words_mended
-from twinserve_models.kermit.text.endings import with_endings_mended
-from twinserve_models.kermit.text.glossary import Term
-from twinserve_models.kermit.text.names import with_capitals_mended, with_names_mended
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.scales import with_scales_mended
-from twinserve_models.kermit.text.spelling import words_of
-from twinserve_models.kermit.text.units import without_extra_units
+from twinserve_models.translation.checks.names import with_capitals_mended, with_names_mended
+from twinserve_models.translation.protection.glossary import Term
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.requests import Check
+from twinserve_models.translation.rules.ages import with_ages_mended
+from twinserve_models.translation.rules.dates import with_dates_mended
+from twinserve_models.translation.rules.doubles import without_doubles
+from twinserve_models.translation.rules.elision import with_small_words_mended
+from twinserve_models.translation.rules.endings import with_endings_mended
+from twinserve_models.translation.rules.scales import with_scales_mended
+from twinserve_models.translation.rules.units import without_extra_units
+from twinserve_models.translation.sentences.spelling import words_of
 
 
 @dataclass(eq=False)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
 
 Features = dict[str, float]
 

@@ -4,13 +4,13 @@ import random
 
 import torch
 
-from twinserve_models.kermit.checks import check_given_tokens
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.decoding.draft import Draft
 from twinserve_models.kermit.jobs.phrases import doubling_pieces, make_phrase
 from twinserve_models.kermit.jobs.rendering import spell, with_phrases
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.requests import JointRequest, JointResult
+from twinserve_models.translation.requests import JointRequest, JointResult
+from twinserve_models.translation.validation import check_given_tokens
 
 _MAX_TOKENS = 32  # for each language, beside the given words
 

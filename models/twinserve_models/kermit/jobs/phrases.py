@@ -9,9 +9,14 @@ import numpy as np
 
 from twinserve_models.kermit.network.canvas import Token
 from twinserve_models.kermit.network.vocabulary import SPACE, UNKNOWN, Vocabulary
-from twinserve_models.kermit.text.pairs import Likeness
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.spelling import PLACEHOLDERS, WORD, lower, plain_spelling
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.sentences.pairs import Likeness
+from twinserve_models.translation.sentences.spelling import (
+    PLACEHOLDERS,
+    WORD,
+    lower,
+    plain_spelling,
+)
 
 _MAX_REORDERED = 3
 _WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import torch
 
-from twinserve_models.kermit.checks import check_count, check_given_tokens
 from twinserve_models.kermit.decoding.draft import Draft
 from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.phrases import (
@@ -25,15 +24,16 @@ from twinserve_models.kermit.jobs.phrases import (
 from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
-from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
-from twinserve_models.kermit.text.glossary import Termbase, find_terms
-from twinserve_models.kermit.text.phrasebook import look_up, opens_like_a_letter
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.punctuation import peel
-from twinserve_models.kermit.text.sentences import Document, Sentence
-from twinserve_models.kermit.text.spelling import WORD
-from twinserve_models.kermit.text.units import with_units
-from twinserve_models.kermit.text.verbatim import blank_out
+from twinserve_models.translation.protection.glossary import Termbase, find_terms
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.protection.verbatim import blank_out
+from twinserve_models.translation.requests import LIMITS, UNDETERMINED, TranslationRequest
+from twinserve_models.translation.rules.phrasebook import look_up, opens_like_a_letter
+from twinserve_models.translation.rules.units import with_units
+from twinserve_models.translation.sentences.punctuation import peel
+from twinserve_models.translation.sentences.spelling import WORD
+from twinserve_models.translation.sentences.splitting import Document, Sentence
+from twinserve_models.translation.validation import check_count, check_given_tokens
 
 _MAX_SEGMENTS = 4  # as in training
 _MAX_KNOWN_TOKENS = 160

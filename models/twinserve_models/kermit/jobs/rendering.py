@@ -11,16 +11,16 @@ from twinserve_models.kermit.network.vocabulary import (
     Vocabulary,
     join_pieces,
 )
-from twinserve_models.kermit.text.pairs import Likeness
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.punctuation import (
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.sentences.pairs import Likeness
+from twinserve_models.translation.sentences.punctuation import (
     PAIRED,
     ellipses_like,
     enclose,
     end_like,
     pair_like,
 )
-from twinserve_models.kermit.text.spelling import WORD
+from twinserve_models.translation.sentences.spelling import WORD
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000

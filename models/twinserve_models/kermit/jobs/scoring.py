@@ -18,13 +18,13 @@ from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
-from twinserve_models.kermit.requests import FAILURES, LIMITS, Check, TranslationScore
-from twinserve_models.kermit.text.figures import FIGURE, figures_differ
-from twinserve_models.kermit.text.full_forms import spelt_out
-from twinserve_models.kermit.text.placeholders import ProtectedSentence
-from twinserve_models.kermit.text.punctuation import peel
-from twinserve_models.kermit.text.sentences import Document, Sentence
-from twinserve_models.kermit.text.verbatim import blank_out
+from twinserve_models.translation.protection.figures import FIGURE, figures_differ
+from twinserve_models.translation.protection.full_forms import spelt_out
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.protection.verbatim import blank_out
+from twinserve_models.translation.requests import FAILURES, LIMITS, Check, TranslationScore
+from twinserve_models.translation.sentences.punctuation import peel
+from twinserve_models.translation.sentences.splitting import Document, Sentence
 
 _MAX_CHARACTERS = 5000  # of a passage: far more than its tokens can spell, but for addresses
 _ORDERS = 2

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.text.detection import Detector
-from twinserve_models.kermit.text.inspection import Inspector
-from twinserve_models.kermit.text.protection import Protector
-from twinserve_models.kermit.text.spelling import lower, plain_spelling
+from twinserve_models.translation.checks.inspection import Inspector
+from twinserve_models.translation.protection.protector import Protector
+from twinserve_models.translation.sentences.detection import Detector
+from twinserve_models.translation.sentences.spelling import lower, plain_spelling
 
 _LONGEST_WORD = 40
 _CACHED_VECTORS = 10_000

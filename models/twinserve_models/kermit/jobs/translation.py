@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from twinserve_models.kermit.checks import check_partial_is_used
 from twinserve_models.kermit.decoding.beam import Beam
 from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, SET_PHRASE
 from twinserve_models.kermit.jobs.planning import DraftPlan
 from twinserve_models.kermit.jobs.rendering import punctuate, reveal
 from twinserve_models.kermit.jobs.tools import TextTools
-from twinserve_models.kermit.requests import (
+from twinserve_models.translation.checks.names import as_continuation
+from twinserve_models.translation.protection.glossary import Termbase
+from twinserve_models.translation.requests import (
     FAILURES,
     UNDETERMINED,
     Problem,
@@ -17,11 +18,10 @@ from twinserve_models.kermit.requests import (
     TranslationRequest,
     TranslationResult,
 )
-from twinserve_models.kermit.text.countries import with_countries_named
-from twinserve_models.kermit.text.day_ranges import with_day_ranges_named
-from twinserve_models.kermit.text.glossary import Termbase
-from twinserve_models.kermit.text.names import as_continuation
-from twinserve_models.kermit.text.sentences import Document, Sentence
+from twinserve_models.translation.rules.countries import with_countries_named
+from twinserve_models.translation.rules.day_ranges import with_day_ranges_named
+from twinserve_models.translation.sentences.splitting import Document, Sentence
+from twinserve_models.translation.validation import check_partial_is_used
 
 _MAX_WARNED = 20  # words in one warning, or sentences of one target
 _QUOTED_CHARACTERS = 60

@@ -9,7 +9,6 @@ from torch import Tensor
 from twinserve_models.errors import LoadError
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
-from twinserve_models.kermit.text.lexicon import Lexicon
 from twinserve_models.runtime.checkpoint import (
     BUNDLED,
     FORMAT_VERSION,
@@ -17,6 +16,7 @@ from twinserve_models.runtime.checkpoint import (
     load_checkpoint,
     save_checkpoint,
 )
+from twinserve_models.translation.protection.lexicon import Lexicon
 
 BUNDLED_TRANSLATOR = BUNDLED / "translator"
 KIND = "translator"

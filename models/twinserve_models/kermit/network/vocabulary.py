@@ -11,7 +11,7 @@ from functools import lru_cache
 from tokenizers.models import Unigram
 
 from twinserve_models.kermit.network.canvas import Case, Token
-from twinserve_models.kermit.text.spelling import PLACEHOLDERS, lower
+from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, lower
 
 SPACE = "▁"
 JOINER = "￭"

@@ -8,15 +8,15 @@ import re
 from collections.abc import Sequence
 
 from twinserve_models.data.alignment import Aligner
-from twinserve_models.kermit.text.lexicon import Lexicon
-from twinserve_models.kermit.text.spelling import (
+from twinserve_models.translation.protection.lexicon import Lexicon
+from twinserve_models.translation.protection.verbatim import find_verbatim
+from twinserve_models.translation.sentences.spelling import (
     PLACEHOLDERS_PER_KIND,
     WORD,
     Kind,
     lower,
     placeholder,
 )
-from twinserve_models.kermit.text.verbatim import find_verbatim
 
 Sentences = dict[str, str]
 Matches = dict[str, re.Match[str]]

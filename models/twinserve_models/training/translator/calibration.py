@@ -11,13 +11,13 @@ from twinserve_models.errors import InputError
 from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.confidence import Features
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.requests import TranslationRequest, TranslationScoreRequest
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import sentence_chrf
 from twinserve_models.metrics.rivals import make_rivals
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.training.translator.rating import fit_rating
 from twinserve_models.training.translator.validation import validation_bleu
+from twinserve_models.translation.requests import TranslationRequest, TranslationScoreRequest
 
 _THRESHOLDS = (0.0, 0.5, 1.0, 1.5)
 _ROWS = 400  # of each corpus

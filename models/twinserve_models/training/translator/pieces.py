@@ -15,7 +15,7 @@ from twinserve_models.kermit.network.vocabulary import (
     Vocabulary,
     split_units,
 )
-from twinserve_models.kermit.text.spelling import lower
+from twinserve_models.translation.sentences.spelling import lower
 
 _ALWAYS_SPELLABLE = string.ascii_lowercase + string.digits + ".,!?;:'\"()-" + SPACE + JOINER
 _UNIGRAM_SHARE = 0.75

@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 from twinserve_models.errors import DataError
 from twinserve_models.files.tables import Row, stream_table
 from twinserve_models.files.text import format_of, read_bytes, read_text
-from twinserve_models.kermit.text.languages import standard_code
 from twinserve_models.training.translator.drift import check_alignment
+from twinserve_models.translation.languages.names import standard_code
 
 Record = dict[str, str]  # by language, a cell as the file has it
 

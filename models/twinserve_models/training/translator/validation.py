@@ -6,10 +6,10 @@ from sacrebleu import BLEU
 
 from twinserve_models.data.corpus import Row
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.requests import TranslationRequest
-from twinserve_models.kermit.text.spelling import plain_spelling
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import corpus_score
+from twinserve_models.translation.requests import TranslationRequest
+from twinserve_models.translation.sentences.spelling import plain_spelling
 
 
 def validation_bleu(model: Kermit, rows: Sequence[Row]) -> dict[str, float]:

@@ -7,8 +7,8 @@ from itertools import pairwise
 import regex
 
 from twinserve_models.data.corpus import Corpus, languages_of
-from twinserve_models.kermit.text.lexicon import Lexicon
-from twinserve_models.kermit.text.spelling import WORD, plain_spelling
+from twinserve_models.translation.protection.lexicon import Lexicon
+from twinserve_models.translation.sentences.spelling import WORD, plain_spelling
 
 _LEXICON_WORDS = 100_000  # of each language
 _COUNTED_ROWS = 20_000  # at a time

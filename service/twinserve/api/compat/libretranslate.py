@@ -23,8 +23,8 @@ from twinserve.settings import Settings
 from twinserve_models.errors import InputError
 from twinserve_models.files.documents.batch import opening_prose
 from twinserve_models.files.documents.formats import SUFFIXES, open_text
-from twinserve_models.kermit.requests import LIMITS, UNDETERMINED, TranslationRequest
-from twinserve_models.kermit.text.languages import language_name
+from twinserve_models.translation.languages.names import language_name
+from twinserve_models.translation.requests import LIMITS, UNDETERMINED, TranslationRequest
 
 PREFIX = "/libretranslate"
 _STATUSES = {ErrorType.INVALID_REQUEST: 400, ErrorType.UNAUTHORIZED: 403}

@@ -8,7 +8,7 @@ from twinserve.api.options import given_options, with_options
 from twinserve.api.replies import Reply, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
-from twinserve_models.kermit.requests import JointRequest
+from twinserve_models.translation.requests import JointRequest
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 

@@ -7,7 +7,7 @@ from twinserve.api.call import AdmittedCall, ModelRoute
 from twinserve.api.replies import Reply, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
-from twinserve_models.kermit.requests import Check, TranslationScoreRequest
+from twinserve_models.translation.requests import Check, TranslationScoreRequest
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 

@@ -16,9 +16,9 @@ from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.validation import Body
 from twinserve.service import TRANSLATION
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.requests import Check, TranslationRequest, TranslationResult
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.requests import Check, TranslationRequest, TranslationResult
 
 router = APIRouter(route_class=ModelRoute, tags=["translation"])
 

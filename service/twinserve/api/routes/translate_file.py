@@ -15,10 +15,10 @@ from twinserve.api.routes.translate import run_translations
 from twinserve_models.errors import DataError, InputError, TwinserveError
 from twinserve_models.files.documents.formats import SUFFIXES, open_document
 from twinserve_models.files.documents.results import Kind, TranslatedFile
-from twinserve_models.kermit.documents import FileTranslation
-from twinserve_models.kermit.requests import TranslationRequest
-from twinserve_models.kermit.text.glossary_table import GlossaryRows, parse_glossary
 from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.documents import FileTranslation
+from twinserve_models.translation.protection.glossary_table import GlossaryRows, parse_glossary
+from twinserve_models.translation.requests import TranslationRequest
 
 router = APIRouter(route_class=UploadRoute, tags=["translation"])
 

@@ -1,0 +1,1 @@
+"""The parts of a string that are not prose: placeholders, tags and plurals."""

@@ -1,1 +1,0 @@
-"""Text on its way to the network and back. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""What marks a translation as doubtful."""

@@ -1,0 +1,95 @@
+"""Checks on a finished translation that need no network: what its confidence alone would miss."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from twinserve_models.translation.checks.names import missing_names
+from twinserve_models.translation.checks.negation import lacks_negation
+from twinserve_models.translation.checks.number_words import lacks_number
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.requests import Check
+from twinserve_models.translation.rules.countries import lacks_country
+from twinserve_models.translation.rules.dates import lacks_month, lacks_weekday
+from twinserve_models.translation.sentences.detection import Detector
+from twinserve_models.translation.sentences.spelling import words_of
+
+# In nats: how much more common a word is elsewhere, if it is none of the target's own.
+_UNTRANSLATED, _FOREIGN = math.log(10), math.log(200)
+# Shares of a language's text.
+_COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
+# In letters. Languages differ in length by far less than this, but short sentences vary more.
+_SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
+_CACHED_WORDS = 50_000
+_LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_weekday, lacks_month)
+
+
+class Inspector:
+    """Of translations into one language."""
+
+    def __init__(self, detector: Detector, language: str) -> None:
+        self._language = language
+        self._word_scores = detector.word_scores
+        self._strangeness = lru_cache(_CACHED_WORDS)(partial(_strangeness, detector, language))
+
+    def inspect(self, source: ProtectedSentence, output: str, given: int) -> list[Check]:
+        """`output` still has placeholders, also for the `given` letters that a user chose."""
+        ours, theirs = source.words, words_of(output)
+        checks = self._wording(ours, theirs, tolerated=0.0)
+        expected, letters = len("".join(ours)), len("".join(theirs))
+        if (
+            letters + given < _SHORTEST * (expected - _SLACK)
+            or not (letters or given or source.hidden)
+            or (not given and any(lacks(source, output, self._language) for lacks in _LOSSES))
+        ):
+            checks.append("dropped")
+        has_twice = len(set(theirs)) < len(theirs)
+        if letters > _LONGEST * (expected + _SLACK) or (
+            has_twice and _repeats(theirs, 4) and not _repeats(ours, 2)
+        ):
+            checks.append("doubled")
+        elif has_twice and self._repeats_a_word(source, theirs):
+            checks.append("repeated")
+        return checks
+
+    def inspect_given(self, source: str, translation: str) -> list[Check]:
+        """For a person's translation, which may well quote a few words of another language."""
+        return self._wording(words_of(source), words_of(translation), tolerated=0.5)
+
+    def _wording(self, ours: Sequence[str], theirs: Sequence[str], tolerated: float) -> list[Check]:
+        """Taxi may stay Taxi, so a copied word counts only if the target hardly uses it."""
+        copied = strange = foreign = 0
+        for word, (lead, is_common) in zip(theirs, map(self._strangeness, theirs), strict=True):
+            if lead > _UNTRANSLATED and word in ours:
+                copied += len(word)
+            elif lead > _UNTRANSLATED:
+                strange += len(word)
+                foreign += len(word) * (lead > _FOREIGN and is_common and len(word) > 2)
+        letters = len("".join(theirs))
+        if copied > letters / 2 or (ours == theirs and len(ours) > 3):
+            return ["copy"]
+        is_mostly_strange = len(theirs) > 2 and strange > letters / 2
+        return ["language"] if is_mostly_strange or foreign > letters * tolerated else []
+
+    def _repeats_a_word(self, source: ProtectedSentence, theirs: Sequence[str]) -> bool:
+        def count_doubles(words: Sequence[str], language: str, stem: slice) -> int:
+            scores = self._word_scores
+            full = [w[stem] for w in words if len(w) > 3 and scores(w)[language] < _FUNCTION_WORD]
+            return len(full) - len(set(full))
+
+        # The source is read leniently: its bank and banks may both be Bank.
+        doubles = count_doubles([word for word in theirs if word[4:]], self._language, slice(None))
+        return doubles > 0 and doubles > count_doubles(source.words, source.language, slice(4))
+
+
+def _strangeness(detector: Detector, language: str, word: str) -> tuple[float, bool]:
+    """By how much another language leads in its use of `word`, and whether it is common there."""
+    scores = detector.word_scores(word)
+    best = max(scores.values())
+    return best - scores[language], best > _COMMON
+
+
+def _repeats(words: Sequence[str], length: int) -> bool:
+    """Whether a run of `length` words comes twice."""
+    runs = list(zip(*(words[start:] for start in range(length)), strict=False))
+    return len(set(runs)) < len(runs)

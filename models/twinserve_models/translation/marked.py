@@ -1,0 +1,64 @@
+"""A text in Markdown, HTML or ICU: its prose as plain lines, and the markup around the results."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from twinserve_models.errors import InputError
+from twinserve_models.files.documents.batch import Answer, Batch, opening_prose
+from twinserve_models.files.documents.formats import open_text
+from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.jobs.translation import TranslationJob
+from twinserve_models.translation.languages.names import resolve_language
+from twinserve_models.translation.protection.glossary import Termbase
+from twinserve_models.translation.requests import TranslationRequest, TranslationResult
+from twinserve_models.translation.sentences.splitting import Document
+
+_MAX_WARNED = 20  # paragraphs of one target
+
+
+class MarkedText:
+    """`request` has been checked. `plain` is the same for the text's lines."""
+
+    def __init__(self, tools: TextTools, request: TranslationRequest) -> None:
+        if request.known:
+            raise InputError(f"known does not go with the format {request.format}.", "known")
+        self._saved = open_text(request.text, request.format)
+        document, source = self._saved.document, request.source
+        if source.strip().lower() == "auto":
+            source = tools.detector.read(opening_prose(document))[1].language
+        else:
+            source = resolve_language(source, tools.model.languages, "source")
+        self._batch = Batch(document, source, request.targets or tools.model.languages)
+        lines = "\n".join(question.text for question in self._batch.questions)
+        self.plain = replace(request, text=lines, format="text")
+
+    def rebuild(self, language: str, translation: str) -> tuple[str, list[str]]:
+        """The marked text, and a warning for each part of it that is left untranslated."""
+        lines = zip(self._batch.questions, translation.split("\n"), strict=False)
+        output = self._batch.write(language, {question: Answer(line) for question, line in lines})
+        warnings = [f"{language}: line {each.line}: {each.message}" for each in output.findings]
+        return output.text.replace("\n", self._saved.newline), warnings[:_MAX_WARNED]
+
+
+class MarkedJob(TranslationJob):
+    def __init__(
+        self,
+        marked: MarkedText,
+        tools: TextTools,
+        request: TranslationRequest,
+        document: Document,
+        known: Mapping[str, Document],
+        termbases: Sequence[Termbase],
+    ) -> None:
+        super().__init__(tools, request, document, known, termbases)
+        self._marked = marked
+
+    def result(self) -> TranslationResult:
+        result, rebuild = super().result(), self._marked.rebuild
+        translations, warnings = {}, list(result.warnings)
+        for language, lines in result.translations.items():
+            text, own = rebuild(language, lines.text)
+            others = [rebuild(language, other)[0] for other in lines.alternatives]
+            translations[language] = replace(lines, text=text, alternatives=others)
+            warnings += own
+        return replace(result, translations=translations, warnings=warnings)

@@ -1,0 +1,1 @@
+"""What is hidden from a network, and how it is put back."""

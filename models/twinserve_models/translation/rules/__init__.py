@@ -1,0 +1,1 @@
+"""The few rewrites of a sentence or of its translation."""

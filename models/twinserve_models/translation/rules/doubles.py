@@ -1,0 +1,51 @@
+"""Taking out what the network wrote twice in a row, since it cannot take an insertion back."""
+
+import re
+
+from twinserve_models.translation.languages.locales import base_language
+from twinserve_models.translation.protection.lexicon import Lexicon
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.sentences.pairs import Likeness
+from twinserve_models.translation.sentences.spelling import WORD, words_of
+
+_WORD = rf"{WORD.pattern}(?:'{WORD.pattern})?"
+# A single word may end one clause and open the next, so only a phrase counts across a mark.
+_DOUBLE = re.compile(
+    rf"""(?<![\w'-]) (?: ({_WORD}(?:[ ]{_WORD}){{1,5}}) (?:[,:]?[ ](?i:\1))+
+    | (?P<opens>^)? ({_WORD}) (?:[ ] (?(opens)(?i:\3)|\3) )+ ) (?![\w'-])""",
+    re.VERBOSE,
+)
+_EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
+_DOUBLED_BY_GRAMMAR = {
+    "en": {"had", "her"},
+    "de": {"das", "dem", "den", "der", "die", "es", "ihr", "sie", "uns", "werden"},
+    "fr": {"en", "faire", "fait", "nous", "vous"},
+    "cs": {"se", "to"},
+}
+_STEM = slice(4)
+
+
+def without_doubles(
+    source: ProtectedSentence, output: str, language: str, lexicon: Lexicon, likeness: Likeness
+) -> str:
+    """`on Thursday on Thursday` once, unless the source says it twice too."""
+    by_grammar = _DOUBLED_BY_GRAMMAR.get(base_language(language))
+
+    def once(match: re.Match[str]) -> str:
+        phrase, _, word = match.groups()
+        if _DOUBLE.search(" ".join(source.words)):
+            return match[0]
+        if word:  # even one that the source has in two places
+            return match[0] if by_grammar is None or word.lower() in by_grammar else word
+        rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
+        return match[0] if _says_twice(source, rarest, likeness) else phrase
+
+    if not _EXTRA_COMMAS.search(source.text):
+        output = _EXTRA_COMMAS.sub("", output)
+    return _DOUBLE.sub(once, output) if source.words else output
+
+
+def _says_twice(source: ProtectedSentence, word: str, likeness: Likeness) -> bool:
+    stems = [each[_STEM] for each in source.words]
+    origin = stems[int(likeness([word], source.words).argmax())]
+    return stems.count(origin) > 1

@@ -1,0 +1,1 @@
+"""A text's sentences, their languages, and their quotes and marks."""

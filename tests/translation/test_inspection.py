@@ -1,0 +1,156 @@
+import pytest
+
+from twinserve_models.kermit.jobs.candidates import Candidate
+from twinserve_models.translation.checks.inspection import Inspector
+from twinserve_models.translation.checks.names import with_capitals_mended, with_names_mended
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.requests import TranslationRequest, TranslationScoreRequest
+from twinserve_models.translation.sentences.detection import Detector
+
+ENGLISH = "The old man reads a book in the garden behind the house."
+GERMAN = "Der alte Mann liest ein Buch im Garten hinter dem Haus."
+
+
+@pytest.fixture(scope="module")
+def inspect(translator):
+    inspector = Inspector(Detector(translator.model.lexicon, translator.languages), "de")
+    return lambda english, german, **names: inspector.inspect(
+        ProtectedSentence(english, "en", {}, names=names), german, 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("german", "checks"),
+    [
+        (GERMAN, []),
+        (ENGLISH, ["copy"]),
+        (GERMAN.replace("Buch", "knihu"), ["language"]),
+        ("Der Mann.", ["dropped"]),
+        (f"{GERMAN} {GERMAN}", ["doubled"]),
+        (GERMAN.replace("Haus", "Garten"), ["repeated"]),
+    ],
+)
+def test_each_kind_of_failure_is_named(inspect, german, checks):
+    assert inspect(ENGLISH, german) == checks
+
+
+def test_a_word_that_both_languages_have_is_no_copy(inspect):
+    assert inspect("Taxi", "Taxi") == []
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He didn't close the door.", "Er hat die Tür geschlossen.", ["dropped"]),
+        ("We were unable to pay.", "Wir konnten zahlen.", ["dropped"]),
+        ("He didn't close the door.", "Er hat die Tür nicht geschlossen.", []),
+        ("That is not possible.", "Das ist unmöglich.", []),
+        ("I can't wait.", "Ich kann es kaum erwarten.", []),
+        ("No doubt he comes.", "Er kommt sicher.", []),
+    ],
+)
+def test_a_denial_must_come_through_in_some_form(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He comes on Tuesday.", "Er kommt am Donnerstag.", ["dropped"]),
+        ("He said so on Monday.", "Er hat es so gesagt.", ["dropped"]),
+        ("He comes on Monday night.", "Er kommt am Montagabend.", []),
+        ("He reads the Sunday Times every week.", "Er liest jede Woche die Sunday Times.", []),
+        ("We start in July.", "Wir beginnen im Juni.", ["dropped"]),
+        ("They left the town in May.", "Sie verließen die Stadt.", ["dropped"]),
+        ("It was a cold January day.", "Es war ein kalter Januartag.", []),
+        ("May I come in?", "Darf ich hereinkommen?", []),
+    ],
+)
+def test_a_weekday_or_a_month_must_come_through(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He has eleven dogs.", "Er hat acht Hunde.", ["dropped"]),
+        ("Four versions are there.", "Es gibt Versionen.", ["dropped"]),
+        ("The child is three years old.", "Das Kind ist dreijährig.", []),
+        ("He has twelve dogs.", "Er hat 12 Hunde.", []),
+        ("He has twenty-five dogs.", "Er hat fünfundzwanzig Hunde.", []),
+        ("He works for Channel Four.", "Er arbeitet für Channel Four.", []),
+    ],
+)
+def test_a_number_in_words_must_come_through(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
+def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
+    assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
+    assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "language", "written", "mended"),
+    [
+        ("Ahmet", "de", "Da ist Ahmed.", "Da ist Ahmet."),
+        ("NATO", "de", "Da ist die nato.", "Da ist die NATO."),
+        ("Obama", "cs", "Vidím Obamu.", "Vidím Obamu."),
+        ("Europe", "fr", "Le marché européen.", "Le marché européen."),
+    ],
+)
+def test_a_misspelt_name_is_mended_but_not_an_inflected_one(
+    translator, name, language, written, mended
+):
+    source = ProtectedSentence(f"There is {name}.", "en", {}, names={name: {language}})
+    assert with_names_mended(source, written, language, translator.model.lexicon) == mended
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("Die SMes (DARUNTER MRSa)", "Die SMEs (darunter MRSA)"),
+        ("Die USA und der IWF", "Die USA und der IWF"),
+        ("Das ist NOT gut", "Das ist NOT gut"),
+    ],
+)
+def test_stray_capitals_are_mended_but_not_an_abbreviations(translator, written, mended):
+    source = ProtectedSentence("SMEs, MRSA and the IMF are NOT good", "en", {})
+    assert with_capitals_mended(source, written, "de", translator.model.lexicon) == mended
+
+
+@pytest.mark.parametrize("retry_helps", [True, False])
+def test_a_failed_sentence_is_tried_again_and_else_marked(translator, monkeypatch, retry_helps):
+    def spell(candidate, _):
+        is_retry = len(candidate.draft.targets) == 1
+        return GERMAN if is_retry and retry_helps else ENGLISH
+
+    monkeypatch.setattr(Candidate, "_spell", spell)
+    [result] = translator.translate([TranslationRequest(ENGLISH, targets=["de", "fr"])])
+    german = result.translations["de"]
+    if retry_helps:
+        assert (german.text, german.problems) == (GERMAN, [])
+    else:
+        assert [problem.check for problem in german.problems] == ["copy"]
+        assert german.confidence < 0.2
+        assert any(w.startswith("de: the translation merely copies") for w in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        (ENGLISH, GERMAN, []),
+        (ENGLISH, ENGLISH, ["copy"]),
+        ("The dog is black.", "Le chien est noir.", ["language"]),
+        ("It costs 50 euros.", "Es kostet 900 Euro.", ["figures"]),
+        ("It costs 1,250 euros.", "Es kostet 1.250 Euro.", []),
+        ("Eighty percent stayed at home.", "80 Prozent blieben zu Hause.", []),
+        ("Eighty percent stayed at home.", "Achtzehn Prozent blieben zu Hause.", ["figures"]),
+        ("The eighty year old man sings.", "Der achtzigjährige Mann singt.", []),
+    ],
+)
+def test_a_pair_that_fails_a_check_scores_under_a_fifth(translator, english, german, checks):
+    request = TranslationScoreRequest(text=english, source="en", translations={"de": german})
+    [scores] = translator.score([request])
+    assert scores["de"].failed_checks == checks
+    assert (scores["de"].confidence < 0.2) == bool(checks)
