@@ -1,17 +1,11 @@
-"""Reading heads, the glossary and keys again while the server runs."""
+"""Reading heads and the glossary again while the server runs."""
 
 import json
-import logging
 import shutil
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from service.harness import error_of, metric, reload, succeed, wait_until
-from twinserve.keys import Keyring
-from twinserve.settings import Settings
-from twinserve_models.errors import LoadError
+from service.harness import metric, reload, succeed, wait_until
 from twinserve_models.steering.heads.store import BUNDLED_HEADS
 
 STEERED = {"prompt": "The lake", "max_tokens": 6, "min_tokens": 6, "seed": 3}
@@ -24,11 +18,6 @@ def copy_heads(folder, prefix):
     for head in content["config"]["heads"]:
         head["labels"] = [prefix + label for label in head["labels"]]
     manifest.write_text(json.dumps(content))
-
-
-def status_with(client, key):
-    headers = {"Authorization": f"Bearer {key}"}
-    return client.post("/score", json={"text": "Hi"}, headers=headers).status_code
 
 
 def test_new_heads_serve_while_a_running_request_keeps_the_old(serve, models, tmp_path):
@@ -115,72 +104,3 @@ def test_the_servers_glossary_reaches_every_route_and_is_read_again(serve, tmp_p
     table.write_text("en\n")
     assert reload(client) == "failed"
     assert translate() == second
-
-
-def test_keys_rotate_and_show_by_name(serve, tmp_path, caplog):
-    caplog.set_level(logging.INFO, "twinserve")
-    keys = tmp_path / "keys"
-    keys.write_text("old hush-1\n")
-    client = serve(api_key_file=keys, api_key=["hush-0"])
-    assert [status_with(client, f"hush-{n}") for n in range(3)] == [200, 200, 401]
-    keys.write_text("new hush-2\nidle hush-3\n")
-    assert reload(client) == "ok"
-    assert [status_with(client, f"hush-{n}") for n in range(3)] == [200, 401, 200]
-    form = {"q": "Ein Hund läuft.", "api_key": "hush-2"}
-    assert client.post("/libretranslate/detect", data=form).is_success
-
-    keys.write_text("")
-    assert reload(client) == "failed"
-    assert [status_with(client, key) for key in ("hush-2", "wrong")] == [200, 401]
-    wait_until(lambda: metric(client, "key_requests_total", key="new") == 3)
-    exported = client.get("/metrics").text
-    assert 'key_requests_total{key="idle"} 0' in exported
-    assert 'key="old"' not in exported
-    fields = [getattr(record, "fields", {}) for record in caplog.records]
-    assert {entry.get("key") for entry in fields} == {None, "api-key-1", "old", "new"}
-    assert "hush" not in exported + str(fields)
-
-
-def test_a_flood_of_one_key_leaves_another_its_place(serve, models):
-    client = serve(api_key=["flood", "other"], max_queued_requests=2)
-
-    def post(key):
-        return client.post("/generate", json=STEERED, headers={"Authorization": f"Bearer {key}"})
-
-    models.decoders["steering"].held = True
-    with ThreadPoolExecutor() as pool:
-        accepted = [pool.submit(post, "flood") for _ in range(2)]
-        wait_until(lambda: metric(client, "num_requests_running") == 2)
-        error_of(post("flood"), 429)
-        accepted.append(pool.submit(post, "other"))
-        wait_until(lambda: accepted[-1].done() or metric(client, "num_requests_running") == 3)
-        models.decoders["steering"].held = False
-    assert [future.result().status_code for future in accepted] == [200] * 3
-
-
-def test_a_key_file_is_read_as_people_save_it(tmp_path):
-    keys = tmp_path / "keys"
-    keys.write_bytes("\ufeff# the shop\r\n\r\n  obchod-č.1 \t a#b \r\nblog c".encode())
-    keyring = Keyring(Settings(api_key_file=keys))
-    assert [keyring.name_of(key) for key in ("a#b", "c", "")] == ["obchod-č.1", "blog", None]
-
-
-@pytest.mark.parametrize(
-    ("content", "says"),
-    [
-        (b"# none\n", "has 0 keys"),
-        (b"a b\nhush\n", "line 2, is not `name key`"),
-        (b"a hush more", "line 1, is not `name key`"),
-        (b"a hush\nb hush", "line 2, repeats"),
-        (b"a hush\na b", "line 2, repeats"),
-        ("a hush".encode("utf-16"), "not in UTF-8"),
-        (None, "Cannot read"),
-    ],
-)
-def test_a_bad_key_file_is_explained_and_not_quoted(tmp_path, content, says):
-    keys = tmp_path / "keys"
-    if content is not None:
-        keys.write_bytes(content)
-    with pytest.raises(LoadError, match=says) as raised:
-        Keyring(Settings(api_key_file=keys))
-    assert "hush" not in str(raised.value).replace(str(keys), "")

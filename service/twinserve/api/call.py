@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
 
-from twinserve.api.access import authorise, require_known_origin
+from twinserve.api.access import authorise, require_allowance, require_known_origin
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import ParsedRequest, parse_json
 from twinserve.engine.ticket import Ticket
@@ -163,8 +163,11 @@ TheService = Annotated[Service, Depends(_service)]
 
 async def _admit(request: Request) -> Call:
     service, state = request.app.state.service, request.scope["state"]
+    caller = state["caller"]
+    require_allowance(caller)
     # WatchClient lets go of this once the reply is sent, so the ticket outlives a stream.
-    ticket = state["held"].enter_context(service.engine.admit(state["endpoint"], state["key"]))
+    ticket = state["held"].enter_context(service.engine.admit(state["endpoint"], caller.digest))
+    caller.spend("requests", 1)
     return Call(service, ticket)
 
 

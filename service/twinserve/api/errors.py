@@ -2,6 +2,7 @@
 
 import logging
 from enum import StrEnum
+from itertools import groupby
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
@@ -27,6 +28,7 @@ class ErrorType(StrEnum):
     BODY_TOO_LARGE = "body_too_large"
     INVALID_REQUEST = "invalid_request"
     OVERLOADED = "overloaded"
+    RATE_LIMITED = "rate_limited"
     INTERNAL_ERROR = "internal_error"
     UNAVAILABLE = "unavailable"
     DEADLINE_EXCEEDED = "deadline_exceeded"
@@ -41,6 +43,7 @@ _STATUSES = {
     ErrorType.BODY_TOO_LARGE: 413,
     ErrorType.INVALID_REQUEST: 422,
     ErrorType.OVERLOADED: 429,
+    ErrorType.RATE_LIMITED: 429,
     ErrorType.INTERNAL_ERROR: 500,
     ErrorType.UNAVAILABLE: 503,
     ErrorType.DEADLINE_EXCEEDED: 504,
@@ -78,10 +81,10 @@ def native_response(error: ApiError) -> JSONResponse:
 
 def documented(*kinds: ErrorType) -> dict[int | str, dict[str, Any]]:
     """A route's `responses` for the OpenAPI schema."""
+    ordered = [kind for kind in ErrorType if kind in kinds]
     return {
-        status: {"model": ErrorReply, "description": kind.value}
-        for kind, status in _STATUSES.items()
-        if kind in kinds
+        status: {"model": ErrorReply, "description": " or ".join(alike)}
+        for status, alike in groupby(ordered, _STATUSES.__getitem__)
     }
 
 

@@ -80,7 +80,7 @@ class Observe:
         if outcome == "ok":
             self._metrics.request_latency.labels(endpoint).observe(seconds)
         fields = {"endpoint": endpoint, "status": status, "outcome": outcome}
-        if (key := state.get("key")) not in (None, ANONYMOUS):
-            self._metrics.count_request_of(key)
-            fields["key"] = key
+        if (caller := state.get("caller")) is not None and caller is not ANONYMOUS:
+            self._metrics.count_request_of(caller.name)
+            fields["key"] = caller.name
         logger.info("Request", extra={"fields": fields | {"seconds": round(seconds, 3)}})

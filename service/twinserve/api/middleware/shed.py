@@ -1,9 +1,9 @@
-"""Refuses a request for a full queue before its body is read, so that a flood costs little."""
+"""Refuses a request over a limit before its body is read, so that a flood costs little."""
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from twinserve.api.access import bearer_token
+from twinserve.api.access import bearer_token, require_allowance
 from twinserve.service import Service
 
 
@@ -15,8 +15,9 @@ class ShedLoad:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["method"] == "POST":
             # A key that comes in the body is left to the route, as is a wrong one.
-            key = self._service.keys.name_of(bearer_token(Headers(scope=scope)))
-            scope["state"]["key"] = key
-            if key is not None and self._service.ready:
-                self._service.engine.require_room(scope["state"]["endpoint"], key)
+            caller = self._service.keys.caller_of(bearer_token(Headers(scope=scope)))
+            scope["state"]["caller"] = caller
+            if caller is not None and self._service.ready:
+                require_allowance(caller)
+                self._service.engine.require_room(scope["state"]["endpoint"], caller.digest)
         await self._app(scope, receive, send)

@@ -1,0 +1,172 @@
+"""The key file: rotating and revoking keys, and their limits."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from service.harness import error_of, metric, reload, wait_until
+from twinserve.keys import Keyring
+from twinserve.rates import Allowance, Rate
+from twinserve.settings import Settings
+from twinserve_models.errors import LoadError
+
+PROMPT = {"prompt": "The lake lay still under the hills, and", "max_tokens": 6, "min_tokens": 6}
+
+
+def post_as(client, key, path="/score", body=None):
+    headers = {"Authorization": f"Bearer {key}"}
+    return client.post(path, json=body or {"text": "Hi"}, headers=headers)
+
+
+def status_with(client, key):
+    return post_as(client, key).status_code
+
+
+def test_a_revoked_key_is_refused_though_another_line_is_bad(serve, tmp_path):
+    (keys := tmp_path / "keys").write_text("gone hush-1\nkept hush-2\n")
+    client = serve(api_key_file=keys)
+    keys.write_text("kept hush-2 # the shop\nnonsense\nnew hush-3\n")
+    assert reload(client) == "failed"
+    assert [status_with(client, f"hush-{n}") for n in (1, 2, 3)] == [401, 200, 200]
+    assert 'key="gone"' not in client.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("content", "left"),
+    [
+        (b"kept hush-2 # not hush-1 any more", {"kept"}),
+        (b"# gone hush-1\nkept hush-2\nkept hush-2", {"kept"}),
+        (b"kept hush-2 tokens=many\nnew hush-3 tokens=many", {"kept"}),
+        (b"# caf\xe9\nkept hush-2\ncaf\xe9 hush-3", {"kept"}),
+        (b"kept hush-2\n" + b"x y\n" * 1000, {"kept", "x"}),
+        (b"#" * (2 << 20), set()),
+        ("kept hush-2".encode("utf-16"), set()),
+        (b"", set()),
+        (None, set()),
+    ],
+    ids=range(9),
+)
+def test_only_keys_that_the_file_still_holds_outlive_a_reload(tmp_path, content, left):
+    (keys := tmp_path / "keys").write_text("gone hush-1\nkept hush-2\n")
+    keyring = Keyring(Settings(api_key_file=keys))
+    keys.unlink() if content is None else keys.write_bytes(content)
+    with suppress(LoadError):
+        keyring.reload()
+    assert keyring.names == left
+    assert keyring.caller_of("hush-1") is keyring.caller_of("") is None
+
+
+def test_a_new_key_under_an_old_name_gets_no_old_prefixes(serve, tmp_path):
+    def cached_for(key):
+        return post_as(client, key, "/generate", PROMPT).json()["usage"]["cached_tokens"]
+
+    (keys := tmp_path / "keys").write_text("shop hush-1\n")
+    client = serve(api_key_file=keys)
+    assert cached_for("hush-1") == 0
+    reload(client)
+    assert cached_for("hush-1") > 0
+    keys.write_text("shop hush-2\n")
+    reload(client)
+    assert cached_for("hush-2") == 0
+
+
+def test_a_key_over_its_rate_is_told_how_long_to_wait(serve, tmp_path):
+    (keys := tmp_path / "keys").write_text("slow hush-1 requests=2/hour\nfree hush-2\n")
+    client = serve(api_key_file=keys)
+    assert [status_with(client, "hush-1") for _ in range(2)] == [200, 200]
+    assert reload(client) == "ok"
+    refused = post_as(client, "hush-1")
+    assert error_of(refused, 429)["type"] == "rate_limited"
+    assert 1700 < int(refused.headers["Retry-After"]) <= 1800
+    form = {"q": "Ein Hund läuft.", "api_key": "hush-1"}
+    assert client.post("/libretranslate/detect", data=form).status_code == 429
+    assert status_with(client, "hush-2") == 200
+    keys.write_text("slow hush-1 requests=3/hour\n")
+    assert reload(client) == "ok"
+    assert status_with(client, "hush-1") == 200
+
+
+@given(st.integers(1, 50), st.lists(st.tuples(st.floats(0, 100), st.integers(1, 200))))
+def test_a_caller_who_waits_as_told_is_let_in_and_keeps_to_the_rate(amount, uses):
+    now, spent = 0.0, 0
+    allowance = Allowance(Rate(amount, "minute"), clock=lambda: now)
+    for pause, cost in uses:
+        now += pause
+        now += allowance.seconds_to_wait()
+        assert allowance.seconds_to_wait() == pytest.approx(0, abs=1e-6)
+        assert spent < amount * (1 + now / 60)
+        allowance.spend(cost)
+        spent += cost
+
+
+def test_keys_rotate_and_show_by_name(serve, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "twinserve")
+    keys = tmp_path / "keys"
+    keys.write_text("old hush-1\n")
+    client = serve(api_key_file=keys, api_key=["hush-0"])
+    assert [status_with(client, f"hush-{n}") for n in range(3)] == [200, 200, 401]
+    keys.write_text("new hush-2\nidle hush-3\n")
+    assert reload(client) == "ok"
+    assert [status_with(client, f"hush-{n}") for n in range(3)] == [200, 401, 200]
+    form = {"q": "Ein Hund läuft.", "api_key": "hush-2"}
+    assert client.post("/libretranslate/detect", data=form).is_success
+
+    wait_until(lambda: metric(client, "key_requests_total", key="new") == 2)
+    exported = client.get("/metrics").text
+    assert 'key_requests_total{key="idle"} 0' in exported
+    assert 'key="old"' not in exported
+    fields = [getattr(record, "fields", {}) for record in caplog.records]
+    assert {entry.get("key") for entry in fields} == {None, "api-key-1", "old", "new"}
+    assert "hush" not in exported + str(fields)
+
+
+def test_a_flood_of_one_key_leaves_another_its_place(serve, models):
+    client = serve(api_key=["flood", "other"], max_queued_requests=2)
+
+    def post(key):
+        return client.post("/generate", json=PROMPT, headers={"Authorization": f"Bearer {key}"})
+
+    models.decoders["steering"].held = True
+    with ThreadPoolExecutor() as pool:
+        accepted = [pool.submit(post, "flood") for _ in range(2)]
+        wait_until(lambda: metric(client, "num_requests_running") == 2)
+        error_of(post("flood"), 429)
+        accepted.append(pool.submit(post, "other"))
+        wait_until(lambda: accepted[-1].done() or metric(client, "num_requests_running") == 3)
+        models.decoders["steering"].held = False
+    assert [future.result().status_code for future in accepted] == [200] * 3
+
+
+def test_a_key_file_is_read_as_people_save_it(tmp_path):
+    keys = tmp_path / "keys"
+    keys.write_bytes("\ufeff# shop\r\n\r\n  obchod-č.1 \t a#b \r\nblog c # ours".encode())
+    keyring = Keyring(Settings(api_key_file=keys))
+    assert [keyring.caller_of(key).name for key in ("a#b", "c")] == ["obchod-č.1", "blog"]
+    assert keyring.caller_of("") is None
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (b"# none\n", "has 0 keys"),
+        (b"a b\nhush\n", "line 2, is not `name key`"),
+        (b"a hush more", "line 1, is not `name key`"),
+        (b"a hush requests=0/day", "line 1, is not `name key` with limits"),
+        (b"a hush tokens=1/day tokens=2/hour", "line 1, is not `name key` with limits"),
+        (b"a hush\nb hush", "line 2, repeats"),
+        (b"a hush\na b", "line 2, repeats"),
+        ("a hush".encode("utf-16"), "not in UTF-8"),
+        (None, "Cannot read"),
+    ],
+)
+def test_a_bad_key_file_is_explained_and_not_quoted(tmp_path, content, says):
+    keys = tmp_path / "keys"
+    if content is not None:
+        keys.write_bytes(content)
+    with pytest.raises(LoadError, match=says) as raised:
+        Keyring(Settings(api_key_file=keys))
+    assert "hush" not in str(raised.value).replace(str(keys), "")
