@@ -58,11 +58,19 @@ def test_sigterm_while_loading_exits_with_0(tmp_path):
         assert server.process.wait() == 0
 
 
-def test_help_imports_neither_torch_nor_training():
-    command = [sys.executable, "-X", "importtime", TWINSERVE, "serve", "--help"]
+@pytest.mark.parametrize(
+    ("words", "commands"), [(["translate"], ["translate"]), (["train"], ["train_heads"])]
+)
+def test_help_imports_neither_torch_nor_other_commands(words, commands):
+    code = f"import sys, twinserve.cli as c; c.app({[*words, '--help']}, standalone_mode=False)"
+    command = [sys.executable, "-c", f"{code}; print(*sys.modules, file=sys.stderr)"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "twinserve.cli.train_heads" in imports
+    assert re.findall(r"cli\.(serve|generate|translate|train_heads)\b", imports) == commands
     assert re.findall(r" (torch|twinserve_models\.(?:training|evaluation))\b", imports) == []
+
+
+def test_a_mistyped_command_is_guessed():
+    assert "'translate'" in CliRunner().invoke(app, ["tranlsate"]).stderr
 
 
 def test_a_failed_start_ends_with_one_line_and_a_failing_status(tmp_path):

@@ -78,7 +78,7 @@ def test_a_field_that_is_no_option_cannot_be_set(client, library):
 
 def test_every_option_of_generation_is_everywhere(client):
     schemas = client.get("/openapi.json").json()["components"]["schemas"]
-    command = typer.main.get_command(app).commands["generate"]
+    command = typer.main.get_command(app).get_command(None, "generate")
     flags = {name.lstrip("-").replace("-", "_") for each in command.params for name in each.opts}
     for name, declared in options_of(GenerationRequest).items():
         assert schemas["GenerateBody"]["properties"][name]["description"] == declared.help

@@ -1,36 +1,42 @@
-"""The `twinserve` command. Each command imports torch only once it runs."""
+"""The `twinserve` command. It imports only the command that is run, and that one torch last."""
 
 import sys
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from twinserve.cli import (
-    adapt,
-    download,
-    eval_classifier,
-    eval_steering,
-    eval_translation,
-    generate,
-    score,
-    score_translations,
-    serve,
-    train_about,
-    train_heads,
-    train_translator,
-    translate,
-)
 from twinserve.version import VERSION
 from twinserve_models.errors import TwinserveError
 
+# By group. `train heads` is the function `command` in train_heads.py.
+_COMMANDS = {
+    "": ("serve", "generate", "translate", "score", "score translations", "download", "adapt"),
+    "train": ("translator", "heads", "about"),
+    "eval": ("translation", "steering", "classifier"),
+}
+
 
 class _Commands(TyperGroup):
-    """`score` takes a text, so `score translations` is one name and not a group's command."""
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*_COMMANDS[self.name or ""], *super().list_commands(ctx)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _COMMANDS[self.name or ""]:
+            return super().get_command(ctx, cmd_name)
+        module = "_".join(f"{self.name or ''} {cmd_name}".split())
+        single = typer.Typer(add_completion=False)
+        single.command(cmd_name)(import_module(f"{__name__}.{module}").command)
+        return typer.main.get_command(single)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        # `score` takes a text, so `score translations` is one name and not a group's command.
         if args[:2] == ["score", "translations"] and args[2:]:
             args = ["score translations", *args[2:]]
+        if args[0] not in (names := self.list_commands(ctx)):
+            # Typer looks among these for what a mistyped name may have meant.
+            self.commands = {name: self.get_command(ctx, name) for name in names}
         return super().resolve_command(ctx, args)
 
 
@@ -41,24 +47,11 @@ app = typer.Typer(
     # A traceback's locals could hold API keys and users' text.
     pretty_exceptions_enable=False,
 )
-train = typer.Typer(help="Train attribute heads or a translator.", no_args_is_help=True)
-evaluate = typer.Typer(help="Measure steering or translation.", no_args_is_help=True)
-app.add_typer(train, name="train")
-app.add_typer(evaluate, name="eval")
-
-app.command("serve")(serve.command)
-app.command("generate")(generate.command)
-app.command("translate")(translate.command)
-app.command("score")(score.command)
-app.command("score translations")(score_translations.command)
-app.command("download")(download.command)
-train.command("translator")(train_translator.command)
-evaluate.command("translation")(eval_translation.command)
-app.command("adapt")(adapt.command)
-train.command("heads")(train_heads.command)
-train.command("about")(train_about.command)
-evaluate.command("steering")(eval_steering.command)
-evaluate.command("classifier")(eval_classifier.command)
+for _name, _help in (
+    ("train", "Train attribute heads or a translator."),
+    ("eval", "Measure steering or translation."),
+):
+    app.add_typer(typer.Typer(), name=_name, help=_help, cls=_Commands, no_args_is_help=True)
 
 
 def _print_version(asked: bool) -> None:
