@@ -12,7 +12,13 @@ from starlette.responses import JSONResponse
 from starlette.types import Scope
 
 from twinserve.api.validation import explain
-from twinserve.engine.errors import DeadlineError, JobError, OverloadedError, UnavailableError
+from twinserve.engine.errors import (
+    DeadlineError,
+    JobError,
+    OverloadedError,
+    SwitchedOffError,
+    UnavailableError,
+)
 from twinserve.logs import request_id
 from twinserve_models.errors import InputError
 
@@ -109,6 +115,8 @@ def _classify(error: Exception) -> ApiError:
             return ApiError(ErrorType.OVERLOADED, str(error))
         case UnavailableError():
             return ApiError(ErrorType.UNAVAILABLE, str(error))
+        case SwitchedOffError():  # not 503, which clients would retry
+            return ApiError(ErrorType.NOT_FOUND, str(error))
         case DeadlineError():
             return ApiError(ErrorType.DEADLINE_EXCEEDED, str(error))
         case HTTPException(status_code=400):

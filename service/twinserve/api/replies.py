@@ -1,11 +1,8 @@
 """The fields that open every reply of a model."""
 
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict
 
 from pydantic import BaseModel, Field
-
-from twinserve_models.kermit.translator import Translator
-from twinserve_models.steering.model import SteeredModel
 
 
 class Reply(BaseModel):
@@ -25,5 +22,13 @@ class Signature(TypedDict):
     fingerprint: str
 
 
-def sign(request_id: str, model: SteeredModel | Translator) -> Signature:
+class Signed(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+
+def sign(request_id: str, model: Signed) -> Signature:
     return {"id": request_id, "model": model.name, "fingerprint": model.fingerprint}

@@ -15,6 +15,10 @@ class UnavailableError(EngineError):
     """The engine is loading, draining or without a worker."""
 
 
+class SwitchedOffError(EngineError):
+    """The server was started without this family of models."""
+
+
 class DeadlineError(EngineError):
     """The request ran out of time."""
 
