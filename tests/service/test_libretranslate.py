@@ -63,14 +63,27 @@ def test_a_form_with_raw_bytes_is_utf_8(client):
     assert (refused.status_code, "UTF-8" in refused.json()["error"]) == (400, True)
 
 
-def test_a_text_of_no_clear_language_gets_an_answer(client, german):
-    texts = [DOG["q"], "Logout", "lol", "これは日本語の文章です。"]
+def test_a_word_of_no_clear_language_gets_an_answer(client, german):
+    texts = [DOG["q"], "Logout", "lol"]
     reply = succeed(client, TRANSLATE, q=texts, source="auto", target="de", format="")
     assert reply["translatedText"][0] == german
     assert all(reply["translatedText"])
-    assert reply["detectedLanguage"][3]["confidence"] == 0
     for text, found in zip(texts, reply["detectedLanguage"], strict=True):
         assert succeed(client, "/libretranslate/detect", q=text) == [found]
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+@pytest.mark.parametrize("text", ["El perro corre por la playa.", "これは日本語の文章です。"])
+def test_a_text_in_no_served_language_is_refused(client, text, format):
+    response = client.post(TRANSLATE, json={"q": text, "target": "en", "format": format})
+    assert (response.status_code, "served here" in response.json()["error"]) == (400, True)
+    assert succeed(client, "/libretranslate/detect", q=text)[0]["confidence"] == 0
+
+
+def test_the_languages_of_a_list_are_ranked(client):
+    texts = ["Le chat est ici.", "Der Hund ist hier.", "Das Wetter ist heute schön."]
+    found = succeed(client, "/libretranslate/detect", q=texts)
+    assert [each["language"] for each in found] == ["de", "fr"]
 
 
 def test_apps_find_the_settings_and_the_health_without_a_key(serve):

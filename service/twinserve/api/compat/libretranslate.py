@@ -2,8 +2,10 @@
 
 import asyncio
 import codecs
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
@@ -29,9 +31,11 @@ from twinserve_models.translation.requests import LIMITS, UNDETERMINED, Translat
 PREFIX = "/libretranslate"
 _STATUSES = {ErrorType.INVALID_REQUEST: 400, ErrorType.UNAUTHORIZED: 403}
 _MAX_FIELDS = 1000
+_GUESSED_WORDS = 2
 _WEB_APP_PAUSE_MS = 500  # after the last key, before a page translates what was typed
 
 T = TypeVar("T")
+_Texts = str | Annotated[list[str], Field(min_length=1, fail_fast=True)]
 
 
 class LibreError(BaseModel):
@@ -76,7 +80,7 @@ def _flatten(fields: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
 class DetectBody(BaseModel):
     model_config = ConfigDict(json_schema_extra={"examples": [{"q": "Guten Morgen!"}]})
 
-    q: str
+    q: _Texts
     api_key: str | None = None
 
 
@@ -85,7 +89,7 @@ class LibreTranslateBody(BaseModel):
         json_schema_extra={"examples": [{"q": "Good morning!", "source": "en", "target": "de"}]}
     )
 
-    q: str | Annotated[list[str], Field(min_length=1, fail_fast=True)]
+    q: _Texts
     source: str = "auto"
     target: str
     format: Literal["text", "html", ""] | None = None
@@ -151,29 +155,28 @@ router.get("/health")(health)
 
 @router.post("/detect")
 async def detect(body: DetectBody, call: AdmittedCall) -> list[Detection]:
-    """Which of the served languages a text is in."""
-    call.check_texts([body.q], "q")
-    return [await _detect(call, body.q)]
+    """Which of the served languages a text is in. Those of a list come once each, surest first."""
+    confidences = defaultdict(list)
+    for found in await _detect(call, _checked_texts(call, body.q)):
+        confidences[found.language].append(found.confidence)
+    ranked = sorted(confidences.items(), key=lambda each: -sum(each[1]))
+    return [Detection(language=tag, confidence=round(fmean(own), 1)) for tag, own in ranked]
 
 
 @router.post("/translate")
 async def libre_translate(body: LibreTranslateBody, call: AdmittedCall) -> LibreTranslation:
     """Translate text or HTML, for clients of LibreTranslate."""
-    given = [body.q] if isinstance(body.q, str) else body.q
-    call.check_items(given, "q")
-    call.check_texts(given, "q")
+    given = _checked_texts(call, body.q)
     call.check_choices(body.alternatives, "alternatives")
     format = body.format or "text"
-    is_auto = body.source.lower() == "auto"
-    detections = [await _detect(call, text, format) for text in given if is_auto]
-    # `auto` reads each sentence in its own language, but refuses a text where this route guesses.
-    sources = [
-        "auto" if found.confidence or found.language == UNDETERMINED else found.language
-        for found in detections
-    ]
+    sources, detections = [body.source] * len(given), []
+    if body.source.lower() == "auto":
+        prose = [await _prose(text, format) for text in given]
+        detections = await _detect(call, prose)
+        sources = list(map(_source, prose, detections))
     requests = [
         TranslationRequest(text=text, source=source, targets=[body.target], format=format)
-        for text, source in zip(given, sources or [body.source] * len(given), strict=True)
+        for text, source in zip(given, sources, strict=True)
     ]
     wordings = await _wordings(call, requests, body.alternatives)
 
@@ -203,8 +206,27 @@ async def _wordings(
     return [list(dict.fromkeys(own)) for own in wordings]
 
 
-async def _detect(call: Call, text: str, format: str = "text") -> Detection:
-    if format == "html":  # whose scripts and styles would pass for English
-        text = await asyncio.to_thread(lambda: opening_prose(open_text(text, format).document))
-    language, probability = await asyncio.to_thread(call.models.translator.detect, text)
-    return Detection(language=language, confidence=round(100 * probability, 1))
+def _checked_texts(call: Call, q: _Texts) -> list[str]:
+    texts = [q] if isinstance(q, str) else q
+    call.check_items(texts, "q")
+    call.check_texts(texts, "q")
+    return texts
+
+
+async def _prose(text: str, format: str) -> str:
+    """A page's scripts and styles would pass for English."""
+    if format == "text":
+        return text
+    return await asyncio.to_thread(lambda: opening_prose(open_text(text, format).document))
+
+
+async def _detect(call: Call, texts: Sequence[str]) -> list[Detection]:
+    found = [await asyncio.to_thread(call.models.translator.detect, text) for text in texts]
+    return [Detection(language=tag, confidence=round(100 * share, 1)) for tag, share in found]
+
+
+def _source(prose: str, found: Detection) -> str:
+    """`auto` refuses a text in no served language. A word or two tell too little for that."""
+    is_short = len(prose.split()) <= _GUESSED_WORDS and prose.isascii()
+    is_guess = not found.confidence and found.language != UNDETERMINED
+    return found.language if is_short and is_guess else "auto"
