@@ -140,7 +140,7 @@ class Service:
         logger.info("Ready", extra={"fields": fields})
 
     async def reload(self) -> None:
-        """Read the operator's files again. What a bad one would have replaced goes on serving."""
+        """Read the operator's files again. A bad glossary or bad heads leave the old in place."""
         failed = False
         # Each apart, so that a bad folder of heads cannot keep a withdrawn key alive.
         for part, reload in (
@@ -153,7 +153,7 @@ class Service:
             except Exception as error:
                 failed, is_explained = True, isinstance(error, TwinserveError)
                 logger.error(
-                    "Reloading failed; the old state goes on serving",
+                    "Reloading failed",
                     extra={
                         "fields": {"part": part, "reason": str(error) if is_explained else None}
                     },
@@ -196,8 +196,10 @@ class Service:
             raise
 
     async def _reload_keys(self) -> None:
-        self.keys = await self._in_background(partial(Keyring, self.settings))
-        self.metrics.track_keys(self.keys.names)
+        try:
+            await self._in_background(self.keys.reload)
+        finally:  # the file's good lines apply even if it has bad ones
+            self.metrics.track_keys(self.keys.names)
 
     async def _reload_glossary(self) -> None:
         models, engine = self._require_started()

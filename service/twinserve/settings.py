@@ -1,5 +1,6 @@
 """Every setting of the server. Each is a flag of `twinserve serve` and a TWINSERVE_* variable."""
 
+import ipaddress
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -62,10 +63,13 @@ class Settings(BaseSettings):
         [], description="Bearer token to require on routes that run a model. Repeatable."
     )
     api_key_file: Path | None = Field(
-        None, description="File of lines `name key`, which SIGHUP reads again."
+        None, description="File of lines `name key`, with any limits; SIGHUP reads it again."
     )
     cors_origin: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
         [], description="Origin whose pages may call the server, or *. Repeatable."
+    )
+    trusted_proxy: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+        [], description="Address or network whose X-Forwarded-Proto is believed, or *. Repeatable."
     )
 
     max_queued_requests: int | None = Field(
@@ -139,6 +143,11 @@ class Settings(BaseSettings):
         if not all(re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+", origin) for origin in bare):
             raise ValueError("an origin has a scheme and no path, such as https://app.example.org")
         return bare
+
+    @field_validator("trusted_proxy")
+    @classmethod
+    def _require_networks(cls, proxies: list[str]) -> list[str]:
+        return [each if each == "*" else str(ipaddress.ip_network(each, False)) for each in proxies]
 
 
 def read_settings(**flags: Any) -> Settings:
