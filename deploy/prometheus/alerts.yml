@@ -33,7 +33,7 @@ groups:
         expr: increase(twinserve_reloads_total{outcome="failed"}[15m]) > 0
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} still serves its old keys, heads or glossary. Its log says why."
+          summary: "{{ $labels.instance }} could not reload all of its keys, heads and glossary. Its log says why."
 
       - alert: TwinserveFailingRequests
         expr: |

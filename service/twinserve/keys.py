@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
+from twinserve.metrics import NO_KEY
 from twinserve.rates import PERIODS, Allowance, Rate
 from twinserve.settings import Settings
 from twinserve_models.errors import LoadError
@@ -31,7 +32,7 @@ class Caller:
             allowance.spend(amount)
 
 
-ANONYMOUS = Caller("anonymous", "")  # every caller of a server with no keys
+ANONYMOUS = Caller(NO_KEY, "")
 
 
 class Keyring:

@@ -1,9 +1,10 @@
 """The Prometheus metrics. Their names are public, and no label takes a value from a request."""
 
 from bisect import bisect_left
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import partial
+from typing import get_args
 
 from prometheus_client import (
     CollectorRegistry,
@@ -14,7 +15,11 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from twinserve_models.translation.requests import Check
+
+NO_KEY = "anonymous"  # the `key` of every caller of a server that has none
 _NAMESPACE = "twinserve"
+_TOKEN_KINDS = ("prompt", "completion", "cancelled")
 _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
 _STEP_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
 _BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -39,6 +44,14 @@ class DecoderMetrics:
     cache_usage: Gauge
 
 
+@dataclass(frozen=True)
+class _KeyMetrics:
+    requests: Counter
+    refusals: Counter
+    tokens: Mapping[str, Counter]  # by kind
+    characters: Counter
+
+
 class Metrics:
     """One server's metrics, in a registry of their own."""
 
@@ -55,7 +68,17 @@ class Metrics:
         self.fast_path = gauge("fast_path", "0 if a GPU runs the slow reference.", ["decoder"])
         self.requests = counter("requests", "Requests that have ended.", ["endpoint", "outcome"])
         self._key_requests = counter("key_requests", "Requests of each API key.", ["key"])
-        self._key_names: Set[str] = frozenset()
+        self._key_refusals = counter("key_rate_limited", "Those over the key's limits.", ["key"])
+        self._key_tokens = counter("key_tokens", "Tokens of each API key.", ["key", "kind"])
+        self._key_characters = counter(
+            "key_translated_characters", "Characters of each API key's translations.", ["key"]
+        )
+        self._keys: dict[str, _KeyMetrics] = {}
+        self.failed_checks = counter(
+            "failed_checks", "Translated sentences that failed a check.", ["check"]
+        )
+        for check in get_args(Check):
+            self.failed_checks.labels(check)
         self.reloads = counter("reloads", "Reloads that have ended.", ["outcome"])
         for outcome in ("ok", "failed"):
             self.reloads.labels(outcome)
@@ -107,15 +130,33 @@ class Metrics:
 
     def track_keys(self, names: Set[str]) -> None:
         """Keep a series for just these keys, so that an idle one shows and a retired one goes."""
-        for name in self._key_names - names:
-            self._key_requests.remove(name)
-        for name in names:
-            self._key_requests.labels(name)
-        self._key_names = names
+        for name in self._keys.keys() - names:
+            for family in (self._key_requests, self._key_refusals, self._key_characters):
+                family.remove(name)
+            for kind in _TOKEN_KINDS:
+                self._key_tokens.remove(name, kind)
+        self._keys = {
+            name: _KeyMetrics(
+                self._key_requests.labels(name),
+                self._key_refusals.labels(name),
+                {kind: self._key_tokens.labels(name, kind) for kind in _TOKEN_KINDS},
+                self._key_characters.labels(name),
+            )
+            for name in names or [NO_KEY]
+        }
 
-    def count_request_of(self, key: str) -> None:
-        if key in self._key_names:
-            self._key_requests.labels(key).inc()
+    def count_request_of(self, key: str, *, is_rate_limited: bool) -> None:
+        if own := self._keys.get(key):
+            own.requests.inc()
+            if is_rate_limited:
+                own.refusals.inc()
+
+    def count_use_of(self, key: str, tokens: Mapping[str, int], characters: int) -> None:
+        if own := self._keys.get(key):
+            for kind, count in tokens.items():
+                own.tokens[kind].inc(count)
+            if characters:
+                own.characters.inc(characters)
 
     def of_decoder(self, name: str) -> DecoderMetrics:
         return DecoderMetrics(

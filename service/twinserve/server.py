@@ -35,6 +35,7 @@ class Server(uvicorn.Server):
                 log_config=None,
                 access_log=False,
                 server_header=False,
+                forwarded_allow_ips=settings.trusted_proxy or None,  # which is loopback
                 timeout_keep_alive=settings.keep_alive,
                 timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
             )

@@ -1,6 +1,8 @@
 """The key file: rotating and revoking keys, and their limits."""
 
+import asyncio
 import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from service.harness import error_of, metric, reload, wait_until
+from twinserve.engine.threads import Threads
 from twinserve.keys import Keyring
 from twinserve.rates import Allowance, Rate
 from twinserve.settings import Settings
@@ -88,6 +91,70 @@ def test_a_key_over_its_rate_is_told_how_long_to_wait(serve, tmp_path):
     keys.write_text("slow hush-1 requests=3/hour\n")
     assert reload(client) == "ok"
     assert status_with(client, "hush-1") == 200
+
+
+def test_use_is_counted_by_key_and_bounded(serve, tmp_path):
+    (keys := tmp_path / "keys").write_text("a hush-1 tokens=20/day\nb hush-2 characters=9/day\n")
+    client, text = serve(api_key_file=keys), {"text": "A dog runs.", "source": "en"}
+    usage = post_as(client, "hush-1", "/generate", PROMPT | {"n": 2}).json()["usage"]
+    [result] = post_as(client, "hush-2", "/translate", text).json()["results"]
+    for key, unit in (("hush-1", "20 tokens"), ("hush-2", "9 characters")):
+        assert f"{unit} per day" in error_of(post_as(client, key), 429)["message"]
+    for kind in ("prompt", "completion"):
+        assert metric(client, "key_tokens_total", key="a", kind=kind) == usage[f"{kind}_tokens"]
+    written = sum(len(each["text"]) for each in result["translations"].values())
+    assert metric(client, "key_translated_characters_total", key="b") == written
+    assert metric(client, "key_tokens_total", key="b") == 0
+    assert metric(client, "key_rate_limited_total", key="a") == 1
+
+
+def test_a_stream_that_is_left_early_is_not_free(serve, models, tmp_path):
+    (keys := tmp_path / "keys").write_text("a hush tokens=10/day\n")
+    client, models.decoders["steering"].steps_left = serve(api_key_file=keys), 3
+    client.headers["Authorization"] = "Bearer hush"
+    with client.stream("POST", "/generate", json=PROMPT | {"stream": True}) as response:
+        next(response.iter_lines())
+    wait_until(lambda: metric(client, "key_tokens_total", kind="cancelled") > PROMPT["max_tokens"])
+    assert status_with(client, "hush") == 429
+
+
+def upload_as(client, key, **headers):
+    form = {"source": "en", "target": "de", "api_key": key}
+    files = {"file": ("a.txt", "A dog runs.")}
+    return client.post("/libretranslate/translate_file", data=form, files=files, headers=headers)
+
+
+def test_one_keys_downloads_leave_room_for_the_others(serve):
+    client = serve(api_key=["flood", "second", "third"], max_download_bytes=8 * 4096)
+    for key, taken in (("flood", 4), ("second", 2), ("third", 1)):
+        statuses = [upload_as(client, key).status_code for _ in range(taken + 1)]
+        assert statuses == [200] * taken + [429]
+
+
+@pytest.mark.parametrize(("trusted", "scheme"), [("127.0.0.0/8", "https"), ("10.0.0.1", "http")])
+def test_only_a_trusted_proxy_sets_the_scheme_of_a_download(serve, trusted, scheme):
+    reply = upload_as(serve(trusted_proxy=[trusted]), "", **{"X-Forwarded-Proto": "https"})
+    assert reply.json()["translatedFileUrl"].startswith(f"{scheme}://127.0.0.1:")
+
+
+def test_slow_work_holds_up_only_its_own_lane_even_after_a_hang_up():
+    threads, begun, gate = Threads(), [], threading.Event()
+
+    def block():
+        begun.append(True)
+        gate.wait()
+
+    async def flood_twice():
+        for _ in range(2):
+            flood = [asyncio.create_task(threads.run("flood", block)) for _ in range(100)]
+            assert await threads.run("other", len, "abc") == 3
+            for task in flood:
+                task.cancel()
+        gate.set()
+        await threads.run("flood", len, "")
+
+    asyncio.run(flood_twice())
+    assert len(begun) == 2
 
 
 @given(st.integers(1, 50), st.lists(st.tuples(st.floats(0, 100), st.integers(1, 200))))

@@ -1,11 +1,17 @@
 import json
 import logging
 import re
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import pytest
+import yaml
 
-from service.harness import metric, succeed, wait_until
+from service.harness import connect, metric, reload, succeed, wait_until
 from twinserve.logs import configure_logging
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -66,13 +72,55 @@ def test_a_fallback_from_the_fast_path_is_shown(serve, models, monkeypatch):
     assert metric(client, "fast_path", decoder="translation") == 1
 
 
-def test_the_dashboard_and_the_alerts_use_metrics_that_exist(serve):
-    client = serve(api_key=["key"])
-    client.headers["Authorization"] = "Bearer key"
-    succeed(client, "/score", text="Hi")
-    wait_until(lambda: metric(client, "requests_total"))
-    exported = set(re.findall(r"^twinserve_\w+", client.get("/metrics").text, re.MULTILINE))
-    for path in ("grafana/dashboards/twinserve.json", "prometheus/alerts.yml"):
-        used = set(re.findall(r"twinserve_\w+", (DEPLOY / path).read_text()))
-        assert used
-        assert {name for name in used - exported if "_process_" not in name} == set()
+@contextmanager
+def prometheus_of(client, folder):
+    """Gives a function that runs a query on a real Prometheus, which scrapes just this server."""
+    config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
+    config["global"]["scrape_interval"] = "200ms"
+    config["rule_files"] = [str(DEPLOY / "prometheus/alerts.yml")]
+    config["scrape_configs"][0]["static_configs"] = [{"targets": [client.base_url.netloc.decode()]}]
+    (folder / "prometheus.yml").write_text(yaml.dump(config))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=error"]
+    command = ["prometheus", f"--web.listen-address={address}", *flags]
+    with subprocess.Popen(command, cwd=folder) as process, connect(f"http://{address}") as http:
+
+        def query(expression):
+            with suppress(httpx.ConnectError):
+                reply = http.get("/api/v1/query", params={"query": expression})
+                assert reply.status_code in (200, 503), reply.text
+                return reply.is_success and reply.json()["data"]["result"]
+
+        try:
+            yield query
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(not shutil.which("prometheus"), reason="no prometheus on PATH")
+def test_every_query_of_the_dashboard_draws_a_line_with_its_legend(serve, tmp_path):
+    (keys := tmp_path / "keys").write_text("shop hush requests=2/day\n")
+    client = serve(api_key_file=keys)
+    client.headers["Authorization"] = "Bearer hush"
+    panels = json.loads((DEPLOY / "grafana/dashboards/twinserve.json").read_text())["panels"]
+    with prometheus_of(client, tmp_path) as query:
+        wait_until(lambda: query("twinserve_ready"))
+        succeed(client, "/generate", prompt="The lake", min_tokens=4, max_tokens=4)
+        succeed(client, "/translate", text="A dog runs on the beach.\nСобака бежит по пляжу.")
+        assert client.post("/score", json={"text": "Hi"}).status_code == 429
+        # A histogram that appears after the first scrape has a rate only from its next change.
+        wait_until(lambda: query("twinserve_key_rate_limited_total > 0"))
+        keys.write_text("shop hush\n")
+        reload(client)
+        succeed(client, "/translate", text="A dog runs on the beach.")
+        wait_until(lambda: query("twinserve_insertion_rounds_count > 1"))
+        wait_until(lambda: query("sum(twinserve_e2e_request_latency_seconds_count) > 2"))
+        for target in (target for panel in panels for target in panel["targets"]):
+            lines = query(target["expr"].replace("$__rate_interval", "5m"))
+            drawn = [line["metric"] for line in lines if line["value"][1] != "NaN"]
+            assert drawn, target["expr"]
+            named = set(re.findall(r"{{(\w+)}}", target["legendFormat"])) - {"replica"}  # Ray's
+            assert named <= drawn[0].keys(), target["expr"]
+        alerts = (DEPLOY / "prometheus/alerts.yml").read_text()
+        assert all(query(name) for name in set(re.findall(r"twinserve_\w+", alerts)))

@@ -1,6 +1,5 @@
 """What every route that runs a model shares: its guards, its limits and its way to the engine."""
 
-import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -10,6 +9,7 @@ from fastapi.routing import APIRoute
 from twinserve.api.access import authorise, require_allowance, require_known_origin
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import ParsedRequest, parse_json
+from twinserve.api.usage import settle
 from twinserve.engine.ticket import Ticket
 from twinserve.logs import request_id
 from twinserve.service import Service
@@ -17,6 +17,7 @@ from twinserve.settings import Settings
 from twinserve_models.errors import InputError
 from twinserve_models.runtime.decoding import Job
 
+T = TypeVar("T")
 RequestT = TypeVar("RequestT")
 JobT = TypeVar("JobT", bound=Job)
 
@@ -97,6 +98,10 @@ class Call:
                 "logprobs",
             )
 
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        """As `asyncio.to_thread`, but slow work holds up no other key and no other endpoint."""
+        return await self._engine.threads.run((self.key, self.ticket.endpoint), work, *arguments)
+
     async def prepare(
         self, prepare: Callable[[RequestT], JobT], request: RequestT, *, quick: bool = False
     ) -> JobT:
@@ -104,7 +109,7 @@ class Call:
 
         That is done off the event loop, unless it is `quick`er than the way to a thread and back.
         """
-        job = prepare(request) if quick else await asyncio.to_thread(prepare, request)
+        job = prepare(request) if quick else await self.in_thread(prepare, request)
         self.count([job])
         return job
 
@@ -167,6 +172,7 @@ async def _admit(request: Request) -> Call:
     require_allowance(caller)
     # WatchClient lets go of this once the reply is sent, so the ticket outlives a stream.
     ticket = state["held"].enter_context(service.engine.admit(state["endpoint"], caller.digest))
+    state["held"].callback(settle, ticket, caller, service.metrics)
     caller.spend("requests", 1)
     return Call(service, ticket)
 

@@ -1,6 +1,7 @@
 """The closed list of error types, and how any exception becomes one of them."""
 
 import logging
+import re
 from enum import StrEnum
 from itertools import groupby
 from typing import Any
@@ -23,6 +24,9 @@ from twinserve.logs import request_id
 from twinserve_models.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+# Readers of files also advise the command line's users.
+_OR_USE_A_FLAG = re.compile(r", or [^.]{0,80} --encoding\b[^.]{0,80}\.$")
 
 
 class ErrorType(StrEnum):
@@ -108,7 +112,8 @@ def _classify(error: Exception) -> ApiError:
         case ApiError():
             return error
         case InputError():
-            return ApiError(ErrorType.INVALID_REQUEST, str(error), error.param)
+            message = _OR_USE_A_FLAG.sub(".", str(error))
+            return ApiError(ErrorType.INVALID_REQUEST, message, error.param)
         case RequestValidationError():
             return ApiError(ErrorType.INVALID_REQUEST, *explain(error.errors(), error.body))
         case OverloadedError():

@@ -17,6 +17,7 @@ from twinserve.engine.errors import (
     UnavailableError,
 )
 from twinserve.engine.scheduler import Order
+from twinserve.engine.threads import Threads
 from twinserve.engine.ticket import Ticket
 from twinserve.engine.worker import Report, Worker
 from twinserve.metrics import Metrics
@@ -42,6 +43,7 @@ class Engine:
         self, decoders: Mapping[str, Decoder[Any]], limits: EngineLimits, metrics: Metrics
     ) -> None:
         self.draining = False
+        self.threads = Threads()
         self._decoders = dict(decoders)
         self._limits = limits
         self._admission = Admission(limits.max_queued_requests, limits.max_queued_tokens)

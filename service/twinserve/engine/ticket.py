@@ -19,6 +19,7 @@ class Ticket:
         self.opened_at = time.monotonic()
         self.first_progress_at: float | None = None
         self.unfinished_cost = 0
+        self.finished: list[object] = []  # the results so far
         self.error: EngineError | None = None
         self._jobs: Sequence[Job] = ()
         self._wants_progress = True
@@ -36,6 +37,7 @@ class Ticket:
 
     def finish(self, event: Finished) -> None:
         self.unfinished_cost -= event.job.cost
+        self.finished.append(event.value)
         self._unread.append(event)
         self._changed.set()
 

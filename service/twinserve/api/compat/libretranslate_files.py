@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import Counter
 from typing import Annotated
 from urllib.parse import quote
 
@@ -38,19 +39,22 @@ class Downloads:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._waiting: dict[str, Response] = {}
-        self._bytes = 0
+        self._bytes: Counter[str] = Counter()  # by key
 
-    def add(self, file: TranslatedFile) -> str:
+    def add(self, file: TranslatedFile, key: str, *, is_only_key: bool) -> str:
+        """A key's further files may fill half of what the other keys leave."""
         size, limit = max(len(file.content), _LEAST_BYTES), self._settings.max_download_bytes
         if size > limit:
             raise InputError(f"The translation has {size} bytes; the limit is {limit}.", "file")
-        if self._bytes + size > limit:
+        own, free = self._bytes[key], limit - self._bytes.total()
+        if size > free or (own and not is_only_key and own + size > free - size):
             raise ApiError(ErrorType.OVERLOADED, "Too many files wait to be downloaded. Try later.")
         # LibreTranslate's clients take the name to save under from the end of the address.
         name = f"{secrets.token_hex(16)}.{file.name}"
-        self._waiting[name], self._bytes = attachment(file), self._bytes + size
+        self._waiting[name] = attachment(file)
+        self._bytes[key] += size
         asyncio.get_running_loop().call_later(
-            self._settings.download_seconds, self._drop, name, size
+            self._settings.download_seconds, self._drop, name, key, size
         )
         return name
 
@@ -62,9 +66,9 @@ class Downloads:
             )
         return Response(kept.body, headers=kept.headers)
 
-    def _drop(self, name: str, size: int) -> None:
+    def _drop(self, name: str, key: str, size: int) -> None:
         del self._waiting[name]
-        self._bytes -= size
+        self._bytes -= Counter({key: size})
 
 
 async def _downloads(request: Request, service: TheService) -> Downloads:
@@ -84,6 +88,7 @@ class Address(BaseModel):
 async def libre_translate_file(
     request: Request,
     call: AdmittedCall,
+    service: TheService,
     downloads: TheDownloads,
     file: Document,
     target: Target,
@@ -91,7 +96,8 @@ async def libre_translate_file(
     api_key: Annotated[str, Form()] = "",  # the route has checked it
 ) -> Address:
     """Translate a document, for clients of LibreTranslate."""
-    name = downloads.add(await translate_upload(call, file, source, target))
+    translated = await translate_upload(call, file, source, target)
+    name = downloads.add(translated, call.key, is_only_key=len(service.keys.names) <= 1)
     return Address(translatedFileUrl=str(request.url_for("download_file", name=quote(name))))
 
 

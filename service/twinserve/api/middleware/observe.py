@@ -80,7 +80,9 @@ class Observe:
         if outcome == "ok":
             self._metrics.request_latency.labels(endpoint).observe(seconds)
         fields = {"endpoint": endpoint, "status": status, "outcome": outcome}
-        if (caller := state.get("caller")) is not None and caller is not ANONYMOUS:
-            self._metrics.count_request_of(caller.name)
-            fields["key"] = caller.name
+        if (caller := state.get("caller")) is not None:
+            is_limited = outcome == ErrorType.RATE_LIMITED
+            self._metrics.count_request_of(caller.name, is_rate_limited=is_limited)
+            if caller is not ANONYMOUS:
+                fields["key"] = caller.name
         logger.info("Request", extra={"fields": fields | {"seconds": round(seconds, 3)}})

@@ -1,0 +1,34 @@
+"""What a request has used, counted for its key and taken off the key's allowances."""
+
+from collections import Counter
+
+from twinserve.engine.ticket import Ticket
+from twinserve.keys import Caller
+from twinserve.metrics import Metrics
+from twinserve_models.steering.requests import Generation, Score
+from twinserve_models.translation.requests import JointResult, TranslationResult
+
+
+def settle(ticket: Ticket, caller: Caller, metrics: Metrics) -> None:
+    """It reads the jobs' results, so that no route can forget to count."""
+    tokens, characters = Counter[str](), 0
+    for result in ticket.finished:
+        match result:
+            case Generation():
+                tokens["prompt"] += result.prompt_tokens
+                tokens["completion"] += result.completion_tokens
+            case Score():
+                tokens["prompt"] += result.token_count
+            case TranslationResult():
+                for translation in result.translations.values():
+                    characters += sum(map(len, (translation.text, *translation.alternatives)))
+                    for problem in translation.problems:
+                        metrics.failed_checks.labels(problem.check).inc()
+            case JointResult():
+                characters += sum(len(text) for texts in result.texts for text in texts.values())
+    # Or a stream would be free to whoever hangs up just before its end.
+    if ticket.unfinished_cost and ticket.first_progress_at is not None:
+        tokens["cancelled"] = ticket.unfinished_cost
+    caller.spend("tokens", tokens.total())
+    caller.spend("characters", characters)
+    metrics.count_use_of(caller.name, tokens, characters)
