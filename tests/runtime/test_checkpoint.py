@@ -7,15 +7,9 @@ import torch
 
 from twinserve_models.errors import LoadError
 from twinserve_models.kermit.translator import Translator
-from twinserve_models.runtime.checkpoint import (
-    BUNDLED,
-    FORMAT_VERSION,
-    MANIFEST,
-    in_int8,
-    load_checkpoint,
-    save_checkpoint,
-)
+from twinserve_models.runtime.checkpoint import in_int8, load_checkpoint, save_checkpoint
 from twinserve_models.runtime.devices import resolve_device
+from twinserve_models.runtime.manifest import BUNDLED, FORMAT_VERSION, MANIFEST
 from twinserve_models.steering.heads.store import load_heads
 from twinserve_models.translation.requests import TranslationRequest
 

@@ -18,11 +18,12 @@ import torch
 from torch import Tensor
 
 from twinserve_models.errors import LoadError
+from twinserve_models.runtime.manifest import BUNDLED as BUNDLED
+from twinserve_models.runtime.manifest import FORMAT_VERSION as FORMAT_VERSION
+from twinserve_models.runtime.manifest import MANIFEST as MANIFEST
+from twinserve_models.runtime.manifest import read_manifest
 
-FORMAT_VERSION = 2
-MANIFEST = "checkpoint.json"
 _SCALE = ":scale"
-BUNDLED = Path(__file__).parents[1] / "checkpoints"
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,7 @@ def save_checkpoint(
 
 def load_checkpoint(folder: Path, kind: str) -> Checkpoint:
     """Read and verify a checkpoint of the given kind; the tensors are on the CPU."""
-    manifest = _read_manifest(folder)
-    if manifest["kind"] != kind:
-        raise LoadError(f"{folder} holds a {manifest['kind']} checkpoint, not a {kind} checkpoint.")
+    manifest = read_manifest(folder, kind)
     weights_file = folder / _weights_name(manifest["sha256"])
     try:
         weights = weights_file.read_bytes()
@@ -99,26 +98,3 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def _weights_name(digest: str) -> str:
     return f"weights-{digest[:12]}.safetensors"
-
-
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-    except OSError as error:
-        raise LoadError(
-            f"{folder} is not a checkpoint ({MANIFEST}: {error.strerror}). "
-            "Give a folder that `twinserve train` wrote."
-        ) from error
-    except ValueError as error:
-        raise LoadError(f"{path} is truncated or damaged. Copy the checkpoint again.") from error
-    version = manifest.get("format_version") if isinstance(manifest, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise LoadError(
-            f"{folder} has checkpoint format {version}, and this twinserve reads formats up to "
-            f"{FORMAT_VERSION}. Upgrade twinserve."
-        )
-    fields = {"format_version": int, "kind": str, "sha256": str, "config": dict}
-    if version is None or not all(isinstance(manifest.get(k), t) for k, t in fields.items()):
-        raise LoadError(f"{path} is not a twinserve manifest: it needs {', '.join(fields)}.")
-    return dict(manifest)

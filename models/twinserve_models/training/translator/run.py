@@ -11,7 +11,7 @@ import torch
 from twinserve_models.data.corpus import Corpus, Row, hold_out, merge_rows
 from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.runtime.checkpoint import MANIFEST
+from twinserve_models.runtime.manifest import MANIFEST
 from twinserve_models.training.translator.readers import read_tables
 from twinserve_models.training.translator.recipe import CorpusFiles, Recipe
 from twinserve_models.training.translator.start import grown_model, new_model
