@@ -24,7 +24,7 @@ def candidates(model, texts, **options):
     requests = [TranslationRequest(text=text, source="en", **options) for text in texts]
     jobs = list(map(translator.prepare_translation, requests))
     run_to_end(translator.decoder(), jobs)
-    return [sentences[0][0] for job in jobs for sentences in job.candidates.values()]
+    return [rivals[0].output for job in jobs for rivals in job.attempts.values()]
 
 
 def test_decoding_rates_the_slots_of_the_finished_sentence(translator):
@@ -33,7 +33,7 @@ def test_decoding_rates_the_slots_of_the_finished_sentence(translator):
     slots = model.network(pack([candidate.draft.canvas], torch.device("cpu")))
     expected = (slots.mean(0) @ torch.tensor(model.rating_weights)).item()
     assert abs(expected) > 0.001
-    assert candidate.features()["rating"] == pytest.approx(expected, abs=1e-4)
+    assert candidate.features["rating"] == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_rating_learns_what_the_other_features_cannot_see(translator):
@@ -46,7 +46,7 @@ def test_the_rating_learns_what_the_other_features_cannot_see(translator):
     judged = [(each, labels[verb]) for verb in labels for each in about(NOUNS[:6], verb)]
     model.rating_weights = fit_rating(model.network, judged)
     for high, low in zip(*(about(NOUNS[6:], verb) for verb in labels), strict=True):
-        assert high.features()["rating"] > low.features()["rating"]
+        assert high.features["rating"] > low.features["rating"]
 
 
 def test_only_a_large_corpus_has_the_rating_fitted_and_the_checkpoint_keeps_it(

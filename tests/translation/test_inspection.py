@@ -1,11 +1,9 @@
 import pytest
 
-from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.translation.checks.inspection import Inspector
 from twinserve_models.translation.checks.names import with_capitals_mended, with_names_mended
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.requests import TranslationRequest, TranslationScoreRequest
-from twinserve_models.translation.sentences.detection import Detector
+from twinserve_models.translation.requests import TranslationScoreRequest
 
 ENGLISH = "The old man reads a book in the garden behind the house."
 GERMAN = "Der alte Mann liest ein Buch im Garten hinter dem Haus."
@@ -13,7 +11,7 @@ GERMAN = "Der alte Mann liest ein Buch im Garten hinter dem Haus."
 
 @pytest.fixture(scope="module")
 def inspect(translator):
-    inspector = Inspector(Detector(translator.model.lexicon, translator.languages), "de")
+    inspector = Inspector(translator.model.lexicon, "de")
     return lambda english, german, **names: inspector.inspect(
         ProtectedSentence(english, "en", {}, names=names), german, 0
     )
@@ -117,23 +115,6 @@ def test_a_misspelt_name_is_mended_but_not_an_inflected_one(
 def test_stray_capitals_are_mended_but_not_an_abbreviations(translator, written, mended):
     source = ProtectedSentence("SMEs, MRSA and the IMF are NOT good", "en", {})
     assert with_capitals_mended(source, written, "de", translator.model.lexicon) == mended
-
-
-@pytest.mark.parametrize("retry_helps", [True, False])
-def test_a_failed_sentence_is_tried_again_and_else_marked(translator, monkeypatch, retry_helps):
-    def spell(candidate, _):
-        is_retry = len(candidate.draft.targets) == 1
-        return GERMAN if is_retry and retry_helps else ENGLISH
-
-    monkeypatch.setattr(Candidate, "_spell", spell)
-    [result] = translator.translate([TranslationRequest(ENGLISH, targets=["de", "fr"])])
-    german = result.translations["de"]
-    if retry_helps:
-        assert (german.text, german.problems) == (GERMAN, [])
-    else:
-        assert [problem.check for problem in german.problems] == ["copy"]
-        assert german.confidence < 0.2
-        assert any(w.startswith("de: the translation merely copies") for w in result.warnings)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.protector import Protector
 from twinserve_models.translation.sentences.splitting import Document
+from twinserve_models.translation.traits import Traits
 
 FILLER = {"filler": 5_000_000}
 LEXICON = Lexicon(
@@ -53,9 +54,9 @@ def test_a_name_is_expected_in_the_languages_that_keep_it():
 
 
 def protect(text):
-    return Protector(LEXICON, {*ascii_lowercase, *"-."}, "en").protect(
-        Document(text, "en").sentences[0]
-    )
+    return Protector(
+        Traits(lexicon=LEXICON), lambda text: set(text.lower()) <= {*ascii_lowercase, *"-."}, "en"
+    ).protect(Document(text, "en").sentences[0])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_beside_a_familiar_name_it_is_expected_in_the_same_languages():
 
 
 def test_an_abbreviation_that_training_has_seen_keeps_its_capitals():
-    protector = Protector(LEXICON, set(), "en")
+    protector = Protector(Traits(lexicon=LEXICON), bool, "en")
     assert protector.ordinary_case("the US is BROWN", recase=False) == "The US is brown"
 
 

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twinserve_models.kermit.jobs.tools import TextTools
 from twinserve_models.translation.checks.names import as_continuation
 from twinserve_models.translation.protection.placeholders import Hidden, ProtectedSentence
 from twinserve_models.translation.rules.doubles import without_doubles
@@ -16,9 +15,9 @@ NAME = placeholder(Kind.NAME, 0)
 
 @pytest.fixture(scope="module")
 def once(translator):
-    tools = TextTools(translator.model)
+    tools = translator.tools
     return lambda english, german: without_doubles(
-        ProtectedSentence(english, "en", {}), german, "de", tools.model.lexicon, tools.likeness
+        ProtectedSentence(english, "en", {}), german, "de", translator.model.lexicon, tools.likeness
     )
 
 

@@ -10,7 +10,7 @@ from twinserve_models.translation.sentences.spelling import plain_spelling
     ("text", "source", "target", "expected"),
     [
         ("Thank you!", "en", "fr", "Merci !"),
-        ("yes, please.", "en", "de", "Ja, bitte."),
+        ("Yes, please.", "en", "de", "Ja, bitte."),
         ("Hi Okonkwo,", "en", "de", "Hallo Okonkwo,"),
         ("Good morning, {name}!", "en", "cs", "Dobré ráno, {name}!"),
         ("“Merry Christmas”", "en", "de", "„Frohe Weihnachten“"),

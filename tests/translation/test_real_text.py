@@ -81,7 +81,18 @@ def test_an_emoji_between_sentences_loses_neither(translate):
 def test_capitals_stay_capitals_and_cost_no_quality(translate):
     ordinary = translate("A man is running")
     assert translate("A MAN IS RUNNING") == {key: text.upper() for key, text in ordinary.items()}
-    assert translate("a man is running") == ordinary
+
+
+def test_a_fragment_keeps_its_case(translate):
+    assert translate(" and ") == {"de": " und ", "fr": " et ", "cs": " a "}
+    assert translate("a man is running")["de"].startswith("ein Mann ")
+    assert translate("dogs")["de"] == "Hunde"
+
+
+def test_the_main_language_is_a_target_if_a_sentence_is_in_another(translate):
+    footer = "This message is for you alone. If you are not that person, please tell us."
+    english = translate(f"Der Hund ist schwarz.\n{footer}", "auto")["en"]
+    assert english == f"The dog is black.\n{footer}"
 
 
 @pytest.mark.parametrize(

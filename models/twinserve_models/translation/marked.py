@@ -1,17 +1,16 @@
 """A text in Markdown, HTML or ICU: its prose as plain lines, and the markup around the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from twinserve_models.errors import InputError
 from twinserve_models.files.documents.batch import Answer, Batch, opening_prose
 from twinserve_models.files.documents.formats import open_text
-from twinserve_models.kermit.jobs.tools import TextTools
-from twinserve_models.kermit.jobs.translation import TranslationJob
+from twinserve_models.translation.job import TranslationJob
 from twinserve_models.translation.languages.names import resolve_language
-from twinserve_models.translation.protection.glossary import Termbase
+from twinserve_models.translation.planning import Plan
 from twinserve_models.translation.requests import TranslationRequest, TranslationResult
-from twinserve_models.translation.sentences.splitting import Document
+from twinserve_models.translation.tools import Tools
 
 _MAX_WARNED = 20  # paragraphs of one target
 
@@ -19,7 +18,7 @@ _MAX_WARNED = 20  # paragraphs of one target
 class MarkedText:
     """`request` has been checked. `plain` is the same for the text's lines."""
 
-    def __init__(self, tools: TextTools, request: TranslationRequest) -> None:
+    def __init__(self, tools: Tools, request: TranslationRequest) -> None:
         if request.known:
             raise InputError(f"known does not go with the format {request.format}.", "known")
         self._saved = open_text(request.text, request.format)
@@ -27,8 +26,8 @@ class MarkedText:
         if source.strip().lower() == "auto":
             source = tools.detector.read(opening_prose(document))[1].language
         else:
-            source = resolve_language(source, tools.model.languages, "source")
-        self._batch = Batch(document, source, request.targets or tools.model.languages)
+            source = resolve_language(source, tools.languages, "source")
+        self._batch = Batch(document, source, request.targets or tools.languages)
         lines = "\n".join(question.text for question in self._batch.questions)
         self.plain = replace(request, text=lines, format="text")
 
@@ -41,16 +40,8 @@ class MarkedText:
 
 
 class MarkedJob(TranslationJob):
-    def __init__(
-        self,
-        marked: MarkedText,
-        tools: TextTools,
-        request: TranslationRequest,
-        document: Document,
-        known: Mapping[str, Document],
-        termbases: Sequence[Termbase],
-    ) -> None:
-        super().__init__(tools, request, document, known, termbases)
+    def __init__(self, marked: MarkedText, plan: Plan, regions: Mapping[str, str]) -> None:
+        super().__init__(plan, regions)
         self._marked = marked
 
     def result(self) -> TranslationResult:

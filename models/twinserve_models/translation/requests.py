@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from twinserve_models.options import option
 
@@ -12,6 +12,7 @@ __all__ = [
     "UNDETERMINED",
     "Check",
     "Decoding",
+    "Detection",
     "JointRequest",
     "JointResult",
     "Problem",
@@ -27,7 +28,15 @@ Decoding = Literal["parallel", "serial", "sample"]
 UNDETERMINED = "und"  # the detected language of a text with no words
 
 Check = Literal[
-    "copy", "language", "dropped", "doubled", "repeated", "figures", "untranslated", "inflected"
+    "copy",
+    "language",
+    "dropped",
+    "doubled",
+    "repeated",
+    "figures",
+    "untranslated",
+    "inflected",
+    "pieces",
 ]
 FAILURES: Mapping[Check, str] = {
     "copy": "the translation merely copies its source",
@@ -38,6 +47,7 @@ FAILURES: Mapping[Check, str] = {
     "figures": "the translation's figures differ from its source's",
     "untranslated": "a sentence in no served language is left as it was",
     "inflected": "a glossary term stands as given for an inflected form, so check its ending",
+    "pieces": "the sentence was translated in pieces, so as to keep its placeholders",
 }
 
 
@@ -67,7 +77,7 @@ class TranslationRequest:
     text: str
     _: KW_ONLY
     source: str = option("auto", "A language's code or name, or auto.")
-    targets: Sequence[str] | None = option(None, "By default every other language.")
+    targets: Sequence[str] | None = option(None, "By default, each that a sentence is not in.")
     glossary: Mapping[str, Mapping[str, str]] = option(
         {}, "Target language to term to the words that must translate it."
     )
@@ -89,15 +99,20 @@ class TranslationRequest:
     decoding: Literal["parallel", "serial", "sample"] = option(
         "parallel", "Every gap at once, one insertion a round, or sampled."
     )
-    beams: int = option(
-        3,
-        "First tokens that parallel decoding tries. More is better and slower.",
+    beams: int | None = option(
+        None,
+        "Wordings to try side by side. More is better and slower. By default the translator's own.",
         (1, LIMITS.beams),
     )
     temperature: float = option(0.5, "For sampling.", (0, LIMITS.temperature))
     seed: int | None = option(None, "For sampling. Repeats a result.")
     n: int = option(1, "Samples; the others come in alternatives.", (1, LIMITS.n))
     trace: bool = option(False, "Also return the canvas after each round.")
+
+
+class Detection(NamedTuple):
+    language: str  # the likeliest of those served
+    probability: float  # among those; 0 if the text seems to be in none of them
 
 
 @dataclass(frozen=True)
@@ -115,6 +130,7 @@ class Translation:
     glossary_applied: Sequence[str] = ()
     alternatives: Sequence[str] = ()  # the other n - 1 samples, the surest first
     problems: Sequence[Problem] = ()
+    model: str = ""  # the translator that wrote it
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Checking requests against the limits, and resolving their language names."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import TypeVar
 
@@ -36,6 +36,14 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
         partial=_checked_partial(request.partial, served),
         seed=seed_or_random(request.seed),
     )
+
+
+def check_controls(request: TranslationRequest, controls: Set[str], translator: str) -> None:
+    for name in ("known", "partial", "trace"):
+        if getattr(request, name) and name not in controls:
+            raise InputError(f"{translator} does not support {name}: leave it out.", name)
+    if request.decoding not in ("parallel", *controls):
+        raise InputError(f"{translator} does not support {request.decoding} decoding.", "decoding")
 
 
 def checked_joint(request: JointRequest, served: Sequence[str]) -> JointRequest:

@@ -8,9 +8,6 @@ from twinserve_models.translation.protection.placeholders import ProtectedSenten
 
 Features = dict[str, float]
 
-FAILED_CHECK = 0.19  # what is left of the confidence of a sentence that fails a check
-SET_PHRASE = 0.9  # the confidence of the phrasebook, which cannot know what a label is for
-
 # For a snapshot taken before its run has fitted weights of its own.
 _UNFITTED = {"bias": 1.5, "mean_token": 1.0, "worst_empty": 0.3, "rare_words": -2.0}
 _LONGEST_RATIO = 0.3  # as a logarithm: beyond it, a longer translation is no fuller

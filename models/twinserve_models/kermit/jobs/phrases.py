@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, islice, permutations
 from typing import NamedTuple
 
-import numpy as np
-
 from twinserve_models.kermit.network.canvas import Token
 from twinserve_models.kermit.network.vocabulary import SPACE, UNKNOWN, Vocabulary
-from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.sentences.pairs import Likeness
+from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
+from twinserve_models.translation.sentences.pairs import Likeness, share_out
 from twinserve_models.translation.sentences.spelling import (
     PLACEHOLDERS,
-    WORD,
     lower,
     plain_spelling,
 )
@@ -25,6 +22,7 @@ _WITHOUT_PLACEHOLDERS = str.maketrans(dict.fromkeys(PLACEHOLDERS, " "))
 class Phrase(NamedTuple):
     text: str  # what the output shows, as it was given
     tokens: list[Token]  # what the network sees
+    marks: str = ""  # the placeholders among them, unless it is nothing but one
 
 
 def make_phrase(vocabulary: Vocabulary, text: str, link: int = 0) -> Phrase:
@@ -51,7 +49,8 @@ def partial_phrases(
         whole = next((mark for mark, parts in unplaced.items() if word in parts), word)
         unplaced.pop(whole, None)
         tokens = vocabulary.encode(plain_spelling(whole)) or [Token(UNKNOWN)]
-        phrases.append(Phrase(whole.translate(str.maketrans(strings)), tokens))
+        marks = "".join(PLACEHOLDER.findall(whole)) if tokens[1:] else ""
+        phrases.append(Phrase(whole.translate(str.maketrans(strings)), tokens, marks))
     return phrases
 
 
@@ -110,27 +109,6 @@ def doubling_pieces(vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> list[i
     return [
         piece for piece in pieces if re.fullmatch(rf"{SPACE}\w{{4,}}", vocabulary.pieces[piece])
     ]
-
-
-def share_out(
-    likeness: Likeness, words: Sequence[str], sentences: Sequence[str]
-) -> list[list[str]]:
-    """Give each word to a sentence, in order, so that words land near sources like them."""
-    if len(sentences) <= 1 or not words:
-        return [list(words) if number == 0 else [] for number in range(len(sentences))]
-    own_words = [WORD.findall(sentence) or [""] for sentence in sentences]
-    scores = likeness(words, [word for own in own_words for word in own])
-    starts = np.cumsum([0, *map(len, own_words[:-1])])
-    # best[w, s]: the best total for words up to w, with word w in sentence s.
-    best = np.maximum.reduceat(scores, starts, axis=1)
-    for word in range(1, len(words)):
-        best[word] += np.maximum.accumulate(best[word - 1])
-    shares: list[list[str]] = [[] for _ in sentences]
-    last = len(sentences) - 1
-    for word in reversed(range(len(words))):
-        last = int(best[word, : last + 1].argmax())
-        shares[last].insert(0, words[word])
-    return shares
 
 
 def _key(text: str) -> str:

@@ -1,7 +1,7 @@
-"""From a canvas's tokens to the text that a user reads."""
+"""From a canvas's tokens to text."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from twinserve_models.kermit.decoding.draft import Written
 from twinserve_models.kermit.jobs.phrases import Phrase
@@ -11,20 +11,13 @@ from twinserve_models.kermit.network.vocabulary import (
     Vocabulary,
     join_pieces,
 )
-from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.sentences.pairs import Likeness
 from twinserve_models.translation.sentences.punctuation import (
-    PAIRED,
-    ellipses_like,
-    enclose,
-    end_like,
-    pair_like,
+    without_doubled_marks,
 )
 from twinserve_models.translation.sentences.spelling import WORD
 
 # A phrase travels as one private-use character, so that no change of case or spacing touches it.
 _FIRST_PHRASE = 0x100000
-_PHRASE_AND_MARK = re.compile(f"([{chr(_FIRST_PHRASE)}-\U0010fffd]) ?([.,;:!?])")
 
 
 def spell(
@@ -46,34 +39,11 @@ def spell(
 
 def with_phrases(text: str, phrases: Sequence[Phrase]) -> str:
     """For a sentence that has no source."""
-    given = _by_mark(phrases)
-    return _without_doubled_marks(text, given).translate(str.maketrans(given))
+    given = by_mark(phrases)
+    return without_doubled_marks(text, given).translate(str.maketrans(given))
 
 
-def punctuate(
-    text: str,
-    phrases: Sequence[Phrase],
-    source: ProtectedSentence,
-    language: str,
-    likeness: Likeness,
-) -> str:
-    """Give a finished sentence the marks of its source."""
-    if not any(PAIRED.search(phrase.text) for phrase in phrases):
-        text = pair_like(source.text, text, language, likeness)
-    text = ellipses_like(source.text, text)
-    before, after = source.around
-    return enclose(before, end_like(source.text, text, language), after, language)
-
-
-def reveal(
-    text: str, phrases: Sequence[Phrase], source: ProtectedSentence, localised_for: str | None
-) -> str:
-    given = _by_mark(phrases)
-    text = _without_doubled_marks(text, given) if given else text
-    return source.restore(text.upper() if source.is_shouted else text, given, localised_for)
-
-
-def _by_mark(phrases: Sequence[Phrase]) -> dict[str, str]:
+def by_mark(phrases: Sequence[Phrase]) -> dict[str, str]:
     return {chr(_FIRST_PHRASE + number): phrase.text for number, phrase in enumerate(phrases)}
 
 
@@ -84,14 +54,3 @@ def _without_copies(text: str, phrases: Sequence[Phrase]) -> str:
         return text
     copies = re.compile(rf"(?:^| )(?:{'|'.join(words)})(?=[ .,;:!?]|$)", re.IGNORECASE)
     return copies.sub("", text).lstrip()
-
-
-def _without_doubled_marks(text: str, given: Mapping[str, str]) -> str:
-    """A phrase that brings its own punctuation needs no more of the same, nor a full stop."""
-
-    def keep(match: re.Match[str]) -> str:
-        phrase, mark = match.groups()
-        is_doubled = given[phrase].endswith((".", "!", "?") if mark == "." else mark)
-        return phrase if is_doubled else match[0]
-
-    return _PHRASE_AND_MARK.sub(keep, text)

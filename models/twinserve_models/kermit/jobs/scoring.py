@@ -13,11 +13,12 @@ import torch
 import torch.nn.functional as F
 
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.jobs.confidence import FAILED_CHECK, Features, confidence, describe
-from twinserve_models.kermit.jobs.tools import TextTools
+from twinserve_models.kermit.jobs.confidence import Features, confidence, describe
 from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
+from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
+from twinserve_models.translation.attempts import FAILED_CHECK
 from twinserve_models.translation.protection.figures import FIGURE, figures_differ
 from twinserve_models.translation.protection.full_forms import spelt_out
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
@@ -25,6 +26,7 @@ from twinserve_models.translation.protection.verbatim import blank_out
 from twinserve_models.translation.requests import FAILURES, LIMITS, Check, TranslationScore
 from twinserve_models.translation.sentences.punctuation import peel
 from twinserve_models.translation.sentences.splitting import Document, Sentence
+from twinserve_models.translation.tools import Tools
 
 _MAX_CHARACTERS = 5000  # of a passage: far more than its tokens can spell, but for addresses
 _ORDERS = 2
@@ -92,9 +94,9 @@ class ScoredPair:
 
 class ScoreJob:
     def __init__(
-        self, tools: TextTools, text: Document, candidates: Mapping[str, Document]
+        self, model: Kermit, tools: Tools, text: Document, candidates: Mapping[str, Document]
     ) -> None:
-        self._tools = tools
+        self._model, self._tools = model, tools
         self.pairs = {
             language: [self._pair(*pair) for pair in _sentence_pairs(text, candidate)]
             for language, candidate in candidates.items()
@@ -106,7 +108,7 @@ class ScoreJob:
         return {language: self._score(pairs) for language, pairs in self.pairs.items()}
 
     def _score(self, pairs: Sequence[ScoredPair]) -> TranslationScore:
-        weights = self._tools.model.confidence_weights.get("score")
+        weights = self._model.confidence_weights.get("score")
         lowest = min(confidence(pair.features(), weights) for pair in pairs)
         checks = list(dict.fromkeys(check for pair in pairs for check in pair.failed_checks))
         return TranslationScore(
@@ -117,18 +119,18 @@ class ScoreJob:
         )
 
     def _pair(self, sentence: Sentence, candidate: Sentence) -> ScoredPair:
-        tools, model, language = self._tools, self._tools.model, candidate.language
+        tools, model, language = self._tools, self._model, candidate.language
         _check_length(max(len(sentence.text), len(candidate.text)), _MAX_CHARACTERS, "characters")
         in_digits = self._in_digits(sentence), self._in_digits(candidate)
         # A word whose match stays a word, as in `achtzigjährig`, must not become a placeholder.
         sentence, candidate = max((sentence, candidate), in_digits, key=_figures_on_both_sides)
-        source = tools.protectors[sentence.language].protect(sentence)
+        source = tools.protector(sentence.language).protect(sentence)
         _, text, _ = peel(source.mask(candidate.text, language))
         if source.is_shouted:
-            text = tools.protectors[language].ordinary_case(text, recase=True)
+            text = tools.protector(language).ordinary_case(text, recase=True)
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
         _check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
-        checks = tools.inspectors[language].inspect_given(source.text, text)
+        checks = tools.inspector(language).inspect_given(source.text, text)
         ours, theirs = (blank_out(each.text, each.verbatim) for each in in_digits)
         if figures_differ(ours, sentence.language, theirs, language):
             checks.append("figures")
@@ -136,7 +138,7 @@ class ScoreJob:
         return ScoredPair(source, _readings(first, model.languages.index(language), tokens), checks)
 
     def _in_digits(self, sentence: Sentence) -> Sentence:
-        lexicon = self._tools.model.lexicon
+        lexicon = self._model.lexicon
         return spelt_out(sentence, (), sentence.language, lexicon, with_numbers=True)[0]
 
 

@@ -137,7 +137,7 @@ class Augmenter:
 def _hide_verbatim(sentences: Sentences, free: dict[Kind, list[str]]) -> Sentences:
     """Tags, addresses and format strings become the placeholders that serving makes of them."""
     source = next(iter(sentences.values()))
-    for start, end, kind in find_verbatim(source):
+    for start, end, kind, *_ in find_verbatim(source):
         # Two of each kind are left for the other rewrites.
         if free[kind][2:] and (matches := _find_in_all(sentences, re.escape(source[start:end]))):
             mark = free[kind].pop()

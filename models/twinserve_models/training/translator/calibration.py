@@ -8,8 +8,8 @@ import torch
 
 from twinserve_models.data.corpus import Corpus, Row
 from twinserve_models.errors import InputError
-from twinserve_models.kermit.jobs.candidates import Candidate
 from twinserve_models.kermit.jobs.confidence import Features
+from twinserve_models.kermit.jobs.writing import Candidate
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import sentence_chrf
@@ -42,7 +42,7 @@ def calibrate(model: Kermit, corpora: Sequence[Corpus]) -> None:
     translator = Translator(model, "auto")
     scored = random.Random(0).sample(rows, min(len(rows), _SCORED_ROWS * len(samples)))
     model.confidence_weights = {
-        "translation": _fit([(each.features(), chrf) for each, chrf in _judged(translator, rows)]),
+        "translation": _fit([(each.features, chrf) for each, chrf in _judged(translator, rows)]),
         "score": _fit(_score_points(translator, scored)),
     }
 
@@ -83,13 +83,13 @@ def _judged(translator: Translator, rows: Sequence[Row]) -> list[tuple[Candidate
         for row in rows
         for source, *targets in [list(row)]
     ]
-    run_to_end(translator.decoder(), jobs)
+    results = run_to_end(translator.decoder(), jobs)
     return [
-        (sentences[0][0], sentence_chrf(result.translations[key].text, row[key]))
-        for row, job in zip(rows, jobs, strict=True)
-        for result in [job.result()]
-        for key, sentences in job.candidates.items()
-        if len(sentences) == 1
+        (output, sentence_chrf(result.translations[key].text, row[key]))
+        for row, job, result in zip(rows, jobs, results, strict=True)
+        if all(number == 0 for number, _ in job.attempts)
+        for (_, key), rivals in job.attempts.items()
+        if rivals and isinstance(output := rivals[0].output, Candidate)
     ]
 
 

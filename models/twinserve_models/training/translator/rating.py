@@ -9,7 +9,7 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from twinserve_models.kermit.jobs.candidates import Candidate
+from twinserve_models.kermit.jobs.writing import Candidate
 from twinserve_models.kermit.network.canvas import pack
 from twinserve_models.kermit.network.network import Network
 
@@ -23,7 +23,7 @@ def fit_rating(network: Network, judged: Sequence[tuple[Candidate, float]]) -> l
         return []
     candidates, chrf = zip(*judged, strict=True)
     states = torch.stack([*_mean_states(network, candidates)]).cpu()
-    features = torch.tensor([[*candidate.features().values()] for candidate in candidates])
+    features = torch.tensor([[*candidate.features.values()] for candidate in candidates])
     inputs = torch.cat([states, features], 1).double()
     width = network.shape.width
     ridge = torch.tensor([_STATE_RIDGE] * width + [_FEATURE_RIDGE] * features.shape[1]).diag()

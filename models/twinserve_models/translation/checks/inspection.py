@@ -1,17 +1,19 @@
 """Checks on a finished translation that need no network: what its confidence alone would miss."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from twinserve_models.translation.checks.names import missing_names
 from twinserve_models.translation.checks.negation import lacks_negation
 from twinserve_models.translation.checks.number_words import lacks_number
+from twinserve_models.translation.protection.figures import lacks_figure
+from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import Check
 from twinserve_models.translation.rules.countries import lacks_country
 from twinserve_models.translation.rules.dates import lacks_month, lacks_weekday
-from twinserve_models.translation.sentences.detection import Detector
 from twinserve_models.translation.sentences.spelling import words_of
 
 # In nats: how much more common a word is elsewhere, if it is none of the target's own.
@@ -20,6 +22,7 @@ _UNTRANSLATED, _FOREIGN = math.log(10), math.log(200)
 _COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 # In letters. Languages differ in length by far less than this, but short sentences vary more.
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
+_WIDE = 2.4
 _CACHED_WORDS = 50_000
 _LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_weekday, lacks_month)
 
@@ -27,16 +30,16 @@ _LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_wee
 class Inspector:
     """Of translations into one language."""
 
-    def __init__(self, detector: Detector, language: str) -> None:
+    def __init__(self, lexicon: Lexicon | None, language: str) -> None:
         self._language = language
-        self._word_scores = detector.word_scores
-        self._strangeness = lru_cache(_CACHED_WORDS)(partial(_strangeness, detector, language))
+        self._lexicon = lexicon
+        self._strangeness = lru_cache(_CACHED_WORDS)(partial(_strangeness, lexicon, language))
 
     def inspect(self, source: ProtectedSentence, output: str, given: int) -> list[Check]:
         """`output` still has placeholders, also for the `given` letters that a user chose."""
         ours, theirs = source.words, words_of(output)
         checks = self._wording(ours, theirs, tolerated=0.0)
-        expected, letters = len("".join(ours)), len("".join(theirs))
+        expected, letters = _length(ours), _length(theirs)
         if (
             letters + given < _SHORTEST * (expected - _SLACK)
             or not (letters or given or source.hidden)
@@ -50,6 +53,8 @@ class Inspector:
             checks.append("doubled")
         elif has_twice and self._repeats_a_word(source, theirs):
             checks.append("repeated")
+        if lacks_figure(source.text, source.language, output, self._language):
+            checks.append("figures")
         return checks
 
     def inspect_given(self, source: str, translation: str) -> list[Check]:
@@ -72,8 +77,11 @@ class Inspector:
         return ["language"] if is_mostly_strange or foreign > letters * tolerated else []
 
     def _repeats_a_word(self, source: ProtectedSentence, theirs: Sequence[str]) -> bool:
+        if (lexicon := self._lexicon) is None:
+            return False
+
         def count_doubles(words: Sequence[str], language: str, stem: slice) -> int:
-            scores = self._word_scores
+            scores = lexicon.log_shares
             full = [w[stem] for w in words if len(w) > 3 and scores(w)[language] < _FUNCTION_WORD]
             return len(full) - len(set(full))
 
@@ -82,9 +90,9 @@ class Inspector:
         return doubles > 0 and doubles > count_doubles(source.words, source.language, slice(4))
 
 
-def _strangeness(detector: Detector, language: str, word: str) -> tuple[float, bool]:
+def _strangeness(lexicon: Lexicon | None, language: str, word: str) -> tuple[float, bool]:
     """By how much another language leads in its use of `word`, and whether it is common there."""
-    scores = detector.word_scores(word)
+    scores = lexicon.log_shares(word) if lexicon else {language: 0.0}
     best = max(scores.values())
     return best - scores[language], best > _COMMON
 
@@ -93,3 +101,11 @@ def _repeats(words: Sequence[str], length: int) -> bool:
     """Whether a run of `length` words comes twice."""
     runs = list(zip(*(words[start:] for start in range(length)), strict=False))
     return len(set(runs)) < len(runs)
+
+
+def _length(words: Sequence[str]) -> float:
+    """In letters. A Chinese, Japanese or Korean character says as much as several."""
+    text = "".join(words)
+    if max(text, default="") < "\u1100":
+        return len(text)
+    return sum(_WIDE if unicodedata.east_asian_width(each) == "W" else 1 for each in text)

@@ -94,6 +94,14 @@ def figures_differ(text: str, source: str, translation: str, target: str) -> boo
     )
 
 
+def lacks_figure(text: str, source: str, translation: str, target: str) -> bool:
+    """Whether some figure of `text` has no figure of the same value in `translation`."""
+    if not _DIGITS.search(text):
+        return False
+    theirs = set[Decimal]().union(*_readings(translation, target))
+    return any(each.isdisjoint(theirs) for each in _readings(text, source))
+
+
 def _value(amount: re.Match[str]) -> Decimal:
     whole = re.sub(r"\D", "", amount["whole"])
     return Decimal(f"{whole}.{amount['part'] or ''}")

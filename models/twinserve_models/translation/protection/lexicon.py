@@ -2,14 +2,15 @@
 
 import base64
 import lzma
+import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache
 
 from twinserve_models.translation.languages.inflection import declines_names
 from twinserve_models.translation.languages.locales import base_language, translated_places
-from twinserve_models.translation.sentences.spelling import WORD, lower
+from twinserve_models.translation.sentences.spelling import WORD, lower, plain_spelling
 
 RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
 LEARNT_COUNT = 20  # from here on, the network can be trusted to translate a name
@@ -18,6 +19,9 @@ _FAMILIAR_SHARE = 1e-4  # of all words: from here on, it copies a name, and infl
 # word needs more, since translators leave some titles as they are: the Royal Society.
 _ALIKE, _ALIKE_THOUGH_A_WORD = 0.3, 0.6
 _ALIKE_THOUGH_DECLINED = 0.2  # Czech spreads a name's count over its cases
+# The same floor everywhere, or the smallest lexicon would claim every unknown word.
+_UNSEEN = 2e-8
+_CACHED_WORDS, _LONGEST_WORD = 50_000, 60
 _PART_OF_NAMES = 0.14
 _PAIRS_OF_A_FIRST_NAME = 15
 
@@ -44,6 +48,19 @@ class Lexicon:
         """How often `word` was seen, in lower case or with a capital."""
         counts, lowered = self.counts[language], lower(word)
         return sum(counts.get(form, 0) for form in {word, lowered, lowered.capitalize()})
+
+    def log_shares(self, word: str) -> Mapping[str, float]:
+        """By language, the log of how much of its training text this word is."""
+        return self._log_shares(word[:_LONGEST_WORD])
+
+    @cached_property
+    def _log_shares(self) -> Callable[[str], Mapping[str, float]]:
+        @lru_cache(_CACHED_WORDS)
+        def shares(word: str) -> Mapping[str, float]:
+            plain, totals = plain_spelling(word), self.totals
+            return {tag: math.log(self.count(tag, plain) / totals[tag] + _UNSEEN) for tag in totals}
+
+        return shares
 
     def is_name(self, word: str) -> bool:
         """Whether a word has a capital and is hardly ever written without, in any language."""

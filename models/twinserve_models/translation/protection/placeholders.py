@@ -19,7 +19,7 @@ from twinserve_models.translation.sentences.spelling import (
 
 PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
-_STAND_IN = re.compile(f"[{PLACEHOLDERS}\U00100000-\U0010fffd]")
+STAND_IN = re.compile(f"[{PLACEHOLDERS}\U00100000-\U0010fffd]")
 _CENTURY = re.compile(r"^19(?=[2-9]0$)")
 _ENDING = re.compile(r"[^\W\d_]{1,4}\b")
 
@@ -123,7 +123,7 @@ class ProtectedSentence:
         output = _in_order(_in_order(output, markup), self.positional)
         output = _MARKUP.sub(self._respace, output) if markup else output
         # One pass, since any of the strings may itself hold a character that is a mark.
-        return _STAND_IN.sub(lambda mark: strings[mark[0]], output)
+        return STAND_IN.sub(lambda mark: strings[mark[0]], output)
 
     def _localised(self, hidden: Hidden, language: str) -> str:
         text = localise(hidden.text, self.language, language) if hidden.is_amount else hidden.text

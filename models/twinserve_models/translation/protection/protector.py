@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from itertools import groupby, pairwise
 
 from twinserve_models.translation.protection.figure_roles import hide_figures
 from twinserve_models.translation.protection.figures import FIGURE
 from twinserve_models.translation.protection.full_forms import spelt_out
+from twinserve_models.translation.protection.glossary import Term
 from twinserve_models.translation.protection.lexicon import LEARNT_COUNT, Lexicon
-from twinserve_models.translation.protection.placeholders import Hidden, ProtectedSentence
+from twinserve_models.translation.protection.placeholders import STAND_IN, Hidden, ProtectedSentence
 from twinserve_models.translation.protection.times import CLOCK, WITH_H
-from twinserve_models.translation.protection.verbatim import blank_out
+from twinserve_models.translation.protection.verbatim import Verbatim, blank_out
 from twinserve_models.translation.protection.words import PLAIN, Place, Treatment, WordRules
+from twinserve_models.translation.requests import TranslationRequest
 from twinserve_models.translation.rules.ages import AGE_DIGITS
 from twinserve_models.translation.rules.countries import Countries
 from twinserve_models.translation.rules.day_ranges import find_day_ranges
@@ -26,6 +28,7 @@ from twinserve_models.translation.sentences.spelling import (
     plain_spelling,
 )
 from twinserve_models.translation.sentences.splitting import Sentence
+from twinserve_models.translation.traits import Traits
 
 # A figure, a word with all that belongs to it (v1.2, O'Brien), or a mark.
 _CHUNK = re.compile(
@@ -54,42 +57,35 @@ _JOINS: Mapping[Kind, tuple[str, ...]] = {
 
 
 class Protector:
-    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
-        self._lexicon = lexicon
-        self._language = language
-        self._rules = WordRules(lexicon, characters, language)
-        self._countries = Countries(lexicon, language)
+    def __init__(self, traits: Traits, spells: Callable[[str], bool], language: str) -> None:
+        self._traits, self._spells, self._language = traits, spells, language
+        if lexicon := traits.lexicon:
+            self._lexicon = lexicon
+            self._rules = WordRules(lexicon, spells, language)
+            self._countries = Countries(lexicon, language)
 
     def protect(
         self,
         sentence: Sentence,
-        exempt: Sequence[range] = (),
+        terms: Sequence[Term] = (),
         strictly_for: str | None = None,
-        with_named: bool = False,
+        request: TranslationRequest | None = None,
     ) -> ProtectedSentence:
-        """`exempt` are offsets, such as glossary terms, whose words are never hidden.
-
-        `strictly_for` a target, even the names that the network should know to copy are hidden.
-        `with_named`, countries, days and numbers in words that it may garble are hidden, for a rule
-        to write in the target.
-        """
+        """`strictly_for` a target, even what the network should know to copy is hidden."""
+        if not self._traits.lexicon:
+            keeps = request is not None and request.numbers == "keep"
+            hides_figures = self._traits.hides_figures or keeps or strictly_for is not None
+            return self._as_written(sentence, terms, hides_figures)
+        # A user's words name countries and days themselves, so a placeholder would double them.
+        with_named = request is not None and not (request.partial or request.known)
+        exempt: Sequence[range] = [term.offsets for term in terms]
         sentence, exempt = spelt_out(sentence, exempt, self._language, self._lexicon, with_named)
         text = sentence.text
         words_only = blank_out(text, sentence.verbatim)
         is_shouted = words_only.isupper() and sum(map(str.isalpha, words_only)) > 3
         has_no_case = is_shouted or words_only.islower()
         chunks = list(_CHUNK.finditer(words_only))
-        spans = [
-            Hidden(
-                start,
-                end,
-                text[start:end],
-                kind,
-                False,
-                bool(_POSITIONAL.fullmatch(text, start, end)),
-            )
-            for start, end, kind in sentence.verbatim
-        ]
+        spans = _verbatim(sentence)
         figures = hide_figures(text, chunks, self._language, self._lexicon)
         rare_words, names, countries = [], {}, []
         for span in self._named(words_only) if with_named else ():
@@ -118,7 +114,7 @@ class Protector:
             if treatment.is_rare:
                 rare_words.append(chunk[0])
         shown, hidden, overflows = _hide(text, spans)
-        before, shown, after = peel(with_double_quotes(shown))
+        before, shown, after = peel(with_double_quotes(plain_spelling(shown)))
         shown = self.ordinary_case(shown, has_no_case)
         around = before, after
         return ProtectedSentence(
@@ -132,6 +128,24 @@ class Protector:
             names,
             countries,
         )
+
+    def _as_written(
+        self, sentence: Sentence, terms: Sequence[Term], hides_figures: bool
+    ) -> ProtectedSentence:
+        text, spans = sentence.text, _verbatim(sentence)
+        spans += [Hidden(t.offsets.start, t.offsets.stop, t.translation, Kind.NAME) for t in terms]
+        taken = sorted(Verbatim(span.start, span.end, span.kind) for span in spans)
+        chunks = list(_CHUNK.finditer(blank_out(text, taken)))
+        figures = hide_figures(text, chunks, self._language, Lexicon({}))
+        for number, chunk in enumerate(chunks):
+            is_spelt = self._spells(chunk[0]) and not STAND_IN.match(chunk[0])
+            if number in figures and (hides_figures or not is_spelt):
+                spans.append(figures[number])
+            elif not is_spelt:
+                kind = Kind.NAME if chunk[0][0].isalnum() else Kind.MARKUP
+                spans.append(Hidden(*chunk.span(), chunk[0], kind))
+        shown, hidden, overflows = _hide(text, spans)
+        return ProtectedSentence(shown, self._language, hidden, overflows=overflows)
 
     def ordinary_case(self, text: str, recase: bool) -> str:
         """Give words in capitals their usual case, but for US and IT; with `recase`, all words."""
@@ -186,6 +200,16 @@ class Protector:
                 for number in run:
                     treatments[number] = Treatment(Kind.NAME, treatments[number].is_rare)
         return treatments
+
+
+def _verbatim(sentence: Sentence) -> list[Hidden]:
+    spans = ((span, sentence.text[span.start : span.end]) for span in sentence.verbatim)
+    return [
+        Hidden(
+            span.start, span.end, text, span.kind, is_positional=bool(_POSITIONAL.fullmatch(text))
+        )
+        for span, text in spans
+    ]
 
 
 def _capitalised_neighbours(words: Sequence[str], number: int) -> Iterator[int]:
@@ -253,4 +277,4 @@ def _hide(text: str, spans: Sequence[Hidden]) -> tuple[str, dict[str, Hidden], b
         parts += [text[position : span.start], mark]
         position = span.end
     overflows = max(used.values(), default=0) > PLACEHOLDERS_PER_KIND
-    return plain_spelling("".join(parts) + text[position:]), hidden, overflows
+    return " ".join(("".join(parts) + text[position:]).split()), hidden, overflows

@@ -1,6 +1,6 @@
 """Which words the network reads, and which a placeholder carries past it."""
 
-from collections.abc import Set
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -40,9 +40,9 @@ PLAIN = Treatment(None)
 
 
 class WordRules:
-    def __init__(self, lexicon: Lexicon, characters: Set[str], language: str) -> None:
+    def __init__(self, lexicon: Lexicon, spells: Callable[[str], bool], language: str) -> None:
         self._lexicon = lexicon
-        self._characters = {*characters, *"[]"}  # brackets are placed by a rule
+        self._spells = spells
         self._language = language
         self._counts = lexicon.counts[language]
         self._capitalises_nouns = lexicon.capitalises_nouns(language)
@@ -68,7 +68,7 @@ class WordRules:
 
     def _treat(self, chunk: str, place: Place) -> Treatment:
         word = plain_spelling(chunk)
-        is_writable = set(lower(word)) <= self._characters
+        is_writable = self._spells(word)
         if not word.isalpha():
             is_wordlike = any(character.isalnum() for character in word)
             return Treatment(Kind.NAME if is_wordlike else None if is_writable else Kind.MARKUP)

@@ -4,33 +4,23 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
-from typing import NamedTuple
-
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from functools import cache
+from typing import Any, NamedTuple
 
 from twinserve_models.translation.languages.names import standard_code
 from twinserve_models.translation.protection.lexicon import Lexicon
-from twinserve_models.translation.requests import UNDETERMINED
+from twinserve_models.translation.requests import UNDETERMINED, Detection
 from twinserve_models.translation.rules.phrasebook import is_set_phrase
-from twinserve_models.translation.sentences.spelling import WORD, plain_spelling
+from twinserve_models.translation.sentences.spelling import WORD
 from twinserve_models.translation.sentences.splitting import Document
 
 _SAMPLE_CHARACTERS = 2000
 _SAMPLE_WORDS = 300
-_CACHED_WORDS = 50_000
-_LONGEST_WORD = 60
-# The same floor everywhere, or the smallest lexicon would claim every unknown word.
-_UNSEEN = 2e-8
 _KNOWN = math.log(5e-7)  # a large corpus holds scraps of every language, but less often than this
 _CLEARLY_KNOWN = 0.8  # share of a text's letters that are in known words
+_LEAD_OF_A_STRANGER = 10  # over a served language that only langid knows
 _TO_DIFFER = 6.0  # in nats: the lead that gives a sentence another language than its text's
 _identifier_lock = threading.Lock()
-
-
-class Detection(NamedTuple):
-    language: str  # the likeliest of those served
-    probability: float  # among those; 0 if the text seems to be in none of them
 
 
 class _Guess(NamedTuple):
@@ -48,21 +38,19 @@ class Detector:
     They cannot recognise any other language, so langid is asked when many words are new.
     """
 
-    def __init__(self, lexicon: Lexicon, languages: Sequence[str]) -> None:
-        self._lexicon = lexicon
+    def __init__(self, languages: Sequence[str], lexicon: Lexicon | None = None) -> None:
+        self._lexicon = lexicon = lexicon or Lexicon({})
         self._languages = languages
-        self._cached_scores = lru_cache(_CACHED_WORDS)(self._scores_of)
-
-    def word_scores(self, word: str) -> Mapping[str, float]:
-        """By language, the log of how much of its training text this word is."""
-        return self._cached_scores(word[:_LONGEST_WORD])
+        self._counted = [tag for tag in languages if tag in lexicon.counts]
 
     def read(
-        self, text: str, keep: Sequence[str] = (), is_wrapped: bool = False
+        self, text: str, keep: Sequence[str] = (), is_wrapped: bool = False, lifts_tags: bool = True
     ) -> tuple[Document, Detection]:
         """`text` with each sentence in its own language, which is `und` for a foreign one."""
-        opening = self._scores(WORD.findall(text[:_SAMPLE_CHARACTERS]))
-        document = Document(text, _Guess(opening, False).best, keep, is_wrapped)
+        opening = WORD.findall(text[:_SAMPLE_CHARACTERS])
+        is_counted = len(self._counted) == len(self._languages) or not opening
+        first = _Guess(self._scores(opening), False) if is_counted else self._guess(opening)
+        document = Document(text, first.best, keep, is_wrapped, lifts_tags)
         words = [document.words_of(sentence) for sentence in document.sentences]
         if not words:
             return document, Detection(UNDETERMINED, 0.0)
@@ -89,17 +77,12 @@ class Detector:
         odds = sum(math.exp(score - whole.scores[main]) for score in whole.scores.values())
         return document, Detection(main, share / total / odds)
 
-    def _scores_of(self, word: str) -> dict[str, float]:
-        lexicon, word = self._lexicon, plain_spelling(word)
-        return {
-            language: math.log(lexicon.count(language, word) / lexicon.totals[language] + _UNSEEN)
-            for language in self._languages
-        }
-
     def _scores(self, words: Sequence[str]) -> dict[str, float]:
-        each = [self.word_scores(word).values() for word in words]
-        sums = map(sum, zip(*each, [0.0] * len(self._languages), strict=True))
-        return dict(zip(self._languages, sums, strict=True))
+        """A language that the lexicon lacks stands behind its best one."""
+        each = [self._lexicon.log_shares(word) for word in words]
+        sums = {tag: sum(shares[tag] for shares in each) for tag in self._counted}
+        behind = max(sums.values(), default=0.0) - _TO_DIFFER
+        return {tag: sums.get(tag, behind) for tag in self._languages}
 
     def _guess(self, words: Sequence[str]) -> _Guess:
         guess = _Guess(self._scores(words), is_foreign=False)
@@ -114,18 +97,25 @@ class Detector:
         with _identifier_lock:
             ranked = dict(_identifier().rank(sample))
         odds = {tag: ranked.get(standard_code(tag) or tag, 0.0) + 1e-9 for tag in self._languages}
-        guess = _Guess({tag: guess.scores[tag] + math.log(odds[tag]) for tag in odds}, False)
-        # The fewer words are known, the less a foreign guess must lead by.
-        lead = max(ranked.values()) / odds[guess.best]
-        return guess._replace(
-            is_foreign=lead > 1.5 + 30 * self._known_share(guess.best, words) ** 3
+        scores = {tag: guess.scores[tag] + math.log(odds[tag]) for tag in odds}
+        best = max(self._counted or scores, key=scores.__getitem__)
+        # The fewer words are known, the less another language must lead by.
+        needed = 1.5 + 30 * self._known_share(best, words) ** 3
+        is_other = max(ranked.values()) / odds[best] > (
+            needed if self._counted else _LEAD_OF_A_STRANGER
         )
+        uncounted = [tag for tag in self._languages if tag not in self._counted]
+        other = max(uncounted, key=odds.__getitem__, default=best)
+        if is_other and odds[other] > odds[best]:
+            scores[other] = scores[best] + math.log(odds[other] / odds[best])
+            is_other = max(ranked.values()) / odds[other] > _LEAD_OF_A_STRANGER
+        return _Guess(scores, is_other)
 
     def _known_share(self, language: str, words: Sequence[str]) -> float:
         """By letters. An unknown word with a capital may be a name, so it counts for little."""
         known = unknown = 0
         for word in words:
-            if self.word_scores(word)[language] > _KNOWN:
+            if self._lexicon.log_shares(word).get(language, _KNOWN) > _KNOWN:
                 known += len(word)
             else:
                 unknown += 1 if word[0].isupper() else len(word)
@@ -141,5 +131,7 @@ def _language_within(main: str, guess: _Guess, words: Sequence[str]) -> str:
 
 
 @cache
-def _identifier() -> LanguageIdentifier:
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # slow, and seldom needed
+
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

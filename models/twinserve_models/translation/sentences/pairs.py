@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinserve_models.translation.protection.verbatim import find_verbatim
-from twinserve_models.translation.sentences.spelling import PLACEHOLDERS
+from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, WORD
 
 # For each of some words and each of some others: how near they are in meaning, up to 1.
 Likeness = Callable[[Sequence[str], Sequence[str]], NDArray[np.float32]]
@@ -85,7 +85,7 @@ def _as_tree(marks: Sequence[Mark], length: int) -> _Pair:
 def _units(text: str) -> list[tuple[int, int]]:
     """Where its words and marks lie. An address or a format placeholder is one."""
     units, position = [], 0
-    for start, end, _ in find_verbatim(text):
+    for start, end, *_ in find_verbatim(text):
         units += [*(unit.span() for unit in _UNIT.finditer(text, position, start)), (start, end)]
         position = end
     return units + [unit.span() for unit in _UNIT.finditer(text, position)]
@@ -156,3 +156,30 @@ class _Aligner:
         unit *= marked > 0  # a sentence's first letter stays the first
         start, is_initial = self._units[unit][0], not before and pair.end - source_start == 1
         return (start, start + 1) if is_initial and self._words[unit].isalpha() else None
+
+
+def share_out(
+    likeness: Likeness, words: Sequence[str], sentences: Sequence[str]
+) -> list[list[str]]:
+    """Give each word to a sentence, in order, so that words land near sources like them."""
+    if len(sentences) <= 1 or not words:
+        return [list(words) if number == 0 else [] for number in range(len(sentences))]
+    own_words = [WORD.findall(sentence) or [""] for sentence in sentences]
+    scores = likeness(words, [word for own in own_words for word in own])
+    starts = np.cumsum([0, *map(len, own_words[:-1])])
+    # best[w, s]: the best total for words up to w, with word w in sentence s.
+    best = np.maximum.reduceat(scores, starts, axis=1)
+    for word in range(1, len(words)):
+        best[word] += np.maximum.accumulate(best[word - 1])
+    shares: list[list[str]] = [[] for _ in sentences]
+    last = len(sentences) - 1
+    for word in reversed(range(len(words))):
+        last = int(best[word, : last + 1].argmax())
+        shares[last].insert(0, words[word])
+    return shares
+
+
+def same_words(words: Sequence[str], others: Sequence[str]) -> NDArray[np.float32]:
+    """The `Likeness` for a network that has none of its own."""
+    same = np.array(words, dtype=object)[:, None] == np.array(others, dtype=object)
+    return np.asarray(same, np.float32)

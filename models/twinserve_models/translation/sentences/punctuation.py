@@ -1,7 +1,7 @@
 """A translation's quotation marks, brackets and final mark, which are the source's to decide."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from twinserve_models.translation.languages.locales import base_language, quotation_marks
@@ -14,6 +14,7 @@ _FINAL_MARKS = ".!?"
 _CLOSERS = "\"'”“»\u00a0)]"
 _SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])'(?=[^\s\d])((?:[^']|\b'\b)++)(?<!\s)'(?!\w)")
 _DOTS = re.compile(r"\.{2,}")
+_GIVEN_AND_MARK = re.compile("([\U00100000-\U0010fffd]) ?([.,;:!?])")
 _MOST_PEELED = 6
 
 
@@ -125,3 +126,14 @@ def _respaced(text: str, source: str, marks: Sequence[Mark], language: str) -> s
             space = " " if is_apart and WORDLIKE.match(following) else ""
             result = result.rstrip() + spelt + space + following
     return result
+
+
+def without_doubled_marks(text: str, given: Mapping[str, str]) -> str:
+    """A phrase that brings its own punctuation needs no more of the same, nor a full stop."""
+
+    def keep(match: re.Match[str]) -> str:
+        phrase, mark = match.groups()
+        is_doubled = given[phrase].endswith((".", "!", "?") if mark == "." else mark)
+        return phrase if is_doubled else match[0]
+
+    return _GIVEN_AND_MARK.sub(keep, text) if given else text

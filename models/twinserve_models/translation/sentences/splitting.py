@@ -33,6 +33,7 @@ _CLAUSE_CUTS = (
     re.compile(r"(?<=,)\s+"),
 )
 _WORD_CUTS = (re.compile(r"\s+"), re.compile(r"(?<=[,;/])(?=[^\W\d])"))
+_FILLER = "Ẋ"  # a letter that the splitter does not take for an initial
 _MAX_SENTENCE_CHARACTERS = 1000
 _SPLIT_AT_ONCE = 3000  # characters: the splitter's time grows faster than a line's length
 
@@ -49,20 +50,25 @@ class Sentence(NamedTuple):
 
 
 class Document:
-    """Its sentences lack paired tags, soft hyphens and, if it `is_wrapped`, line breaks."""
+    """Its sentences lack soft hyphens, wraps if it `is_wrapped`, and pairs if it `lifts_tags`."""
 
     def __init__(
-        self, text: str, language: str, keep: Sequence[str] = (), is_wrapped: bool = False
+        self,
+        text: str,
+        language: str,
+        keep: Sequence[str] = (),
+        is_wrapped: bool = False,
+        lifts_tags: bool = True,
     ) -> None:
         text = _INSIDE_WORD.sub("", _unwrapped(text) if is_wrapped else text)
         self._spans = find_verbatim(text, keep)
-        self._text, self._tags = take_out_pairs(text, self._spans)
+        self._text, self._tags = take_out_pairs(text, self._spans) if lifts_tags else (text, [])
         if self._tags:
             self._spans = find_verbatim(self._text, keep)
         self._language = language
         self.skipped = 0  # characters in runs that are too long and cannot be cut
         # The splitter sees each address, placeholder or `e.g.` as a plain word, and no markup.
-        masked = _without_abbreviations(blank_out(self._text, self._spans, "X"), language)
+        masked = _without_abbreviations(blank_out(self._text, self._spans, _FILLER), language)
         quotes = find_single_quotes(masked)
         self._masked = blank_out(masked, quotes, '"')
         self._requoted = blank_out(self._text, quotes, '"')
@@ -127,7 +133,7 @@ class Document:
             s for s in self._spans if s.kind == Kind.MARKUP and BLOCK_TAG.match(self._text, s.start)
         ]
         position = 0
-        for start, end, _ in [*blocks, (len(self._text), 0, None)]:
+        for start, end in [*(s[:2] for s in blocks), (len(self._text), 0)]:
             yield from (cell.span() for cell in _CELL.finditer(self._masked, position, start))
             position = end
 
@@ -139,7 +145,7 @@ class Document:
         if not WORD.search(self._words_only, start, end):
             return
         spans = self._spans[bisect_left(self._spans, (start,)) : bisect_left(self._spans, (end,))]
-        verbatim = [Verbatim(span.start - start, span.end - start, span.kind) for span in spans]
+        verbatim = [span._replace(start=span.start - start, end=span.end - start) for span in spans]
         sentence = Sentence(start, end, self._requoted[start:end], language, verbatim, continues)
         letters = end - start - sum(span.end - span.start for span in spans)
         if letters <= _MAX_SENTENCE_CHARACTERS and fits(sentence):
@@ -180,7 +186,9 @@ def _unwrapped(text: str) -> str:
 def _without_abbreviations(text: str, language: str) -> str:
     found = (each for each in find_abbreviations(text, language) if not each.may_end_a_sentence)
     for spans in (found, find_day_ranges(text, language)):
-        text = blank_out(text, [Verbatim(each.start, each.end, Kind.NAME) for each in spans], "X")
+        text = blank_out(
+            text, [Verbatim(each.start, each.end, Kind.NAME) for each in spans], _FILLER
+        )
     return text
 
 

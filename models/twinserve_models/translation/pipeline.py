@@ -1,0 +1,131 @@
+"""A translator's public face, whichever network stands behind it."""
+
+import copy
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from twinserve_models.errors import InputError
+from twinserve_models.options import check_text
+from twinserve_models.runtime.decoding import Decoder, run_to_end
+from twinserve_models.translation.job import TranslationJob
+from twinserve_models.translation.languages.names import resolve_language
+from twinserve_models.translation.marked import MarkedJob, MarkedText
+from twinserve_models.translation.network import Network
+from twinserve_models.translation.planning import Plan
+from twinserve_models.translation.protection.glossary import Termbase
+from twinserve_models.translation.protection.glossary_table import GlossaryRows
+from twinserve_models.translation.requests import (
+    LIMITS,
+    Detection,
+    TranslationRequest,
+    TranslationResult,
+)
+from twinserve_models.translation.sentences.detection import Detector
+from twinserve_models.translation.sentences.splitting import Document
+from twinserve_models.translation.tools import Tools
+from twinserve_models.translation.validation import check_controls, checked_translation
+
+_REGIONAL = re.compile(r"[a-z]{2,3}[-_][A-Za-z0-9]{2,4}")
+
+
+class Pipeline:
+    """The `prepare_*` methods are thread-safe, and raise InputError for a bad request."""
+
+    def __init__(self, network: Network, detector: Detector | None = None) -> None:
+        self.tools = Tools(network, detector)
+        self.name, self.pairs, self.languages = network.name, network.pairs, self.tools.languages
+        self.fingerprint = self._fingerprint()
+        self._termbase: Termbase | None = None
+
+    def with_glossary(self, rows: GlossaryRows) -> Self:
+        """The same network with another glossary for all requests. Its jobs fit the old decoder."""
+        translator = copy.copy(self)
+        translator._termbase = Termbase(rows)
+        translator.fingerprint = self._fingerprint(*map(str, rows))
+        return translator
+
+    def decoder(self) -> Decoder[Any]:
+        return self.tools.network.decoder()
+
+    def detect(self, text: str) -> Detection:
+        """The likeliest served language, with probability 0 if unsure; `und` without words."""
+        check_text(text, LIMITS.characters, "text")
+        return self.tools.detector.read(text)[1]
+
+    def prepare_translation(
+        self, request: TranslationRequest, *termbases: Termbase | None
+    ) -> TranslationJob:
+        """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
+        checked = checked_translation(request, self.languages)
+        check_controls(checked, self.tools.traits.controls, self.name)
+        regions = {
+            resolve_language(name, self.languages, "targets"): name
+            for name in request.targets or ()
+            if _REGIONAL.fullmatch(name)
+        }
+        own = Termbase.of_request(checked.glossary) if checked.glossary else None
+        glossaries = [each for each in (own, *termbases, self._termbase) if each]
+        if checked.format in ("text", "paragraphs"):
+            return TranslationJob(self._plan(checked, glossaries), regions)
+        marked = MarkedText(self.tools, checked)
+        return MarkedJob(marked, self._plan(marked.plain, glossaries), regions)
+
+    def translate(self, requests: Sequence[TranslationRequest]) -> list[TranslationResult]:
+        """Run requests as one batch, with no server."""
+        return run_to_end(self.decoder(), [self.prepare_translation(each) for each in requests])
+
+    def _plan(self, request: TranslationRequest, termbases: Sequence[Termbase]) -> Plan:
+        is_wrapped = request.format == "paragraphs"
+        document, source = self._read(request.text, request.source, request.keep, is_wrapped)
+        known = {tag: text for tag, text in request.known.items() if tag != source}
+        return Plan(
+            self.tools,
+            replace(
+                request,
+                source=source,
+                targets=self._targets(request.targets, source, document),
+                known=known,
+            ),
+            document,
+            {tag: Document(text, tag, request.keep, is_wrapped) for tag, text in known.items()},
+            termbases,
+        )
+
+    def _targets(self, asked: Sequence[str] | None, source: str, text: Document) -> Sequence[str]:
+        """By default, each language that some sentence is not in, and can be put into."""
+        if not text.sentences:
+            return asked or self.pairs.get(source) or [t for t in self.languages if t != source]
+        sources = {source, *(sentence.language for sentence in text.sentences)}
+        within_reach = {target for each in sources for target in self.pairs.get(each, ())}
+        targets = asked or [tag for tag in self.languages if tag in within_reach]
+        lacking = [tag for tag in targets if tag not in within_reach | sources]
+        if lacking or not targets:
+            into = ", ".join(lacking) or "any language"
+            raise InputError(
+                f"{self.name} does not translate from {source} into {into}.", "targets"
+            )
+        return targets
+
+    def _read(
+        self, text: str, source: str, keep: Sequence[str] = (), is_wrapped: bool = False
+    ) -> tuple[Document, str]:
+        """The text's sentences, and its main language."""
+        layout = keep, is_wrapped, self.tools.traits.likeness is not None
+        if source.strip().lower() != "auto":
+            source = resolve_language(source, self.languages, "source")
+            return Document(text, source, *layout), source
+        document, (source, probability) = self.tools.detector.read(text, *layout)
+        if document.sentences and not probability:
+            raise InputError(
+                f"The text does not seem to be in a language served here "
+                f"({', '.join(self.languages)}). If it is, name it in `source`.",
+                "source",
+            )
+        return document, source
+
+    def _fingerprint(self, *terms: str) -> str:
+        identity = " ".join([self.tools.network.fingerprint, *terms])
+        return hashlib.sha256(identity.encode()).hexdigest()[:12]
