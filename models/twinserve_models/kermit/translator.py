@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 import torch
 
-from twinserve_models.errors import InputError
 from twinserve_models.kermit.decoder import KermitDecoder
 from twinserve_models.kermit.decoding.rounds import Inserter
 from twinserve_models.kermit.jobs.joint import JointJob
@@ -16,11 +15,9 @@ from twinserve_models.kermit.jobs.writing import Writing, writings
 from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
 from twinserve_models.kermit.network.likeness import EmbeddingLikeness
 from twinserve_models.kermit.network.precision import network_in, resolve_precision
-from twinserve_models.options import check_text
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import profile, resolve_device
 from twinserve_models.translation import validation
-from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.network import Control, Order, Traits
 from twinserve_models.translation.pipeline import Pipeline
 from twinserve_models.translation.requests import (
@@ -32,7 +29,6 @@ from twinserve_models.translation.requests import (
 )
 from twinserve_models.translation.sentences.detection import Detector
 from twinserve_models.translation.sentences.spelling import lower
-from twinserve_models.translation.sentences.splitting import Document
 
 __all__ = ["Translator"]
 
@@ -117,20 +113,7 @@ class Translator(Pipeline):
         return JointJob(self.model, request, validation.seed_or_random(request.seed))
 
     def prepare_score(self, request: TranslationScoreRequest) -> ScoreJob:
-        check_text(request.text, LIMITS.characters, "text")
-        candidates = validation.by_language(request.translations, self.languages, "translations")
-        for text in candidates.values():
-            check_text(text, LIMITS.characters, "translations")
-        if not candidates:
-            raise InputError("translations is empty: give one for some language.", "translations")
-        _, source = self._read(request.text, request.source)
-        document = Document(request.text, source)
-        if not (count := len(document.sentences)):
-            raise InputError("text has no words to translate, so nothing can be scored.", "text")
-        resolve_language(source, self.languages, "source")  # a detector may know more of them
-        validation.check_count(count, LIMITS.scored_sentences, "sentences", "text")
-        documents = {tag: Document(text, tag) for tag, text in candidates.items()}
-        return ScoreJob(self.model, self.tools, document, documents)
+        return ScoreJob(self.model, self.tools, self.sentence_pairs(request))
 
     def generate(self, requests: Sequence[JointRequest]) -> list[JointResult]:
         return run_to_end(self.decoder(), [self.prepare_joint(each) for each in requests])

@@ -22,11 +22,18 @@ from twinserve_models.translation.requests import (
     Detection,
     TranslationRequest,
     TranslationResult,
+    TranslationScoreRequest,
 )
+from twinserve_models.translation.scoring import paired
 from twinserve_models.translation.sentences.detection import Detector
-from twinserve_models.translation.sentences.splitting import Document
+from twinserve_models.translation.sentences.splitting import Document, Sentence
 from twinserve_models.translation.tools import Tools
-from twinserve_models.translation.validation import check_controls, checked_translation
+from twinserve_models.translation.validation import (
+    by_language,
+    check_controls,
+    check_count,
+    checked_translation,
+)
 
 _REGIONAL = re.compile(r"[a-z]{2,3}[-_][A-Za-z0-9]{2,4}")
 
@@ -76,6 +83,24 @@ class Pipeline:
     def translate(self, requests: Sequence[TranslationRequest]) -> list[TranslationResult]:
         """Run requests as one batch, with no server."""
         return run_to_end(self.decoder(), [self.prepare_translation(each) for each in requests])
+
+    def sentence_pairs(
+        self, request: TranslationScoreRequest
+    ) -> dict[str, list[tuple[Sentence, Sentence]]]:
+        """By language, each sentence of the text beside its given translation."""
+        check_text(request.text, LIMITS.characters, "text")
+        candidates = by_language(request.translations, self.languages, "translations")
+        for text in candidates.values():
+            check_text(text, LIMITS.characters, "translations")
+        if not candidates:
+            raise InputError("translations is empty: give one for some language.", "translations")
+        _, source = self._read(request.text, request.source)
+        document = Document(request.text, source)
+        if not document.sentences:
+            raise InputError("text has no words to translate, so nothing can be scored.", "text")
+        resolve_language(source, self.languages, "source")  # a detector may know more of them
+        check_count(len(document.sentences), LIMITS.scored_sentences, "sentences", "text")
+        return {tag: paired(document, Document(text, tag)) for tag, text in candidates.items()}
 
     def _plan(self, request: TranslationRequest, termbases: Sequence[Termbase]) -> Plan:
         is_wrapped = request.format == "paragraphs"

@@ -12,23 +12,25 @@ from dataclasses import dataclass, field
 import torch
 import torch.nn.functional as F
 
-from twinserve_models.errors import InputError
 from twinserve_models.kermit.jobs.confidence import Features, confidence, describe
 from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
-from twinserve_models.translation.attempts import FAILED_CHECK
-from twinserve_models.translation.protection.figures import FIGURE, figures_differ
+from twinserve_models.translation.protection.figures import FIGURE
 from twinserve_models.translation.protection.full_forms import spelt_out
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.protection.verbatim import blank_out
-from twinserve_models.translation.requests import FAILURES, LIMITS, Check, TranslationScore
+from twinserve_models.translation.requests import LIMITS, Check, TranslationScore
+from twinserve_models.translation.scoring import (
+    SentenceScore,
+    check_length,
+    failed_checks,
+    summed_up,
+)
 from twinserve_models.translation.sentences.punctuation import peel
-from twinserve_models.translation.sentences.splitting import Document, Sentence
+from twinserve_models.translation.sentences.splitting import Sentence
 from twinserve_models.translation.tools import Tools
 
-_MAX_CHARACTERS = 5000  # of a passage: far more than its tokens can spell, but for addresses
 _ORDERS = 2
 _TREE_TEMPERATURE = 1.0
 
@@ -76,7 +78,7 @@ def read(network: Network, readings: Sequence[Reading]) -> None:
 class ScoredPair:
     source: ProtectedSentence
     readings: list[Reading]  # the last is of the finished sentence, which ends every order
-    failed_checks: Sequence[Check]
+    checks: Sequence[Check]
 
     def logprob(self) -> float:
         *rounds, finished = self.readings
@@ -94,33 +96,24 @@ class ScoredPair:
 
 class ScoreJob:
     def __init__(
-        self, model: Kermit, tools: Tools, text: Document, candidates: Mapping[str, Document]
+        self, model: Kermit, tools: Tools, pairs: Mapping[str, Sequence[tuple[Sentence, Sentence]]]
     ) -> None:
         self._model, self._tools = model, tools
-        self.pairs = {
-            language: [self._pair(*pair) for pair in _sentence_pairs(text, candidate)]
-            for language, candidate in candidates.items()
-        }
+        self.pairs = {tag: [self._pair(*pair) for pair in own] for tag, own in pairs.items()}
         self.tasks = [r for pairs in self.pairs.values() for pair in pairs for r in pair.readings]
         self.cost = 1 + sum(pair.readings[-1].size for p in self.pairs.values() for pair in p)
 
     def result(self) -> dict[str, TranslationScore]:
-        return {language: self._score(pairs) for language, pairs in self.pairs.items()}
-
-    def _score(self, pairs: Sequence[ScoredPair]) -> TranslationScore:
         weights = self._model.confidence_weights.get("score")
-        lowest = min(confidence(pair.features(), weights) for pair in pairs)
-        checks = list(dict.fromkeys(check for pair in pairs for check in pair.failed_checks))
-        return TranslationScore(
-            logprob=sum(pair.logprob() for pair in pairs),
-            confidence=lowest * FAILED_CHECK if checks else lowest,
-            failed_checks=checks,
-            warnings=[FAILURES[check] for check in checks],
-        )
+
+        def score(pair: ScoredPair) -> SentenceScore:
+            return SentenceScore(pair.logprob(), confidence(pair.features(), weights), pair.checks)
+
+        return {tag: summed_up(list(map(score, pairs))) for tag, pairs in self.pairs.items()}
 
     def _pair(self, sentence: Sentence, candidate: Sentence) -> ScoredPair:
         tools, model, language = self._tools, self._model, candidate.language
-        _check_length(max(len(sentence.text), len(candidate.text)), _MAX_CHARACTERS, "characters")
+        checks = failed_checks(tools, sentence, candidate)
         in_digits = self._in_digits(sentence), self._in_digits(candidate)
         # A word whose match stays a word, as in `achtzigjährig`, must not become a placeholder.
         sentence, candidate = max((sentence, candidate), in_digits, key=_figures_on_both_sides)
@@ -129,11 +122,7 @@ class ScoreJob:
         if source.is_shouted:
             text = tools.protector(language).ordinary_case(text, recase=True)
         source_tokens, tokens = model.vocabulary.encode(source.text), model.vocabulary.encode(text)
-        _check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
-        checks = tools.inspector(language).inspect_given(source.text, text)
-        ours, theirs = (blank_out(each.text, each.verbatim) for each in in_digits)
-        if figures_differ(ours, sentence.language, theirs, language):
-            checks.append("figures")
+        check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
         first = Segment(model.languages.index(sentence.language), source_tokens, is_open=False)
         return ScoredPair(source, _readings(first, model.languages.index(language), tokens), checks)
 
@@ -144,21 +133,6 @@ class ScoreJob:
 
 def _figures_on_both_sides(pair: tuple[Sentence, Sentence]) -> int:
     return min(len(FIGURE.findall(sentence.text)) for sentence in pair)
-
-
-def _check_length(length: int, limit: int, unit: str) -> None:
-    if length > limit:
-        raise InputError(
-            f"A passage of {length} {unit} is over the limit of {limit}. Long texts are scored "
-            "sentence by sentence, so both sides need as many sentences.",
-            "translations",
-        )
-
-
-def _sentence_pairs(text: Document, candidate: Document) -> list[tuple[Sentence, Sentence]]:
-    if len(text.sentences) == len(candidate.sentences) > 1:
-        return list(zip(text.sentences, candidate.sentences, strict=True))
-    return [(text.as_one_sentence(), candidate.as_one_sentence())]
 
 
 def _readings(source: Segment, language: int, tokens: Sequence[Token]) -> list[Reading]:

@@ -10,12 +10,11 @@ from twinserve_models.errors import LoadError
 from twinserve_models.kermit.network.network import Network, NetworkShape
 from twinserve_models.kermit.network.vocabulary import Vocabulary
 from twinserve_models.runtime.checkpoint import (
-    BUNDLED,
-    FORMAT_VERSION,
     in_int8,
     load_checkpoint,
     save_checkpoint,
 )
+from twinserve_models.runtime.manifest import BUNDLED, FORMAT_VERSION
 from twinserve_models.translation.protection.lexicon import Lexicon
 
 BUNDLED_TRANSLATOR = BUNDLED / "translator"
