@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import get_args
 
 from prometheus_client import (
@@ -27,6 +27,9 @@ _ROUNDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64)
 
 
 class BulkHistogram(Histogram):
+    def observe(self, amount: float, exemplar: object = None) -> None:
+        self.observe_many(amount, 1)
+
     def observe_many(self, amount: float, count: int) -> None:
         """As `count` calls of `observe`, which for every token would hold up a GPU."""
         self._sum.inc(amount * count)
@@ -127,6 +130,11 @@ class Metrics:
         self.cache_usage = gauge(
             "cache_usage_ratio", "Share of a decoder's token budget that is taken.", ["decoder"]
         )
+
+        # Finding a series by its labels takes longer than writing to it.
+        self.requests_of = cache(self.requests.labels)
+        self.request_latency_of = cache(self.request_latency.labels)
+        self.queue_time_of = cache(self.queue_time.labels)
 
     def track_keys(self, names: Set[str]) -> None:
         """Keep a series for just these keys, so that an idle one shows and a retired one goes."""

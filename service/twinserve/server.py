@@ -11,7 +11,7 @@ from types import FrameType
 import uvicorn
 
 from twinserve.api.app import create_app
-from twinserve.connections import StallWatch
+from twinserve.connections import Connection, StallWatch
 from twinserve.service import Service
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
@@ -31,6 +31,7 @@ class Server(uvicorn.Server):
             uvicorn.Config(
                 create_app(service),
                 lifespan="off",
+                http=Connection,
                 ws="none",
                 log_config=None,
                 access_log=False,

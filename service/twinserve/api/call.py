@@ -1,15 +1,19 @@
 """What every route that runs a model shares: its guards, its limits and its way to the engine."""
 
 from collections.abc import Callable, Coroutine, Iterable, Sequence
-from typing import Annotated, Any, TypeVar
+from functools import cached_property
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
+from starlette.types import Receive, Scope, Send
 
 from twinserve.api.access import authorise, require_allowance, require_known_origin
 from twinserve.api.errors import ApiError, ErrorType
-from twinserve.api.json_body import ParsedRequest, parse_json
+from twinserve.api.json_body import parse_json
 from twinserve.api.usage import settle
+from twinserve.api.validation import explain
 from twinserve.engine.ticket import Ticket
 from twinserve.logs import request_id
 from twinserve.service import Service
@@ -28,17 +32,42 @@ _ITEM_PARAMS = (None, "text", "max_tokens")  # besides the list itself
 
 
 class ModelRoute(APIRoute):
-    """A route that only callers with a key and a known origin reach."""
+    """A route that only callers with a key and a known origin reach.
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+    If it has a body, its function takes `body`, `call` and perhaps `request`. FastAPI describes
+    it, and it is called from here: FastAPI's own way takes longer than a GPU does for a reply.
+    """
 
-        async def guard(request: Request) -> Response:
-            settings = request.app.state.service.settings
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] in (self.methods or ()):
+            request, settings = Request(scope, receive), scope["app"].state.service.settings
             require_known_origin(request.headers, settings)
-            return await handle(ParsedRequest(request, await self.read(request, settings)))
+            document = await self.read(request, settings)
+            if self.body_field is not None:
+                response = await self._answer(request, document)
+                return await response(scope, receive, send)
+        return await super().handle(scope, receive, send)
 
-        return guard
+    async def _answer(self, request: Request, document: object) -> Response:
+        call = await _admit(request)
+        try:
+            body = self._parameters["body"].model_validate(document)
+        except ValidationError as error:
+            raise InputError(*explain(error.errors(), document)) from None
+        more = {"request": request} if "request" in self._parameters else {}
+        reply = await self.endpoint(body=body, call=call, **more)
+        if isinstance(reply, Response):
+            return reply
+        content = self._reply.dump_json(self._reply.validate_python(reply), by_alias=True)
+        return Response(content, media_type="application/json")
+
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        return get_type_hints(self.endpoint)
+
+    @cached_property
+    def _reply(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.response_model)
 
     async def read(self, request: Request, settings: Settings) -> object:
         """Check the key, and parse the body."""
@@ -47,7 +76,7 @@ class ModelRoute(APIRoute):
 
 
 class UploadRoute(APIRoute):
-    """The same for a multipart form, which may hold the key as `api_key`."""
+    """The same guards for a multipart form, which may hold the key as `api_key`."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

@@ -114,8 +114,9 @@ def _classify(error: Exception) -> ApiError:
         case InputError():
             message = _OR_USE_A_FLAG.sub(".", str(error))
             return ApiError(ErrorType.INVALID_REQUEST, message, error.param)
-        case RequestValidationError():
-            return ApiError(ErrorType.INVALID_REQUEST, *explain(error.errors(), error.body))
+        case RequestValidationError():  # whose places start with "body"
+            errors = [each | {"loc": each["loc"][1:]} for each in error.errors()]
+            return ApiError(ErrorType.INVALID_REQUEST, *explain(errors, error.body))
         case OverloadedError():
             return ApiError(ErrorType.OVERLOADED, str(error))
         case UnavailableError():

@@ -4,26 +4,9 @@ import codecs
 from typing import Any
 
 from pydantic_core import from_json
-from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
 
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
-
-
-class ParsedRequest(Request):
-    """Hands FastAPI a body that is already parsed, so that the Content-Type plays no part."""
-
-    def __init__(self, request: Request, document: object) -> None:
-        MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-        super().__init__(request.scope, request.receive)
-        self._document = document
-
-    async def body(self) -> bytes:
-        return b"{}"  # FastAPI only checks that there is one
-
-    async def json(self) -> object:
-        return self._document
 
 
 def parse_json(body: bytes, settings: Settings) -> Any:

@@ -45,7 +45,7 @@ def explain(errors: Sequence[Mapping[str, Any]], body: object) -> tuple[str, str
 def _path(error: Mapping[str, Any], body: object) -> list[str]:
     """An error's place in the body, without the names of union members that pydantic adds."""
     path = []
-    for key in error["loc"][1:]:
+    for key in error["loc"]:
         if isinstance(body, list) and isinstance(key, int):
             path.append(f"[{key}]")
             body = body[key]

@@ -134,10 +134,11 @@ class Engine:
         await asyncio.to_thread(self._worker.stop, _STOP_SECONDS)
 
     def _deliver(self, report: Report) -> None:
+        self._loop.call_soon(self._worker.acknowledge)
         for order in report.begun:
             if ticket := self._readers.get(order):
                 waited = report.started_at - ticket.opened_at
-                self._metrics.queue_time.labels(ticket.endpoint).observe(waited)
+                self._metrics.queue_time_of(ticket.endpoint).observe(waited)
         for order, event in report.events:
             if (ticket := self._readers.get(order)) is None:
                 continue
@@ -157,7 +158,8 @@ class Engine:
     def _withdraw(self, ticket: Ticket) -> None:
         if (submitted := self._open[ticket]) is not None:
             decoder, order = submitted
-            self._worker.cancel(decoder, order)
+            if ticket.unfinished_jobs:
+                self._worker.cancel(decoder, order)
             del self._readers[order]
             self._open[ticket] = None
 

@@ -18,6 +18,7 @@ class Ticket:
         self.decoders = decoders  # as at its admission, whatever is reloaded afterwards
         self.opened_at = time.monotonic()
         self.first_progress_at: float | None = None
+        self.unfinished_jobs = 0
         self.unfinished_cost = 0
         self.finished: list[object] = []  # the results so far
         self.error: EngineError | None = None
@@ -28,6 +29,7 @@ class Ticket:
 
     def expect(self, jobs: Sequence[Job]) -> None:
         self._jobs = jobs
+        self.unfinished_jobs = len(jobs)
         self.unfinished_cost = sum(job.cost for job in jobs)
 
     def advance(self, event: Progress) -> None:
@@ -36,6 +38,7 @@ class Ticket:
             self._changed.set()
 
     def finish(self, event: Finished) -> None:
+        self.unfinished_jobs -= 1
         self.unfinished_cost -= event.job.cost
         self.finished.append(event.value)
         self._unread.append(event)

@@ -13,6 +13,10 @@ from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.metrics import Metrics
 from twinserve_models.runtime.decoding import Decoder, Event, Load
 
+# The worker and the event loop share the interpreter. While the loop is behind, steps start no
+# closer together than this, so that it can fill their batches. A slower step never waits.
+_PACE_SECONDS = 0.003
+
 
 @dataclass(frozen=True)
 class Report:
@@ -49,6 +53,8 @@ class Worker:
         self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._step_started_at: float | None = None
         self._stopping = False
+        self._report_read = threading.Event()
+        self._report_read.set()
         # A daemon, so that a stuck step cannot keep the process from exiting.
         self._thread = threading.Thread(target=self._run, name="twinserve-worker", daemon=True)
 
@@ -73,6 +79,10 @@ class Worker:
 
     def cancel(self, decoder: str, order: Order) -> None:
         self._commands.put(partial(self._cancel, decoder, order))
+
+    def acknowledge(self) -> None:
+        """Say that a report has been read."""
+        self._report_read.set()
 
     def renew(self, decoder: str, build: Callable[[], Decoder[Any]]) -> Future[Decoder[Any]]:
         """Build the successor of a decoder between two steps, since they may share a cache."""
@@ -123,7 +133,10 @@ class Worker:
         self._metrics[name].step_duration.observe(ended_at - started_at)
         self._metrics[name].batch_size.observe(self._publish_load(name).batch_size)
         if begun or events:
+            self._report_read.clear()
             self._on_report(Report(started_at, begun, events))
+        if not self._report_read.is_set() and scheduler.busy:
+            self._report_read.wait(started_at + _PACE_SECONDS - ended_at)
 
     def _publish_load(self, name: str) -> Load:
         scheduler, metrics = self._schedulers[name], self._metrics[name]

@@ -26,9 +26,11 @@ class WatchClient:
             body = await self._read_body(Request(scope, receive))
         except ClientDisconnect:
             return None
-        replay: asyncio.Queue[Message] = asyncio.Queue()
-        replay.put_nowait({"type": "http.request", "body": body})
+        unread = [{"type": "http.request", "body": body}]
         route = anyio.CancelScope()
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await asyncio.Future()
 
         async def cancel_on_hang_up() -> None:
             while (await receive())["type"] != "http.disconnect":
@@ -38,7 +40,7 @@ class WatchClient:
         watcher = asyncio.create_task(cancel_on_hang_up())
         try:
             with route, ExitStack() as scope["state"]["held"]:
-                await self._app(scope, replay.get, send)
+                await self._app(scope, replay, send)
         finally:
             watcher.cancel()
 

@@ -76,9 +76,9 @@ class Observe:
 
     def _record(self, state: Mapping[str, Any], status: int | None, seconds: float) -> None:
         endpoint, outcome = state["endpoint"], state.get("outcome", "cancelled")
-        self._metrics.requests.labels(endpoint, outcome).inc()
+        self._metrics.requests_of(endpoint, outcome).inc()
         if outcome == "ok":
-            self._metrics.request_latency.labels(endpoint).observe(seconds)
+            self._metrics.request_latency_of(endpoint).observe(seconds)
         fields = {"endpoint": endpoint, "status": status, "outcome": outcome}
         if (caller := state.get("caller")) is not None:
             is_limited = outcome == ErrorType.RATE_LIMITED
