@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.tables import parse_table, read_table
-from twinserve_models.files.text import decode_text, read_lines
+from twinserve_models.files.text import decode_text, encoding_of, read_lines
 
 FRENCH = "Un garçon très âgé mange une crêpe à l’école.\nŒuvre déjà vue."
 CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nMuž čte knihu."
@@ -49,9 +49,19 @@ def test_any_other_encoding_gets_a_message_that_names_the_flag(encoding, caplog)
     assert decode_text(content, "file", encoding) == CZECH
 
 
-def test_a_guess_names_the_first_line_that_is_not_utf8(caplog):
+def test_a_code_page_is_named_in_a_warning(caplog):
     decode_text(f"one\ntwo\n{GERMAN}\n".encode("cp1252"), "file")
-    assert "file, line 3: this is not UTF-8" in caplog.text
+    assert "file is not UTF-8, so it is read as cp1252" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["plain", "a" * 300_000 + "é", "\x1b[1mbold\x1b[0m é", ""])
+def test_valid_utf8_is_never_taken_for_a_code_page(text):
+    assert encoding_of(text.encode(), "file") == "utf-8"
+
+
+def test_a_picture_is_said_to_be_no_text():
+    with pytest.raises(DataError, match="is not text"):
+        decode_text(b"GIF89a\0\0\1", "file")
 
 
 @pytest.mark.parametrize("name", ["corpus.en.gz", "corpus.en"])
@@ -126,12 +136,12 @@ def test_a_bad_row_is_named_and_loses_no_other(name, text):
     assert (len(errors), contents(table)[1:]) == (1, [["a", "1"], ["b", "3"]])
 
 
-def test_a_json_array_is_a_table_and_so_are_indented_objects():
+def test_a_json_array_is_a_table_and_indented_objects_are_refused_with_the_remedy():
     records = [{"text": "a", "label": True}, {"text": "b"}]
-    objects = "\n".join(json.dumps(record, indent=2) for record in records)
-    for text in (json.dumps(records, indent=2), objects):
-        table = parse_table(text.encode(), "data.json")
-        assert contents(table) == [["text", "label"], ["a", "true"], ["b", ""]]
+    table = parse_table(json.dumps(records, indent=2).encode(), "data.json")
+    assert contents(table) == [["text", "label"], ["a", "true"], ["b", ""]]
+    with pytest.raises(DataError, match=r"line 1: .* `jq -c`"):
+        parse_table("\n".join(json.dumps(each, indent=2) for each in records).encode(), "data.json")
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 _SAMPLE_LINES = 10_000
 _MAX_TITLE_ROWS = 20
+_SEPARATORS = "\t;|,"  # by choice, where a header holds two
 _CELL_BYTES = 16  # that a workbook may unpack to, for each cell that it may have
 # In a corpus a quote is an ordinary character, but a spreadsheet quotes TSV as it does CSV.
 _SPREADSHEET_CELL = re.compile(r'\A"|(?<![^\t\n])"[^"\t\n]*(?:""|\n[^"\t]*"(?![^\t\n]))')
@@ -154,11 +155,13 @@ def _delimited_rows(
     sample: list[str], rest: Iterator[str], suffix: str, expected: set[str], reject: _Reject
 ) -> Iterator[Row]:
     csv.field_size_limit(MAX_FILE_BYTES)
-    if declared := re.match(r'"?sep=(.)', "".join(sample[:1])):  # Excel's own hint
-        separator, sample[0] = declared[1], "\n"
-    else:
-        separator = _separator(sample[: 10 * _MAX_TITLE_ROWS], suffix, expected)
     text = "".join(sample)
+    if declared := re.match(r'"?sep=(.)', text):  # Excel's own hint
+        separator, sample[0] = declared[1], "\n"
+    elif suffix == ".tsv" and "\t" in text:
+        separator = "\t"
+    else:
+        separator = _separator(sample[: 10 * _MAX_TITLE_ROWS], expected)
     if separator == "\t" and (_CORPUS_CELL.search(text) or not _SPREADSHEET_CELL.search(text)):
         for number, line in enumerate(chain(sample, rest), 1):
             yield Row(number, line.rstrip("\n").split("\t"))
@@ -175,34 +178,29 @@ def _delimited_rows(
             position += 1  # only this line is lost, not all that the open quote swallowed
 
 
-def _separator(top: Sequence[str], suffix: str, expected: set[str]) -> str:
-    """The one that stands beside a column's name, or else cuts the most rows alike."""
-    if suffix == ".tsv" and "\t" in "".join(top):
-        return "\t"
-
-    def fit(separator: str) -> tuple[bool, float]:
-        rows = list(islice(filter(any, csv.reader(top, delimiter=separator)), _MAX_TITLE_ROWS))
-        cut = [cells for cells in rows if len(cells) > 1]
-        alike = max(Counter(map(len, cut)).values(), default=0) / max(1, len(rows))
-        return any(expected & set(map(_normal, cells)) for cells in cut), alike
-
-    separator = max("\t;,|", key=fit)
-    is_named, alike = fit(separator)
-    stands_alone = alike < 0.5 or any(_normal(line.strip('"\n')) in expected for line in top)
-    return "\x1d" if stands_alone and not is_named else separator  # one column: nothing cuts it
+def _separator(top: Sequence[str], expected: set[str]) -> str:
+    """That of the line which names a column, or of the rows under any titles."""
+    headers = (line for line in top if expected & set(map(_normal, re.split('["\t;,|]', line))))
+    # Quoted cells mislead the sniffer, and take it quadratic time.
+    lines = re.sub('"[^"]*"?|\'', "", next(headers, "".join(top))).strip().split("\n")
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        return sniffer.sniff("\n".join(lines[len(lines) // 2 :]), _SEPARATORS).delimiter
+    except csv.Error:
+        return "\x1d"  # one column: nothing cuts it
 
 
 def _json_rows(text: str, source: str, reject: _Reject) -> Iterator[Row]:
-    """From JSON Lines, one array, or objects that are spread over lines, as jq writes them."""
-    if re.match(r"\s*\{ *\n", text):
-        text = "[{}]".format(re.sub(r"(?m)^\}(?=\s*\{)", "},", text))
+    """From JSON Lines, or one array."""
     is_array, records = text.lstrip().startswith("["), []
     for line, piece in enumerate([text] if is_array else text.split("\n"), 1):
         try:
-            value = json.loads(piece.strip(" \t,") or "[]", strict=False)
+            value = json.loads(piece.rstrip() or "[]", strict=False)
         except (ValueError, RecursionError) as error:
             problem = f"this is not valid JSON ({getattr(error, 'msg', 'too large')})."
-            reject(line + getattr(error, "lineno", 1) - 1, f"{problem} Put each object on a line.")
+            advice = "Give one array, or one object a line as `jq -c` writes them."
+            reject(line + getattr(error, "lineno", 1) - 1, f"{problem} {advice}")
             continue
         # The items of an array count as its lines.
         for number, item in enumerate(value if isinstance(value, list) else [value], line):

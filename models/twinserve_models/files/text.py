@@ -13,8 +13,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from twinserve_models.errors import DataError
 
 MAX_FILE_BYTES = 2**30  # after decompression
@@ -26,9 +24,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"BZh[1-9]1AY&SY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_GUESSES = ["utf_16", "utf_32", "cp1252"]
-# Offered cp1250, charset-normalizer reads `père` as `pčre`. Western text hardly has these bytes.
-_CENTRAL_LETTER = re.compile("[řŘěýšŠžŽťłą]".encode("cp1250"))
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1250"]
 _ADVICE = "Save it as UTF-8 text, or name its encoding with --encoding."
 
 
@@ -66,31 +62,26 @@ def decode_text(content: bytes, source: str, encoding: str | None = None) -> str
 
 def decode_lines(content: bytes, source: str, encoding: str | None = None) -> Iterator[str]:
     """The lines one by one, with every line ending turned into a newline."""
-    if encoding is None or content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16)):
-        encoding = _encoding_of(content, source)
+    encoding = encoding_of(content, source, encoding)
     try:
         for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), encoding), 1):
             if "\0" in line:
-                raise DataError(f"{source}, line {number}: this is a NUL character. {_ADVICE}")
+                raise DataError(f"{source} is not text: line {number} has a NUL. {_ADVICE}")
             yield line.lstrip("\ufeff").rstrip("\x1a")  # joined files keep their marks
     except LookupError:
         raise DataError(f"Unknown encoding {encoding!r}: try utf-8 or cp1252.") from None
     except UnicodeError:
-        raise DataError(f"{source} is not valid {encoding}. {_ADVICE}") from None
+        raise DataError(f"{source} is not text in {encoding}. {_ADVICE}") from None
 
 
-def _encoding_of(content: bytes, source: str) -> str:
-    stream = io.BytesIO(content)
-    try:
-        for line in stream:
-            line.decode()
-    except UnicodeDecodeError:
-        number = content.count(b"\n", 0, stream.tell() - 1) + 1
-        problem = f"{source}, line {number}: this is not UTF-8"
-        guesses = [*_GUESSES, "cp1250"] if _CENTRAL_LETTER.search(content) else _GUESSES
-        if (guess := from_bytes(content, cp_isolation=guesses).best()) is None:
-            raise DataError(f"{problem}. {_ADVICE}") from None
-        if not guess.encoding.startswith("utf"):
-            _log.warning("%s, so it is read as %s. Wrong? %s", problem, guess.encoding, _ADVICE)
-        return guess.encoding
-    return "utf-8"
+def encoding_of(content: bytes, source: str, encoding: str | None = None) -> str:
+    """The codec to read `content` with. A byte order mark overrules the `encoding` given."""
+    if encoding and not content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16)):
+        return encoding
+    import chardet  # it takes 0.1 s to load
+
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    codec = codecs.lookup(found["encoding"] or "utf-8").name.replace("ascii", "utf-8")
+    if not codec.startswith("utf"):
+        _log.warning("%s is not UTF-8, so it is read as %s. Wrong? %s", source, codec, _ADVICE)
+    return codec
