@@ -6,6 +6,7 @@ from dataclasses import replace
 from twinserve_models.errors import InputError
 from twinserve_models.files.documents.batch import Answer, Batch, opening_prose
 from twinserve_models.files.documents.formats import open_text
+from twinserve_models.files.inline.slots import without_slots
 from twinserve_models.translation.job import TranslationJob
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.planning import Plan
@@ -50,6 +51,14 @@ class MarkedJob(TranslationJob):
         for language, lines in result.translations.items():
             text, own = rebuild(language, lines.text)
             others = [rebuild(language, other)[0] for other in lines.alternatives]
-            translations[language] = replace(lines, text=text, alternatives=others)
+            problems = [replace(p, sentence=without_slots(p.sentence)) for p in lines.problems]
+            translations[language] = replace(
+                lines, text=text, alternatives=others, problems=problems
+            )
             warnings += own
-        return replace(result, translations=translations, warnings=warnings)
+        trace = result.trace and [
+            {language: without_slots(lines) for language, lines in step.items()}
+            for step in result.trace
+        ]
+        warnings = list(map(without_slots, warnings))
+        return replace(result, translations=translations, warnings=warnings, trace=trace)

@@ -1,13 +1,23 @@
 """Translating documents with a plain function in the translator's place."""
 
 import re
+from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from twinserve_models.files.documents.batch import Answer, Batch
+from twinserve_models.files.documents.batch import Answer, Batch, Question
 from twinserve_models.files.documents.formats import open_document
 from twinserve_models.files.documents.updates import Earlier
+from twinserve_models.files.inline.parts import Role
+from twinserve_models.files.inline.slots import SLOT, code_in
 
+_SPELLINGS = {
+    Role.NAME: "{0}",
+    Role.NUMBER: "%(0)d",
+    Role.MARK: "<0/>",
+    Role.OPEN: "<0>",
+    Role.CLOSE: "</0>",
+}
 _WORD = re.compile(r"%(?:\(\d+\))?[ds]|([^\W\d_]+)")
 
 WORDS = st.sampled_from(["dog", "Two", "naïve", "it's", "50%", "a&b", "end.", "7", "č", "😊"])
@@ -24,6 +34,28 @@ def each_word(change):
 shout = each_word(str.upper)
 
 
+def spelt(text):
+    """With each slot as a test can write it: {0}, %(0)d, %s, %d, <0>, </0> or <0/>."""
+
+    def spell(slot):
+        code = code_in(slot[0])
+        if code.is_ordered and code.role is not Role.MARK:
+            return "%d" if code.role is Role.NUMBER else "%s"
+        return _SPELLINGS[code.role].replace("0", code.tag)
+
+    return SLOT.sub(spell, text)
+
+
+def slotted(answer, question):
+    """An answer in that spelling, with the slots of its question."""
+    slots = SLOT.findall(question)
+    for slot in slots:
+        answer = answer.replace(spelt(slot), slot, 1)
+    for slot in slots:  # those that it has doubled
+        answer = answer.replace(spelt(slot), slot)
+    return answer
+
+
 def run(name, text, translate=shout, language="de", earlier=None, records=None):
     """The output and what was asked. `earlier` has texts of outputs, by language."""
     document = open_document(text.encode(), name).document
@@ -32,9 +64,17 @@ def run(name, text, translate=shout, language="de", earlier=None, records=None):
         for tag, old in (earlier or {}).items()
     }
     batch = Batch(document, "en", [language], outputs)
-    answers = {question: translate(question.text) for question in batch.questions}
+    answers = {question: translate(spelt(question.text)) for question in batch.questions}
     answers = {q: Answer(a) if isinstance(a, str) else a for q, a in answers.items()}
-    return batch.write(language, answers), list(batch.questions)
+    answers = {
+        q: replace(a, text=slotted(a.text, q.text)) if isinstance(a, Answer) else a
+        for q, a in answers.items()
+    }
+    questions = [
+        (Question(spelt(text), tuple((tag, spelt(words)) for tag, words in known)))
+        for text, known in batch.questions
+    ]
+    return batch.write(language, answers), questions
 
 
 def translated(*arguments, **options):

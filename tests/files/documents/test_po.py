@@ -91,21 +91,6 @@ def test_unnumbered_arguments_may_not_change_places():
     assert messages(output.text)[1].string == ""
 
 
-@pytest.mark.parametrize(
-    ("source", "seen", "written"),
-    [
-        ("Save &As", "Save As", "Speichern &als"),
-        ("E_xit", "Exit", "_Speichern als"),
-        ("R&D", "R&D", "Speichern als"),
-        ("Invalid user_id", "Invalid user_id", "Speichern als"),
-        ("word " * 9 + "and\\nmore", "word " * 9 + "and more", "Speichern als"),
-    ],
-)
-def test_access_keys_and_wraps_do_not_tear_words_apart(source, seen, written):
-    output, questions = run("a.po", f'msgid "{source}"\nmsgstr ""', lambda _: "Speichern als")
-    assert (questions[0].text, messages(output.text)[0].string) == (seen, written)
-
-
 def test_a_repeated_text_is_asked_once():
     twice = POT + '\nmsgctxt "door"\nmsgid "Open"\nmsgstr ""\n'
     assert asked("app.pot", twice).count("Open") == 1

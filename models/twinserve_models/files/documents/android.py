@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from functools import partial
 
 from twinserve_models.files.documents.document import Spliced, Target
-from twinserve_models.files.documents.messages import category_for, translate_message
 from twinserve_models.files.documents.xml_tree import Content, Element, parse_xml, utf8_declaration
-from twinserve_models.files.inline.placeholders import check_arguments
+from twinserve_models.files.inline.arguments import check_arguments, has_printf
 from twinserve_models.files.inline.plurals import Form, cldr_forms
+from twinserve_models.files.messages.forms import source_for
+from twinserve_models.files.messages.message import translate_message
 
 _ESCAPES = {"n": "\n", "t": "\t"}
 _SPECIAL = re.compile(r"""[\\'"\n\t]|^[@?]|[\0-\x1f]|^ | $|(?<= ) """)
@@ -50,10 +51,10 @@ class Android(Spliced):
 
         def write(target: Target) -> str:
             messages = {name: content.message for name, content in contents.items()}
-            written = {
-                name: _write(contents[category_for(form, messages, target.source)], target, form)
-                for name, form in cldr_forms(target.language).items()
-            }
+            written = {}
+            for name, form in cldr_forms(target.language).items():
+                category, message = source_for(form, messages, target.source)
+                written[name] = _write(contents[category], target, form, message)
             if written == {name: content.source for name, content in contents.items()}:
                 return self.text[start:end]
             return indent.join(f'<item quantity="{q}">{text}</item>' for q, text in written.items())
@@ -64,11 +65,12 @@ class Android(Spliced):
         return Content(self.text, element, is_whole=lambda child: child.local_name == "g")
 
 
-def _write(content: Content, target: Target, form: Form | None = None) -> str:
+def _write(content: Content, target: Target, form: Form | None = None, message: str = "") -> str:
     if content.message.lstrip().startswith(("@", "?")):  # a reference to another resource
         return content.source
-    message = _unescape(content.message)
-    if (translated := translate_message(message, target, form)) == message:
+    message = _unescape(message or content.message)
+    translated = translate_message(message, target, form, has_printf(content.source))
+    if translated == _unescape(content.message):
         return content.source
     written = content.spell(_SPECIAL.sub(_escape, translated))
     if "%" in content.source and "<" in content.source and "{" not in content.source:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from twinserve_models.files.documents.document import Document, Entry, Target, Written, unchanged
 from twinserve_models.files.documents.results import Finding, Kind
 from twinserve_models.files.documents.updates import Earlier, record_of
-from twinserve_models.files.inline.parts import Line, Part, UnusableError
+from twinserve_models.files.inline.lines import Line
+from twinserve_models.files.inline.parts import Part, UnusableError
 
 LOW_CONFIDENCE = 0.35  # below it, an entry is marked for review
 _EXCERPT_CHARACTERS = 60

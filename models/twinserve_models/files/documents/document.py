@@ -12,32 +12,15 @@ from typing import ClassVar
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.inline.parts import Line, Part, joined, segments
+from twinserve_models.files.inline.parts import spell as spell
+from twinserve_models.files.inline.target import Target as LineTarget
 
 MAX_DEPTH = 64  # of keys, elements or ICU's arguments
 
 
 @dataclass(frozen=True)
-class Target:
-    """The language that a document is being written in, and the way into it."""
-
-    language: str
-    source: str
-    translate_line: Callable[[Line], Sequence[Part]]
+class Target(LineTarget):
     earlier: "Document | None" = None  # the output that is being updated
-
-    @property
-    def tag(self) -> str:
-        """As BCP 47 spells it."""
-        return self.language.replace("_", "-")
-
-    def translate(self, parts: Sequence[Part]) -> list[Part]:
-        """Raises UnusableError if the translation fails a check."""
-        return joined(
-            part
-            for segment in segments(parts)
-            for part in (self.translate_line(segment) if isinstance(segment, Line) else [segment])
-        )
 
 
 @dataclass(frozen=True)
@@ -141,10 +124,6 @@ def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
             pieces += [text[position:start], replacement]
             position = end
     return "".join(pieces) + text[position:]
-
-
-def spell(parts: Iterable[Part], escape: Callable[[str], str] = str) -> str:
-    return "".join(escape(part) if isinstance(part, str) else part.source for part in parts)
 
 
 def digest(text: str) -> str:

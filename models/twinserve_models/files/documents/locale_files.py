@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 
 from twinserve_models.files.documents.document import MAX_DEPTH, Entry, Spliced, Target, Written
-from twinserve_models.files.documents.messages import translate_message
 from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.inline.plurals import CATEGORIES, cldr_forms, known_locale
+from twinserve_models.files.messages.message import translate_message
 
 _Path = tuple[str, ...]
 _Span = tuple[int, int]
@@ -123,7 +123,7 @@ class _LocaleFile(Spliced):
         source = self.text[slice(*string.span)]
         if _NOT_PROSE.fullmatch(string.value):
             return source
-        translated = translate_message(string.value, target, form)
+        translated = translate_message(string.value, target, form, key=key)
         return source if translated == string.value else self._spell(translated, source)
 
     def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:

@@ -10,9 +10,10 @@ import polib
 from babel.messages.plurals import get_plural
 
 from twinserve_models.files.documents.document import Document, Entry, Target, Written
-from twinserve_models.files.documents.messages import category_for, translate_message
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, forms_of, locale_of
+from twinserve_models.files.messages.forms import source_for
+from twinserve_models.files.messages.message import translate_message
 
 _NEXT_FORM = "\0"  # between the forms of one entry, as in a compiled catalogue
 # polib would double the backslash of an escape such as \033, and so change a msgid.
@@ -115,11 +116,12 @@ def _write(message: polib.POEntry, target: Target) -> str:
         raise UnusableError("it holds an octal or other rare escape")
     is_printf = bool(_PRINTF_FLAGS.intersection(message.flags))
     one, other = (each.translate(_SHOWN_BREAKS) for each in (message.msgid, message.msgid_plural))
+    write = partial(translate_message, is_printf=is_printf, is_java="java-format" in message.flags)
     if not other:
-        return translate_message(one, target, is_printf=is_printf)
+        return write(one, target)
     sources = {"one": one, "other": other}
     return _NEXT_FORM.join(
-        translate_message(sources[category_for(form, sources, "en")], target, form, is_printf)
+        write(source_for(form, sources, "en").message, target, form)
         for form in _forms(_plural_forms(target))
     )
 

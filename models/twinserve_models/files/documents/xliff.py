@@ -14,8 +14,8 @@ from twinserve_models.files.documents.document import (
     digest,
     splice,
 )
-from twinserve_models.files.documents.messages import translate_message
 from twinserve_models.files.documents.xml_tree import Content, Element, parse_xml, utf8_declaration
+from twinserve_models.files.messages.message import translate_message
 
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 

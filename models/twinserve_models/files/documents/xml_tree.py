@@ -7,7 +7,8 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape
 
 from twinserve_models.files.documents.document import MAX_DEPTH, Document
-from twinserve_models.files.inline.placeholders import Masks, count_in
+from twinserve_models.files.inline.arguments import count_in
+from twinserve_models.files.inline.slots import Masks
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8))([^"']*)""")
@@ -96,7 +97,7 @@ class Content:
         """An element that `is_whole` is carried over with all that it holds."""
         self.source = text[element.inner_start : element.inner_end]
         self._text, self._is_whole = text, is_whole
-        self._masks, self._halves = Masks("_x"), list[str]()
+        self._masks, self._halves = Masks(self.source), list[str]()
         self.message = "".join(map(self._mask, element.content))
 
     def spell(self, message: str) -> str:

@@ -1,1 +1,1 @@
-"""The parts of a string that are not prose: placeholders, tags and plurals."""
+"""Prose with inline parts, such as placeholders and tags, from a format down to a translator."""

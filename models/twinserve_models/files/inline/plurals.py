@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import TypeVar
@@ -29,6 +29,7 @@ _Name = TypeVar("_Name", bound=Hashable)
 class Form:
     sample: str
     is_only_for_one: bool = False  # French also uses its singular for 0, and Russian for 21
+    is_ordinal: bool = False
 
 
 def forms_of(rule: Callable[[int], _Name], names: Iterable[_Name]) -> dict[_Name, Form]:
@@ -47,13 +48,14 @@ def forms_of(rule: Callable[[int], _Name], names: Iterable[_Name]) -> dict[_Name
 @lru_cache(maxsize=256)
 def cldr_forms(language: str, is_ordinal: bool = False) -> dict[str, Form]:
     rule = locale_of(language).ordinal_form if is_ordinal else locale_of(language).plural_form
-    return forms_of(rule, (name for name in CATEGORIES if name in {*rule.tags, "other"}))
+    forms = forms_of(rule, (name for name in CATEGORIES if name in {*rule.tags, "other"}))
+    return {name: replace(form, is_ordinal=is_ordinal) for name, form in forms.items()}
 
 
-def cldr_category(language: str, form: Form, is_ordinal: bool = False) -> str:
+def cldr_category(language: str, form: Form) -> str:
     """The category that `language` gives to the sample of another language's form."""
-    rule = locale_of(language).ordinal_form if is_ordinal else locale_of(language).plural_form
-    return rule(Decimal(form.sample))
+    locale = locale_of(language)
+    return (locale.ordinal_form if form.is_ordinal else locale.plural_form)(Decimal(form.sample))
 
 
 def locale_of(language: str) -> Locale:

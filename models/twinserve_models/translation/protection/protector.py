@@ -38,7 +38,6 @@ _CHUNK = re.compile(
     | \S""",
     re.VERBOSE,
 )
-_POSITIONAL = re.compile(r"%[-+0#]?\d*(?:\.\d+)?[lz]*[A-Za-z@]|\{(?:[!:][^{}]*)?\}")
 _TITLE = re.compile("Mrs?|Ms|Dr|Prof|Sir|Herrn?|Frau|Mme|Mlle|pan[auí]?")
 # After these, even May or Day is a name, unless it is an office.
 _BEFORE_SURNAME = ("Mr", "Mrs", "Ms", "Dr", "Prof")
@@ -205,9 +204,7 @@ class Protector:
 def _verbatim(sentence: Sentence) -> list[Hidden]:
     spans = ((span, sentence.text[span.start : span.end]) for span in sentence.verbatim)
     return [
-        Hidden(
-            span.start, span.end, text, span.kind, is_positional=bool(_POSITIONAL.fullmatch(text))
-        )
+        Hidden(span.start, span.end, text, span.kind, is_positional=span.is_ordered)
         for span, text in spans
     ]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sentencex
 
 from twinserve_models.translation.languages.locales import DOTS_ORDINALS, base_language
-from twinserve_models.translation.protection.tags import BLOCK_TAG, take_out_pairs
+from twinserve_models.translation.protection.tags import take_out_pairs
 from twinserve_models.translation.protection.verbatim import Verbatim, blank_out, find_verbatim
 from twinserve_models.translation.rules.day_ranges import find_day_ranges
 from twinserve_models.translation.sentences.abbreviations import find_abbreviations
@@ -129,9 +129,7 @@ class Document:
         return "".join(parts) + rest
 
     def _cells(self) -> Iterator[tuple[int, int]]:
-        blocks = [
-            s for s in self._spans if s.kind == Kind.MARKUP and BLOCK_TAG.match(self._text, s.start)
-        ]
+        blocks = [span for span in self._spans if span.is_break]
         position = 0
         for start, end in [*(s[:2] for s in blocks), (len(self._text), 0)]:
             yield from (cell.span() for cell in _CELL.finditer(self._masked, position, start))

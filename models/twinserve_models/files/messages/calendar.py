@@ -1,0 +1,67 @@
+"""The names of weekdays and months, which CLDR has for every language."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from twinserve_models.files.inline.plurals import known_locale
+
+_FEWEST = 3  # names of one set that a file must have: a lone `Sun` or `March` may be a word
+_WIDTHS = ("wide", "abbreviated", "short")
+
+
+class _Set(NamedTuple):
+    unit: Literal["days", "months"]
+    width: str
+
+
+def calendar_names(texts: Sequence[str], source: str, language: str) -> dict[int, str]:
+    """By index, the translation of each of a file's texts that is such a name."""
+    if source == language or not (known_locale(source) and known_locale(language)):
+        return {}
+    known = _by_spelling(source)
+    found = {n: own for n, text in enumerate(texts) if (own := known.get(_bare(text)))}
+    members: dict[_Set, set[int]] = {}
+    for candidates in found.values():
+        for kind, number in candidates.items():
+            members.setdefault(kind, set()).add(number)
+    names = dict(_initials(texts, source, language))
+    for index, candidates in found.items():
+        if kinds := [kind for kind in candidates if len(members[kind]) >= _FEWEST]:
+            beside = [found.get(index + step, {}) for step in (-1, 1)]  # which `May` is this?
+            kind = max(kinds, key=lambda kind: sum(kind in other for other in beside))
+            names[index] = _cased_like(texts[index], _names(language, kind)[candidates[kind]])
+    return names
+
+
+def _initials(texts: Sequence[str], source: str, language: str) -> Iterator[tuple[int, str]]:
+    """`S, M, T, W, T, F, S` are known only by their order."""
+    days, months = _Set("days", "narrow"), _Set("months", "narrow")
+    for kind, first in ((days, 0), (days, -1), (months, 0)):
+        ours, theirs = (_names(tag, kind) for tag in (source, language))
+        ours, theirs = ours[first:] + ours[:first], theirs[first:] + theirs[:first]
+        for start, text in enumerate(texts):
+            if text == ours[0] and list(texts[start : start + len(ours)]) == ours:
+                yield from enumerate(theirs, start)
+
+
+@lru_cache(maxsize=64)
+def _by_spelling(language: str) -> dict[str, dict[_Set, int]]:
+    spellings: dict[str, dict[_Set, int]] = {}
+    for kind in [*(_Set("days", w) for w in _WIDTHS), *(_Set("months", w) for w in _WIDTHS[:2])]:
+        for number, name in enumerate(_names(language, kind)):
+            spellings.setdefault(_bare(name), {})[kind] = number
+    return spellings
+
+
+def _names(language: str, kind: _Set) -> list[str]:
+    names = getattr(known_locale(language), kind.unit)["stand-alone"][kind.width]
+    return [names[number] for number in sorted(names)]
+
+
+def _bare(name: str) -> str:
+    return name.casefold().removesuffix(".")
+
+
+def _cased_like(source: str, name: str) -> str:
+    return name.upper() if source.isupper() else name
