@@ -19,7 +19,7 @@ from twinserve_models.translation.requests import Check
 
 NO_KEY = "anonymous"  # the `key` of every caller of a server that has none
 _NAMESPACE = "twinserve"
-_TOKEN_KINDS = ("prompt", "completion", "cancelled")
+TOKEN_KINDS = ("prompt", "completion", "cancelled")
 _REQUEST_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320)
 _STEP_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
 _BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -141,13 +141,13 @@ class Metrics:
         for name in self._keys.keys() - names:
             for family in (self._key_requests, self._key_refusals, self._key_characters):
                 family.remove(name)
-            for kind in _TOKEN_KINDS:
+            for kind in TOKEN_KINDS:
                 self._key_tokens.remove(name, kind)
         self._keys = {
             name: _KeyMetrics(
                 self._key_requests.labels(name),
                 self._key_refusals.labels(name),
-                {kind: self._key_tokens.labels(name, kind) for kind in _TOKEN_KINDS},
+                {kind: self._key_tokens.labels(name, kind) for kind in TOKEN_KINDS},
                 self._key_characters.labels(name),
             )
             for name in names or [NO_KEY]
@@ -162,7 +162,8 @@ class Metrics:
     def count_use_of(self, key: str, tokens: Mapping[str, int], characters: int) -> None:
         if own := self._keys.get(key):
             for kind, count in tokens.items():
-                own.tokens[kind].inc(count)
+                if count:
+                    own.tokens[kind].inc(count)
             if characters:
                 own.characters.inc(characters)
 

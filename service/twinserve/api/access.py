@@ -3,8 +3,8 @@
 import math
 import re
 
-from starlette.datastructures import Headers
 from starlette.requests import Request
+from starlette.types import Scope
 
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.keys import Caller
@@ -14,12 +14,21 @@ from twinserve.settings import Settings
 _LOCAL_HOST = re.compile(r"([\w-]+|[\d.]+|\[[\da-f:.]+\])(:\d+)?", re.ASCII)
 
 
-def require_known_origin(headers: Headers, settings: Settings) -> None:
+def header(scope: Scope, name: bytes) -> str | None:
+    """Starlette's Headers takes several times as long to find that one is missing."""
+    value: bytes
+    for given, value in scope["headers"]:
+        if given == name:
+            return value.decode("latin-1")
+    return None
+
+
+def require_known_origin(scope: Scope, settings: Settings) -> None:
     """CORS only hides a reply from a foreign page; this keeps its request from running."""
-    origin = headers.get("origin")
+    origin = header(scope, b"origin")
     if origin is None or origin in settings.cors_origin or "*" in settings.cors_origin:
         return
-    host = headers.get("host", "").lower()
+    host = (header(scope, b"host") or "").lower()
     if origin not in (f"http://{host}", f"https://{host}") or not _LOCAL_HOST.fullmatch(host):
         raise ApiError(
             ErrorType.FORBIDDEN_ORIGIN,
@@ -27,16 +36,16 @@ def require_known_origin(headers: Headers, settings: Settings) -> None:
         )
 
 
-def bearer_token(headers: Headers) -> str:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
+def bearer_token(scope: Scope) -> str:
+    scheme, _, token = (header(scope, b"authorization") or "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def authorise(request: Request, offered: str = "") -> None:
     """Check the key, which by default is the Bearer token, and note its caller in the state."""
-    keys = request.app.state.service.keys
-    request.state.caller = keys.caller_of(offered or bearer_token(request.headers))
-    if request.state.caller is None:
+    scope, keys = request.scope, request.app.state.service.keys
+    caller = scope["state"]["caller"] = keys.caller_of(offered or bearer_token(scope))
+    if caller is None:
         raise ApiError(
             ErrorType.UNAUTHORIZED,
             "The API key is missing or wrong. Send it as `Authorization: Bearer KEY`.",

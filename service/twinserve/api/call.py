@@ -41,7 +41,7 @@ class ModelRoute(APIRoute):
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] in (self.methods or ()):
             request, settings = Request(scope, receive), scope["app"].state.service.settings
-            require_known_origin(request.headers, settings)
+            require_known_origin(scope, settings)
             document = await self.read(request, settings)
             if self.body_field is not None:
                 response = await self._answer(request, document)
@@ -82,7 +82,7 @@ class UploadRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guard(request: Request) -> Response:
-            require_known_origin(request.headers, request.app.state.service.settings)
+            require_known_origin(request.scope, request.app.state.service.settings)
             # The request keeps the parsed form, so FastAPI does not parse it again.
             async with request.form(max_files=_MAX_FORM_PARTS, max_fields=_MAX_FORM_PARTS) as form:
                 authorise(request, str(form.get("api_key", "")))

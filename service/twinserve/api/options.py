@@ -27,9 +27,8 @@ def with_options(
         for name, option in options_of(request_class).items():
             if name not in body.model_fields:
                 kind = _json_type(option.type) | None if nullable else _json_type(option.type)
-                default = [] if option.default == () else option.default
                 low, high = option.bounds or (None, None)
-                fields[name] = kind, Field(default, ge=low, le=high, description=option.help)
+                fields[name] = kind, Field(option.default, ge=low, le=high, description=option.help)
         return create_model(body.__name__, __base__=body, __doc__=body.__doc__, **fields)
 
     return extend

@@ -1,18 +1,16 @@
 """What a request has used, counted for its key and taken off the key's allowances."""
 
-from collections import Counter
-
 from twinserve.engine.ticket import Ticket
 from twinserve.keys import Caller
-from twinserve.metrics import Metrics
+from twinserve.metrics import TOKEN_KINDS, Metrics
 from twinserve_models.steering.requests import Generation, Score
 from twinserve_models.translation.requests import JointResult, TranslationResult
 
 
 def settle(ticket: Ticket, caller: Caller, metrics: Metrics) -> None:
     """It reads the jobs' results, so that no route can forget to count."""
-    tokens, characters = Counter[str](), 0
-    for result in ticket.finished:
+    tokens, characters = dict.fromkeys(TOKEN_KINDS, 0), 0
+    for result in ticket.finished.values():
         match result:
             case Generation():
                 tokens["prompt"] += result.prompt_tokens
@@ -29,6 +27,6 @@ def settle(ticket: Ticket, caller: Caller, metrics: Metrics) -> None:
     # Or a stream would be free to whoever hangs up just before its end.
     if ticket.unfinished_cost and ticket.first_progress_at is not None:
         tokens["cancelled"] = ticket.unfinished_cost
-    caller.spend("tokens", tokens.total())
+    caller.spend("tokens", sum(tokens.values()))
     caller.spend("characters", characters)
     metrics.count_use_of(caller.name, tokens, characters)

@@ -18,12 +18,13 @@ class Body(BaseModel):
     @classmethod
     def _name_the_known_fields(cls, given: object) -> object:
         if isinstance(given, dict):
+            known = cls.model_fields
             for name in given:
-                if name not in cls.model_fields:
+                if name not in known:
                     raise PydanticCustomError(
                         "unknown_field",
                         "unknown field; the fields are {known}",
-                        {"known": ", ".join(cls.model_fields), "name": name},
+                        {"known": ", ".join(known), "name": name},
                     )
         return given
 

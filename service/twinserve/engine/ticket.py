@@ -20,56 +20,59 @@ class Ticket:
         self.first_progress_at: float | None = None
         self.unfinished_jobs = 0
         self.unfinished_cost = 0
-        self.finished: list[object] = []  # the results so far
+        self.finished: dict[Job, object] = {}  # the results so far
         self.error: EngineError | None = None
         self._jobs: Sequence[Job] = ()
-        self._wants_progress = True
+        self._wants_events = True
         self._unread: list[Progress | Finished] = []
-        self._changed = asyncio.Event()
+        self._reader: asyncio.Future[None] | None = None
 
     def expect(self, jobs: Sequence[Job]) -> None:
         self._jobs = jobs
         self.unfinished_jobs = len(jobs)
         self.unfinished_cost = sum(job.cost for job in jobs)
 
-    def advance(self, event: Progress) -> None:
-        if self._wants_progress:
+    def advance(self, event: Progress | Finished) -> None:
+        if self._wants_events:
             self._unread.append(event)
-            self._changed.set()
+        if self._wants_events or not self.unfinished_jobs:
+            self._wake()
 
     def finish(self, event: Finished) -> None:
         self.unfinished_jobs -= 1
         self.unfinished_cost -= event.job.cost
-        self.finished.append(event.value)
-        self._unread.append(event)
-        self._changed.set()
+        self.finished[event.job] = event.value
+        self.advance(event)
 
     def fail(self, error: EngineError) -> None:
         if self.error is None:
             self.error = error
             self.unfinished_cost = 0
             self._unread.clear()
-            self._changed.set()
+            self._wake()
 
     async def batches(self) -> AsyncIterator[list[Progress | Finished]]:
         """All unread events at a time, until every job has finished or one has failed."""
-        unfinished = len(self._jobs)
-        while unfinished:
-            await self._changed.wait()
-            if self.error is not None:
-                raise self.error
-            self._changed.clear()
+        while self.unfinished_jobs or self._unread or self.error:
+            if not self._unread:
+                await self._news()
             events, self._unread = self._unread, []
-            unfinished -= sum(isinstance(event, Finished) for event in events)
             yield events
 
     async def results(self) -> list[Any]:
-        """The jobs' results, in the order in which the jobs were given. No token wakes it."""
-        self._wants_progress = False
-        results = {
-            event.job: event.value
-            async for events in self.batches()
-            for event in events
-            if isinstance(event, Finished)
-        }
-        return [results[job] for job in self._jobs]
+        """The jobs' results, in the order in which the jobs were given. Only the last wakes it."""
+        self._wants_events = False
+        if self.unfinished_jobs:
+            await self._news()
+        return [self.finished[job] for job in self._jobs]
+
+    async def _news(self) -> None:
+        if self.error is None:
+            self._reader = asyncio.Future()
+            await self._reader
+        if self.error is not None:
+            raise self.error
+
+    def _wake(self) -> None:
+        if self._reader is not None and not self._reader.done():
+            self._reader.set_result(None)

@@ -13,9 +13,9 @@ from twinserve.engine.scheduler import Order, Scheduler
 from twinserve.metrics import Metrics
 from twinserve_models.runtime.decoding import Decoder, Event, Load
 
-# The worker and the event loop share the interpreter. While the loop is behind, steps start no
-# closer together than this, so that it can fill their batches. A slower step never waits.
-_PACE_SECONDS = 0.003
+# The worker and the event loop share the interpreter. While the loop is behind and the batch has
+# room, steps start no closer together than this, so that it can fill them. A slow step never waits.
+_PACE_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Worker:
         if begun or events:
             self._report_read.clear()
             self._on_report(Report(started_at, begun, events))
-        if not self._report_read.is_set() and scheduler.busy:
+        if not self._report_read.is_set() and scheduler.busy and not scheduler.requests_waiting:
             self._report_read.wait(started_at + _PACE_SECONDS - ended_at)
 
     def _publish_load(self, name: str) -> Load:

@@ -4,9 +4,10 @@ import asyncio
 from contextlib import ExitStack
 
 import anyio
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twinserve.api.access import header
 from twinserve.api.call import UPLOAD_PATHS
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.service import Service
@@ -23,7 +24,7 @@ class WatchClient:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         try:
-            body = await self._read_body(Request(scope, receive))
+            body = await self._read_body(scope, receive)
         except ClientDisconnect:
             return None
         unread = [{"type": "http.request", "body": body}]
@@ -44,16 +45,19 @@ class WatchClient:
         finally:
             watcher.cancel()
 
-    async def _read_body(self, request: Request) -> bytes:
+    async def _read_body(self, scope: Scope, receive: Receive) -> bytes:
         settings = self._service.settings
-        is_file = request.scope["state"]["endpoint"] in UPLOAD_PATHS
+        is_file = scope["state"]["endpoint"] in UPLOAD_PATHS
         limit = settings.max_file_bytes if is_file else settings.max_body_bytes
-        _require_size(int(request.headers.get("content-length", 0)), limit)
-        body = bytearray()
+        _require_size(int(header(scope, b"content-length") or 0), limit)
+        body, has_more = bytearray(), True
         try:
             async with self._service.upload():
-                async for chunk in request.stream():
-                    body += chunk
+                while has_more:
+                    if (message := await receive())["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    body += message.get("body", b"")
+                    has_more = message.get("more_body", False)
                     _require_size(len(body), limit)
         except TimeoutError:
             raise ApiError(

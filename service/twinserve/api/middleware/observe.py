@@ -7,9 +7,9 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twinserve.api.access import header
 from twinserve.api.errors import ErrorType
 from twinserve.keys import ANONYMOUS
 from twinserve.logs import request_id
@@ -43,7 +43,7 @@ class Observe:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started_at = time.monotonic()
-        offered_id = Headers(scope=scope).get("x-request-id", "")
+        offered_id = header(scope, b"x-request-id") or ""
         identifier = (
             offered_id if _SAFE_ID.fullmatch(offered_id) else f"{self._ids.getrandbits(128):032x}"
         )
