@@ -40,7 +40,7 @@ def test_a_setting_stays(value):
     assert seen(value) == []
 
 
-@pytest.mark.parametrize("value", ["True", "Add", "Do", "see", "All", "e-mail", "I do", "on-call"])
+@pytest.mark.parametrize("value", ["True", "Add", "Do", "see", "All", "e-mail", "I do", "p.m.", "S"])
 def test_a_short_word_is_no_setting(value):
     assert seen(value) == [value]
 

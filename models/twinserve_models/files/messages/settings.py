@@ -27,9 +27,12 @@ def is_setting(value: str, language: str, key: str = "") -> bool:
         return True
     if _OPTION.fullmatch(value) and _KEY.search(key[-_LONGEST:]) and value not in key.lower():
         return True
-    return is_date_pattern(value)
+    return _is_date_pattern(value)
 
 
-def is_date_pattern(value: str) -> bool:
-    fields = re.findall(r"[^\W\d_]+", _LITERAL.sub(" ", value))
-    return bool(fields) and all(len(f) < 16 and _FIELD.fullmatch(f) for f in fields)
+def _is_date_pattern(value: str) -> bool:
+    """`h:mm a` and `N j, Y`, but not `p.m.` or a lone letter."""
+    fields = re.findall(r"%?[^\W\d_]+", _LITERAL.sub(" ", value))
+    if not all(len(field) < 16 and _FIELD.fullmatch(field) for field in fields):
+        return False
+    return any(field[1:] or (field.isupper() and fields[1:]) for field in fields)
