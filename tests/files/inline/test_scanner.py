@@ -59,6 +59,7 @@ def test_words_figures_and_punctuation_are_prose(prose):
         ("{name}'s dog", ["{name}"]),
         ("`%s' and `%s'", ["`%s'", "`%s'"]),
         ("[deleted]", []),
+        ("Go to %place%.", ["%place%"]),
         ("これはa=bです", ["a=b"]),
     ],
 )

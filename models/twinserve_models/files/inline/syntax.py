@@ -23,7 +23,7 @@ PRINTF = r"""
 # What a program replaces with a value.
 ARGUMENT = rf"""
     (?=[%{{$<@\#]) (?:
-    %% | %(?!(?:hh?|ll?|z)[diux]%)[A-Za-z_][\w.]{{1,80}}%(?![\w%(.*-])  # Symfony, Windows
+    %% | %(?!(?:hh?|ll?|z)[diux]%)[A-Za-z_][\w.]{{1,80}}%(?![\w%(]|[-.]?[\d*])  # Symfony
     | %<(?!PRI)\w{{1,80}}>[\d.]{{0,6}}[a-z]? | %L\d{{1,2}} | {PRINTF} | %\d{{1,2}}(?![\d$])
     | [$%\#]?{_balanced("{", "}")}
     | <%=.{{0,200}}?%> | <\?=.{{0,200}}?\?>
