@@ -36,6 +36,16 @@ def test_each_branch_is_a_whole_sentence():
     ]
 
 
+def test_only_its_own_sentence_moves_into_a_choice():
+    dogs = "{n, plural, other {# dogs}}"
+    assert written(f"Hello there. See {dogs}. And {dogs}.", language="ja") == (
+        "HELLO THERE. {n, plural, other {SEE # DOGS.}} {n, plural, other {AND # DOGS.}}"
+    )
+    assert written(f"<b>Hello there. See {dogs}</b>", language="ja") == (
+        "{n, plural, other {<b>HELLO THERE. SEE # DOGS</b>}}"
+    )
+
+
 def test_an_ordinal_is_read_as_one_and_gets_the_targets_categories():
     message = (
         "{n, selectordinal, one {#st floor} two {#nd floor} few {#rd floor} other {#th floor}}"

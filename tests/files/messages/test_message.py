@@ -22,6 +22,9 @@ DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"]
         ("%1$sLearn more%2$s", ["Learn more"]),
         ("{% if a %}Yes{% else %}No{% endif %}", ["Yes", "No"]),
         ("word " * 9 + "and\nmore", ["word " * 9 + "and more"]),
+        ("word " * 9 + "end\nhint: more", ["word " * 9 + "end", "hint: more"]),
+        ("  -v, --verbose     say more", ["say more"]),
+        ("Found {0,choice,0#no file|1<{0} files}.", ["Found ¤.", "no file", "¤ files"]),
     ],
 )
 def test_the_translator_sees_only_the_prose(message, lines):
@@ -40,7 +43,9 @@ def test_a_setting_stays(value):
     assert seen(value) == []
 
 
-@pytest.mark.parametrize("value", ["True", "Add", "Do", "see", "All", "e-mail", "I do", "p.m.", "S"])
+@pytest.mark.parametrize(
+    "value", ["True", "Add", "Do", "see", "All", "e-mail", "I do", "p.m.", "S"]
+)
 def test_a_short_word_is_no_setting(value):
     assert seen(value) == [value]
 
@@ -91,6 +96,8 @@ def test_a_name_has_no_access_key(message):
         ("Water in {0}", "L'eau dans ¤", {}, "L’eau dans {0}"),
         ("The <b>water</b> here", "l'¤eau¤ d'ici", {}, "l’<b>eau</b> d'ici"),
         ("Water of {name}", "L'eau d'¤", {}, "L'eau d’{name}"),
+        ("{0,choice,0#no water}", "pas d'eau", {"is_java": True}, "{0,choice,0#pas d’eau}"),
+        ("Use '<'key'>' now", "Prenez ¤clé¤ ici", {}, "Prenez '<'clé'>' ici"),
         ("%d of 100%%", "¤ % de 100 %", {}, "%d %% de 100 %%"),
         ("Half", "50 %", {"is_printf": True}, "50 %%"),
         ("Half", "50 %", {}, "50 %"),
@@ -129,6 +136,7 @@ def test_days_and_months_are_named_from_cldr():
     assert list(calendar_names(texts, "en", "fr").values())[:4] == ["dim.", "lun.", "mar.", "mer."]
     czech = calendar_names(texts, "en", "cs")
     assert (0 in czech, czech[9], czech[13]) == (False, "kvě", "květen")
+    assert calendar_names(["a.m.", "p.m."], "en", "cs") == {0: "dop.", 1: "odp."}
     assert "".join(calendar_names([*"SMTWTFS"], "en", "fr").values()) == "DLMMJVS"
 
 

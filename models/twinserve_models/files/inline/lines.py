@@ -20,7 +20,8 @@ from twinserve_models.files.inline.slots import SLOT, SLOTS, code_in, slot
 LETTER = re.compile(r"[^\W\d_]")
 LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
-_APART = re.compile(f"([{SLOTS}{LINE_ENDS}])")
+_GAP = re.compile(f"[{LINE_ENDS}]| {{3,}}")  # a run of spaces sets off a column
+_APART = re.compile(f"([{SLOTS}]|{_GAP.pattern})")
 _BREAK = Code("", Role.BREAK)
 
 
@@ -29,7 +30,7 @@ def segments(parts: Sequence[Part]) -> Iterator["Part | Line"]:
     pieces: list[Part] = []
     for part in joined(parts):
         pieces += filter(None, _APART.split(part)) if isinstance(part, str) else [part]
-    cuts = [_BREAK if isinstance(p, str) and p in LINE_ENDS else p for p in pieces]
+    cuts = [_BREAK if isinstance(p, str) and _GAP.fullmatch(p) else p for p in pieces]
     for _ in range(2):  # a tag with no partner cuts the line, and so parts the pairs around it
         paired = partners(cuts)
         cuts = [

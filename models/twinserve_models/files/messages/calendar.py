@@ -1,4 +1,4 @@
-"""The names of weekdays and months, which CLDR has for every language."""
+"""The names of weekdays, months and halves of the day, which CLDR has for every language."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -6,13 +6,20 @@ from typing import Literal, NamedTuple
 
 from twinserve_models.files.inline.plurals import known_locale
 
-_FEWEST = 3  # names of one set that a file must have: a lone `Sun` or `March` may be a word
-_WIDTHS = ("wide", "abbreviated", "short")
+# How many names of one set a file must have: a lone `Sun` or `March` may be a word.
+_FEWEST = {"days": 3, "months": 3, "day_periods": 2}
 
 
 class _Set(NamedTuple):
-    unit: Literal["days", "months"]
+    unit: Literal["days", "months", "day_periods"]
     width: str
+
+
+_SETS = [
+    *(_Set("days", width) for width in ("wide", "abbreviated", "short")),
+    *(_Set("months", width) for width in ("wide", "abbreviated")),
+    _Set("day_periods", "abbreviated"),
+]
 
 
 def calendar_names(texts: Sequence[str], source: str, language: str) -> dict[int, str]:
@@ -27,7 +34,7 @@ def calendar_names(texts: Sequence[str], source: str, language: str) -> dict[int
             members.setdefault(kind, set()).add(number)
     names = dict(_initials(texts, source, language))
     for index, candidates in found.items():
-        if kinds := [kind for kind in candidates if len(members[kind]) >= _FEWEST]:
+        if kinds := [kind for kind in candidates if len(members[kind]) >= _FEWEST[kind.unit]]:
             beside = [found.get(index + step, {}) for step in (-1, 1)]  # which `May` is this?
             kind = max(kinds, key=lambda kind: sum(kind in other for other in beside))
             names[index] = _cased_like(texts[index], _names(language, kind)[candidates[kind]])
@@ -48,19 +55,22 @@ def _initials(texts: Sequence[str], source: str, language: str) -> Iterator[tupl
 @lru_cache(maxsize=64)
 def _by_spelling(language: str) -> dict[str, dict[_Set, int]]:
     spellings: dict[str, dict[_Set, int]] = {}
-    for kind in [*(_Set("days", w) for w in _WIDTHS), *(_Set("months", w) for w in _WIDTHS[:2])]:
+    for kind in _SETS:
         for number, name in enumerate(_names(language, kind)):
             spellings.setdefault(_bare(name), {})[kind] = number
     return spellings
 
 
 def _names(language: str, kind: _Set) -> list[str]:
-    names = getattr(known_locale(language), kind.unit)["stand-alone"][kind.width]
+    contexts = getattr(known_locale(language), kind.unit)
+    if kind.unit == "day_periods":
+        return [contexts["format"][kind.width].get(half, half) for half in ("am", "pm")]
+    names = contexts["stand-alone"][kind.width]
     return [names[number] for number in sorted(names)]
 
 
 def _bare(name: str) -> str:
-    return name.casefold().removesuffix(".")
+    return name.casefold().replace(".", "")
 
 
 def _cased_like(source: str, name: str) -> str:

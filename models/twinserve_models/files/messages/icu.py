@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import CATEGORIES, Form, cldr_forms
-from twinserve_models.files.inline.slots import Masks
+from twinserve_models.files.inline.slots import SLOT, Masks
 from twinserve_models.files.inline.syntax import CHOICE
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.forms import source_for
@@ -25,6 +25,7 @@ _NODE = re.compile(
     re.VERBOSE,
 )
 _SELECTOR = re.compile(r"\s*+(=?[\w.-]++)\s*+\{")
+_SENTENCE_GAP = re.compile(r"(?:(?<=^[.!?])|(?<=[^\W\dA-Z]{4}[.!?]))(\s++)(?![a-z])")
 _END = re.compile(r"\s*\}")
 
 
@@ -67,11 +68,29 @@ _Node = str | _Argument | _Quoted | _Count | _Choice
 
 def translate_icu(message: str, target: Target, doubles_apostrophes: bool = False) -> str:
     writer = _Writer(message, target, doubles_apostrophes or "''" in message)
-    written = writer.write(_parse_whole(message), None, {})
+    written = "".join(writer.write(nodes, None, {}) for nodes in _sentences(_parse_whole(message)))
     if not writer.has_changed:
         return message
     _parse_whole(written)
     return written
+
+
+def _sentences(nodes: list[_Node]) -> Iterator[list[_Node]]:
+    """Only a choice's own sentence moves into its branches, unless a tag may run on beyond it."""
+    sentence: list[_Node] = []
+    open_tags = 0
+    for node in nodes:
+        if not isinstance(node, str):
+            sentence.append(node)
+            continue
+        for number, piece in enumerate(_SENTENCE_GAP.split(node)):
+            open_tags += piece.count("<") - 2 * piece.count("</") + len(SLOT.findall(piece))
+            if number % 2 and not open_tags:
+                yield from (sentence, [piece])
+                sentence = []
+            else:
+                sentence.append(piece)
+    yield sentence
 
 
 def _parse_whole(text: str, plural: _Choice | None = None) -> list[_Node]:
@@ -127,7 +146,7 @@ class _Writer:
         self._steps = self._characters = 0
 
     def write(self, nodes: list[_Node], inside: _Choice | None, forms: Mapping[str, Form]) -> str:
-        self._steps += 1
+        self._steps += inside is not None
         if self._steps > MAX_BRANCHES:
             raise UnusableError(f"its choices make more than {MAX_BRANCHES} branches")
         choices = [(n, node) for n, node in enumerate(nodes) if isinstance(node, _Choice)]

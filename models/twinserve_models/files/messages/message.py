@@ -10,7 +10,10 @@ from twinserve_models.files.messages.icu import translate_icu
 from twinserve_models.files.messages.plain import translate_plain
 from twinserve_models.files.messages.settings import is_setting
 
-_WRAP = re.compile(r"\n(?<=[^\n]{40}[\w,]\n)(?=[a-z])")  # a long line that breaks in mid-sentence
+# A long line that breaks in mid-sentence, and not before a label such as `hint:`.
+_WRAP = re.compile(r"\n(?<=[^\n]{40}[\w,]\n)(?=[a-z]++(?!:))")
+_JAVA_CHOICE = re.compile(r"\{\d{1,2},\s?choice,(?:[^{}]++|\{[^{}]*+\}){1,40}+\}")
+_JAVA_BRANCH = re.compile(r"(?<=[\d∞][#<≤])[^|]+")
 _CHOICE = re.compile(CHOICE)
 
 
@@ -34,4 +37,16 @@ def translate_message(
     plain = _WRAP.sub(" ", message)
     counts = {count: form} if form and (count := count_in(plain)) else {}
     translated = translate_plain(plain, target, counts, is_printf, doubles_apostrophes)
+    translated = _JAVA_CHOICE.sub(lambda choice: _with_branches(choice[0], target), translated)
     return message if translated == plain else translated
+
+
+def _with_branches(choice: str, target: Target) -> str:
+    """Java reads a branch once or twice, so no number of straight apostrophes is always right."""
+
+    def translate(branch: re.Match[str]) -> str:
+        words = re.sub("'+", "’", branch[0])
+        translated = translate_plain(words, target).replace("'", "’")
+        return branch[0] if translated == words else translated
+
+    return _JAVA_BRANCH.sub(translate, choice[:-1]) + "}"
