@@ -37,6 +37,7 @@ Check = Literal[
     "untranslated",
     "inflected",
     "pieces",
+    "unsure",
 ]
 FAILURES: Mapping[Check, str] = {
     "copy": "the translation merely copies its source",
@@ -48,6 +49,7 @@ FAILURES: Mapping[Check, str] = {
     "untranslated": "a sentence in no served language is left as it was",
     "inflected": "a glossary term stands as given for an inflected form, so check its ending",
     "pieces": "the sentence was translated in pieces, so as to keep its placeholders",
+    "unsure": "the model is unsure of the translation, and may have made it up",
 }
 
 

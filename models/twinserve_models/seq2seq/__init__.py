@@ -1,0 +1,1 @@
+"""Encoder-decoder translators from a model hub, on CTranslate2. Only conversion needs torch."""
