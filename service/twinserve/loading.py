@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from twinserve.settings import Settings
 
 if TYPE_CHECKING:
-    from twinserve_models.kermit.translator import Translator
+    from twinserve_models.routing.translators import Translators
     from twinserve_models.steering.model import SteeredModel
 
 
@@ -27,15 +27,19 @@ def reload_heads(model: "SteeredModel", settings: Settings) -> "SteeredModel":
     return model.with_heads(_head_folders(settings))
 
 
-def load_translator(settings: Settings) -> "Translator":
-    from twinserve_models.kermit.translator import Translator
-    from twinserve_models.runtime.devices import resolve_device
+def load_translator(settings: Settings) -> "Translators":
+    """It reads what they can do. Their weights are loaded when they are first needed."""
+    from twinserve_models.routing.translators import Translators
 
-    device = resolve_device(settings.device)
-    return Translator.load(settings.translator, device=device, precision=settings.precision)
+    return Translators.load(
+        settings.translator,
+        device=settings.device,
+        precision=settings.precision,
+        budget=settings.translator_bytes,
+    )
 
 
-def reload_glossary(translator: "Translator", settings: Settings) -> "Translator":
+def reload_glossary(translator: "Translators", settings: Settings) -> "Translators":
     from twinserve_models.translation.protection.glossary_table import read_glossary
 
     if settings.glossary is None:
@@ -45,7 +49,7 @@ def reload_glossary(translator: "Translator", settings: Settings) -> "Translator
 
 def _head_folders(settings: Settings) -> list[Path]:
     """A folder that holds checkpoints stands for them all, so that a reload can find new ones."""
-    from twinserve_models.runtime.checkpoint import MANIFEST
+    from twinserve_models.runtime.manifest import MANIFEST
 
     folders: list[Path] = []
     for given in settings.heads:

@@ -9,21 +9,21 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
-
-import torch
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from twinserve.engine.engine import Engine, EngineLimits
-from twinserve.engine.errors import SHUTTING_DOWN, UnavailableError
+from twinserve.engine.errors import SHUTTING_DOWN, SwitchedOffError, UnavailableError
 from twinserve.keys import Keyring
 from twinserve.loading import load_steering, load_translator, reload_glossary, reload_heads
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
-from twinserve_models.kermit.translator import Translator
+from twinserve_models.routing.translators import Translators
 from twinserve_models.runtime.decoding import Decoder
-from twinserve_models.runtime.devices import profile, resolve_device
-from twinserve_models.steering.model import SteeredModel
+from twinserve_models.runtime.profiles import PROFILES, parse_device
+
+if TYPE_CHECKING:
+    from twinserve_models.steering.model import SteeredModel
 
 logger = logging.getLogger(__name__)
 
@@ -40,32 +40,53 @@ _LAST_UPLOAD_SECONDS = 1  # so that a whole request, such as a probe, is still r
 class Models:
     """What a request runs on. A reload makes a new one, and leaves the old as it is."""
 
-    device: torch.device
-    steering: SteeredModel
-    translator: Translator
     decoders: dict[str, Decoder[Any]]
+    # Each is None if its family is off.
+    generation: "SteeredModel | None"
+    translation: Translators | None
+
+    @property
+    def steering(self) -> "SteeredModel":
+        if self.generation is None:
+            raise SwitchedOffError("Generation is off: this server has --only translation.")
+        return self.generation
+
+    @property
+    def translator(self) -> Translators:
+        if self.translation is None:
+            raise SwitchedOffError("Translation is off: this server has --only generation.")
+        return self.translation
+
+    def describe(self) -> dict[str, dict[str, Any]]:
+        """Those that are on, by their decoders' names."""
+        families = {STEERING: self.generation, TRANSLATION: self.translation}
+        return {name: model.describe() for name, model in families.items() if model}
 
 
 def load_models(settings: Settings) -> Models:
-    device = resolve_device(settings.device)
+    decoders: dict[str, Decoder[Any]] = {}
+    steering = translator = None
     # The translator loads first: a bad folder should not be found only after a long download.
-    translator = reload_glossary(load_translator(settings), settings)
-    steering = load_steering(settings).enforcing(settings.enforce)
-    if reason := steering.load_encoder():
-        logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
-    decoders: dict[str, Decoder[Any]] = {
-        STEERING: _steering_decoder(steering, settings),
-        TRANSLATION: translator.decoder(),
-    }
+    if settings.only != "generation":
+        translator = reload_glossary(load_translator(settings), settings)
+        translator.warm_up(with_kermits=settings.only is None)
+        decoders[TRANSLATION] = translator.decoder()
+    if settings.only != "translation":
+        steering = load_steering(settings).enforcing(settings.enforce)
+        if reason := steering.load_encoder():
+            logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
+        decoders = {STEERING: _steering_decoder(steering, settings)} | decoders
     # Otherwise every full collection walks all of torch and transformers, and stalls the streams.
     gc.collect()
     gc.freeze()
     # By default it would walk the objects of open requests many times over.
     gc.set_threshold(50_000)
-    return Models(device, steering, translator, decoders)
+    return Models(decoders, steering, translator)
 
 
-def _steering_decoder(model: SteeredModel, settings: Settings, beside: Any = None) -> Decoder[Any]:
+def _steering_decoder(
+    model: "SteeredModel", settings: Settings, beside: Any = None
+) -> Decoder[Any]:
     return model.decoder(
         settings.cache_tokens,
         cache_share=settings.cache_share,
@@ -119,24 +140,24 @@ class Service:
 
     async def start(self) -> None:
         settings = self.settings
-        logger.info("Loading the models; the first start downloads the backbone")
+        logger.info("Loading the models; the first start downloads them")
         models = await self._in_background(partial(self._load, settings))
-        sizes = profile(models.device)
+        first, *_ = models.describe().values()
+        sizes = PROFILES[parse_device(first["device"])[0]]
         limits = EngineLimits(
             max_queued_requests=settings.max_queued_requests or sizes.queued_requests,
             max_queued_tokens=settings.max_queued_tokens or sizes.queued_tokens,
             request_timeout=settings.request_timeout,
             step_timeout=settings.step_timeout,
         )
-        cache_tokens = models.decoders[STEERING].load.capacity_tokens
         self._serve(models, Engine(models.decoders, limits, self.metrics))
-        steering = models.steering
         fields = {
-            "model": steering.name,
-            "device": str(models.device),
-            "precision": steering.precision,
-            "cache_tokens": cache_tokens,
+            "model": first["name"],
+            "device": first["device"],
+            "precision": first["precision"],
         }
+        if models.generation:
+            fields["cache_tokens"] = models.decoders[STEERING].load.capacity_tokens
         logger.info("Ready", extra={"fields": fields})
 
     async def reload(self) -> None:
@@ -161,13 +182,11 @@ class Service:
                 )
         outcome = "failed" if failed else "ok"
         self.metrics.reloads.labels(outcome).inc()
-        fields = {
-            "outcome": outcome,
-            "keys": len(self.keys.names),
-            "attributes": list(self.models.steering.attributes),
-            "fingerprint": self.models.steering.fingerprint,
-            "translator_fingerprint": self.models.translator.fingerprint,
-        }
+        fields: dict[str, object] = {"outcome": outcome, "keys": len(self.keys.names)}
+        if steering := self.models.generation:
+            fields |= {"attributes": list(steering.attributes), "fingerprint": steering.fingerprint}
+        if translator := self.models.translation:
+            fields["translator_fingerprint"] = translator.fingerprint
         logger.info("Reloaded", extra={"fields": fields})
 
     async def close(self) -> None:
@@ -203,11 +222,12 @@ class Service:
 
     async def _reload_glossary(self) -> None:
         models, engine = self._require_started()
-        read = partial(reload_glossary, models.translator, self.settings)
-        self._serve(replace(models, translator=await self._in_background(read)), engine)
+        if models.translation:
+            read = partial(reload_glossary, models.translation, self.settings)
+            self._serve(replace(models, translation=await self._in_background(read)), engine)
 
     async def _reload_heads(self) -> None:
-        if not self.settings.heads:
+        if not (self.settings.heads and self.models.generation):
             return
         gc.collect()  # replaced heads lie in cycles, and a full collection is otherwise rare
         models, engine = self._require_started()
@@ -215,12 +235,12 @@ class Service:
         if steering.fingerprint != models.steering.fingerprint:
             build = partial(_steering_decoder, steering, self.settings, models.decoders[STEERING])
             decoders = models.decoders | {STEERING: await engine.renew(STEERING, build)}
-            self._serve(replace(models, steering=steering, decoders=decoders), engine)
+            self._serve(replace(models, generation=steering, decoders=decoders), engine)
 
     def _serve(self, models: Models, engine: Engine) -> None:
         self._started = models, engine
-        for name, model in ((STEERING, models.steering), (TRANSLATION, models.translator)):
-            self.metrics.fast_path.labels(name).set(model.describe()["fast_path"])
+        for name, described in models.describe().items():
+            self.metrics.fast_path.labels(name).set(described["fast_path"])
 
     def _require_started(self) -> tuple[Models, Engine]:
         if self._started is None:

@@ -30,6 +30,9 @@ class Settings(BaseSettings):
     host: str = Field("127.0.0.1", min_length=1, description="Address to listen on.")
     port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="Port; 0 picks a free one.")
 
+    only: Literal["generation", "translation"] | None = Field(
+        None, description="generation or translation; by default both."
+    )
     model: str | None = Field(
         None, description="Hugging Face name or folder; by default gpt2, and gpt2-large on CUDA."
     )
@@ -44,8 +47,11 @@ class Settings(BaseSettings):
     enforce: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
         [], description="NAME=STRENGTH for every generation, which none can weaken. Repeatable."
     )
-    translator: Path | None = Field(
-        None, description="Folder of a translator, in place of the bundled one."
+    translator: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+        [], description="Hugging Face name or folder. Repeatable: the first with a pair takes it."
+    )
+    translator_bytes: int = Field(
+        4 << 30, ge=1, description="Weights of a hub's translators that are loaded at one time."
     )
     glossary: Path | None = Field(
         None, description="Table of terms with a column for each language; SIGHUP reads it again."

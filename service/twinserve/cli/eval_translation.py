@@ -1,6 +1,6 @@
 """`twinserve eval translation`: the translator's figures on test files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cache, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from twinserve.cli import training_options as options
+from twinserve.loading import load_translator
 from twinserve.settings import read_settings
 from twinserve_models.errors import DataError, InputError, LoadError
 
@@ -32,7 +33,7 @@ def command(
     files: Annotated[
         list[Path], typer.Argument(help="Test files, in the formats of `train translator`.")
     ],
-    translator: Annotated[Path | None, typer.Option(help="As for serve.")] = None,
+    translator: Annotated[str | None, typer.Option(help="One, as for serve.")] = None,
     reports: Annotated[
         list[Report] | None, typer.Option("--report", help="Repeatable. Default: quality.")
     ] = None,
@@ -72,11 +73,9 @@ def command(
         raise LoadError(f"Evaluation needs {error.name}: install twinserve[eval].") from error
 
     chosen_device = resolve_device(settings.device)
-    model = Translator.load(settings.translator, device=chosen_device, precision=settings.precision)
+    model = load_translator(settings).members[0].open()
     load_peer = cache(partial(peer.Peer, chosen_device))
-    tags = [
-        resolve_language(name, model.languages, "source") for name in sources or model.languages
-    ]
+    tags = [resolve_language(name, list(model.pairs), "source") for name in sources or model.pairs]
     served = [
         [{key: text for key, text in record.items() if key in model.languages} for record in table]
         for table in read_tables(files, model.languages, encoding)
@@ -88,19 +87,22 @@ def command(
         raise DataError(
             f"No row has a source and a translation among {', '.join(model.languages)}."
         )
-    measures = {
-        Report.QUALITY: quality.quality,
-        Report.ONE_TARGET: quality.one_target,
-        Report.PEER: lambda _, found: load_peer().quality(found),
-        Report.CONTROLS: controls.controls,
-        Report.RANKING: ranking.ranking,
-        Report.DIVERSITY: sampling.diversity,
+    measures: dict[Report, Callable[[Sequence[cases.Case]], Iterable[quality.Line]]] = {
+        Report.QUALITY: partial(quality.quality, model),
+        Report.ONE_TARGET: partial(quality.one_target, model),
+        Report.PEER: lambda found: load_peer().quality(found),
     }
+    if isinstance(model, Translator):
+        measures[Report.CONTROLS] = partial(controls.controls, model)
+        measures[Report.RANKING] = partial(ranking.ranking, model)
+        measures[Report.DIVERSITY] = partial(sampling.diversity, model)
+    elif lacking := [report for report in reports if report not in measures]:
+        raise InputError(f"The {lacking[0]} report needs a KERMIT, and {model.name} is none.")
     for report in reports:
-        if report == Report.CONSISTENCY:
+        if report == Report.CONSISTENCY and isinstance(model, Translator):
             lines = list(sampling.consistency(model, load_peer(), samples))
         else:
-            lines = [line for found in sets for line in measures[report](model, found)]
+            lines = [line for found in sets for line in measures[report](found)]
         if report == Report.PEER and not lines:
             targets = ", ".join(peer.Peer.TARGETS)
             raise DataError(f"{peer.Peer.NAME} translates only from en into {targets}.")

@@ -27,6 +27,8 @@ _METAVARS: dict[object, str] = {
     "cache_share": "SHARE",
     "glossary": "FILE",
     "keep_alive": "SECONDS",
+    "only": "FAMILY",
+    "translator": "NAME",
 }
 
 

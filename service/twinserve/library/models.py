@@ -9,9 +9,10 @@ from twinserve.loading import load_steering, load_translator
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
 from twinserve_models.runtime.decoding import Decoder, Job, run_in_order
+from twinserve_models.runtime.profiles import parse_device
 
 if TYPE_CHECKING:
-    from twinserve_models.kermit.translator import Translator
+    from twinserve_models.routing.translators import Translators
     from twinserve_models.steering.model import SteeredModel
 
 
@@ -24,24 +25,24 @@ class Models:
         device: str = "auto",
         precision: str = "auto",
         heads: Iterable[str | Path] = (),
-        translator: str | Path | None = None,
+        translator: str | Path | Iterable[str | Path] | None = None,
+        translator_bytes: int = Settings.model_fields["translator_bytes"].default,
     ) -> None:
-        from twinserve_models.runtime.devices import resolve_device
-
-        resolve_device(device)  # so that a bad one is refused now
+        parse_device(str(device))  # so that a bad name is refused now
         # Unlike Settings(), this reads no variables.
         self._settings = Settings.model_construct(
             model=None if model is None else str(model),
             revision=revision,
             device=str(device),
             precision=precision,
-            heads=list(map(Path, [heads] if isinstance(heads, str | Path) else heads)),
-            translator=None if translator is None else Path(translator),
+            heads=list(map(Path, _listed(heads))),
+            translator=list(map(str, _listed(translator or ()))),
+            translator_bytes=translator_bytes,
         )
         self._idle_decoders: dict[object, Decoder[Any]] = {}
 
     def _run(
-        self, model: "SteeredModel | Translator", jobs: Iterator[Job | TwinserveError]
+        self, model: "SteeredModel | Translators", jobs: Iterator[Job | TwinserveError]
     ) -> Iterator[Any]:
         # A decoder is costly to make on a GPU. One that is in use, or left midway, is not reused.
         decoder = self._idle_decoders.pop(model, None) or model.decoder()
@@ -53,5 +54,9 @@ class Models:
         return load_steering(self._settings)
 
     @cached_property
-    def _translator(self) -> "Translator":
+    def _translator(self) -> "Translators":
         return load_translator(self._settings)
+
+
+def _listed(given: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:
+    return [given] if isinstance(given, str | Path) else given

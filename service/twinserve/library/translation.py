@@ -29,10 +29,11 @@ else:
 class Translating(Models):
     _glossary: "GlossaryRows" = ()
     _termbase: "Termbase | None" = None
+    _inputs: tuple[Path, ...] = ()  # the files that it has been given, which no output may replace
 
     @property
     def languages(self) -> tuple[str, ...]:
-        """The codes of the languages, each of which translates into all the others."""
+        """The codes of the languages that some translator reads or writes."""
         return tuple(self._translator.languages)
 
     def with_glossary(self, path: str | Path, encoding: str | None = None) -> Self:
@@ -43,6 +44,7 @@ class Translating(Models):
         rows = [*self._glossary, *read_glossary(Path(path), self.languages, encoding)]
         models = copy.copy(self)
         models._glossary, models._termbase = rows, Termbase(rows)
+        models._inputs = (*self._inputs, Path(path))
         return models
 
     @takes(TranslationRequest)

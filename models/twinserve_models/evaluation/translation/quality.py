@@ -7,14 +7,14 @@ from sacrebleu import BLEU, CHRF
 from scipy.stats import spearmanr
 
 from twinserve_models.evaluation.translation.cases import Case, target_languages
-from twinserve_models.kermit.translator import Translator
 from twinserve_models.metrics.bleu import corpus_score, sentence_chrf
 from twinserve_models.metrics.names import keeps_names
+from twinserve_models.translation.pipeline import Pipeline
 
 Line = dict[str, str | float]  # one line of a report, by column
 
 
-def quality(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
+def quality(translator: Pipeline, cases: Sequence[Case]) -> Iterator[Line]:
     """`cases` share a source language."""
     results = translator.translate([case.request() for case in cases])
     for language in target_languages(cases):
@@ -33,7 +33,7 @@ def quality(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
         }
 
 
-def one_target(translator: Translator, cases: Sequence[Case]) -> Iterator[Line]:
+def one_target(translator: Pipeline, cases: Sequence[Case]) -> Iterator[Line]:
     """Each target on a canvas of its own."""
     for language in target_languages(cases):
         held = [case for case in cases if language in case.references]

@@ -1,6 +1,5 @@
 """LibreTranslate's protocol."""
 
-import asyncio
 import codecs
 from collections import defaultdict
 from collections.abc import Sequence
@@ -126,9 +125,13 @@ router = APIRouter(
 
 @router.get("/languages")
 async def languages(service: TheService) -> list[Language]:
-    """The languages, each of which translates into all."""
-    tags = list(service.models.translator.languages)
-    return [Language(code=tag, name=language_name(tag), targets=tags) for tag in tags]
+    """The languages, each with those that it translates into."""
+    routes = service.models.translator.routes
+    reached = {tag: {tag, *routes.targets(tag)} for tag in routes.languages}
+    return [
+        Language(code=tag, name=language_name(tag), targets=[t for t in reached if t in own])
+        for tag, own in reached.items()
+    ]
 
 
 @router.get("/frontend/settings")
@@ -171,7 +174,7 @@ async def libre_translate(body: LibreTranslateBody, call: AdmittedCall) -> Libre
     format = body.format or "text"
     sources, detections = [body.source] * len(given), []
     if body.source.lower() == "auto":
-        prose = [await _prose(text, format) for text in given]
+        prose = [await _prose(call, text, format) for text in given]
         detections = await _detect(call, prose)
         sources = list(map(_source, prose, detections))
     requests = [
@@ -198,7 +201,11 @@ async def _wordings(
     jobs = await call.prepare_list(prepare, requests, "q")
     if alternatives:
         samples = [replace(r, decoding="sample", n=alternatives, seed=0) for r in requests]
-        jobs += await call.prepare_list(prepare, samples, "q")
+        try:
+            jobs += await call.prepare_list(prepare, samples, "q")
+        except InputError as error:
+            if error.param != "decoding":  # a translator that cannot sample has no other wordings
+                raise
     wordings: list[list[str]] = [[] for _ in requests]
     for position, result in enumerate(await run_translations(call, jobs)):
         [translation] = result.translations.values()
@@ -213,15 +220,15 @@ def _checked_texts(call: Call, q: _Texts) -> list[str]:
     return texts
 
 
-async def _prose(text: str, format: str) -> str:
+async def _prose(call: Call, text: str, format: str) -> str:
     """A page's scripts and styles would pass for English."""
     if format == "text":
         return text
-    return await asyncio.to_thread(lambda: opening_prose(open_text(text, format).document))
+    return await call.in_thread(lambda: opening_prose(open_text(text, format).document))
 
 
 async def _detect(call: Call, texts: Sequence[str]) -> list[Detection]:
-    found = [await asyncio.to_thread(call.models.translator.detect, text) for text in texts]
+    found = [await call.in_thread(call.models.translator.detect, text) for text in texts]
     return [Detection(language=tag, confidence=round(100 * share, 1)) for tag, share in found]
 
 

@@ -30,10 +30,16 @@ class RequestLimits(BaseModel):
 
 class ModelsReply(BaseModel):
     version: str
-    steering: dict[str, Any] = Field(
-        description="Backbone, device, precision, attributes, checkpoints and sampling defaults."
+    steering: dict[str, Any] | None = Field(
+        default=None,
+        description="Backbone, device, precision, attributes, checkpoints and sampling defaults. "
+        "Null if generation is off.",
     )
-    translation: dict[str, Any] = Field(description="The translator's checkpoint and languages.")
+    translation: dict[str, Any] | None = Field(
+        default=None,
+        description="The first translator, all the languages, and under `translators` each one's "
+        "pairs, licence and controls. Null if translation is off.",
+    )
     limits: RequestLimits
     requires_key: bool
 
@@ -43,8 +49,7 @@ async def models(service: TheService) -> ModelsReply:
     """The models, their checkpoints and terms, and the defaults and limits of a request."""
     return ModelsReply(
         version=VERSION,
-        steering=service.models.steering.describe(),
-        translation=service.models.translator.describe(),
+        **service.models.describe(),
         limits=RequestLimits.model_validate(service.settings),
         requires_key=service.settings.requires_key,
     )

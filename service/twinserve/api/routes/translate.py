@@ -1,6 +1,5 @@
 """POST /translate: texts into several languages at once."""
 
-import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
@@ -64,6 +63,7 @@ class TranslatedText(BaseModel):
     glossary_applied: list[str] = Field(description="The glossary's terms that matched.")
     alternatives: list[str]
     problems: list[FailedCheck] = Field(description="The sentences that a person should look at.")
+    model: str = Field(description="The translator that wrote it; `A + B` through English.")
 
 
 class Translated(BaseModel):
@@ -96,14 +96,14 @@ async def translate(body: TranslateBody, call: AdmittedCall) -> TranslateReply:
     call.check_items(items, "text")
     prepared: list[Job | Untranslated]
     if isinstance(body.text, str):
-        prepared = [await asyncio.to_thread(_prepare, call, shared, items[0])]
+        prepared = [await call.in_thread(_prepare, call, shared, items[0])]
     else:
         # A fault in the shared fields is the request's, and would otherwise be every item's.
-        await asyncio.to_thread(_prepare, call, shared, Item(text=""))
+        await call.in_thread(_prepare, call, shared, Item(text=""))
         prepared = []
         for start in range(0, len(items), _ITEMS_AT_ONCE):
             some = items[start : start + _ITEMS_AT_ONCE]
-            prepared += await asyncio.to_thread(
+            prepared += await call.in_thread(
                 list, (_prepare_or_explain(call, shared, item) for item in some)
             )
 

@@ -34,14 +34,16 @@ Bom = Annotated[bool, flag("Files", "Start with the mark that tells Excel it is 
 Model = Annotated[str | None, flag("Model", "Hugging Face name or folder.")]
 Revision = Annotated[str | None, flag("Model", "Branch, tag or commit.")]
 Heads = Annotated[list[Path] | None, flag("Model", "Folder of more heads. Repeatable.")]
-TranslatorFolder = Annotated[Path | None, flag("Model", "Folder of another translator.")]
+TranslatorFolder = Annotated[
+    list[str] | None, flag("Model", "Hugging Face name or folder. Repeatable.", metavar="NAME")
+]
 Device = Annotated[str | None, flag("Model", "auto, cpu or cuda[:N].")]
 Precision = Annotated[str | None, flag("Model", "auto, float32, bfloat16, float16 or int8.")]
 
 
 def load(**flags: Any) -> Twinserve:
     """The models that `serve` would use, given the same flags and variables."""
-    names = {"model", "revision", "device", "precision", "heads", "translator"}
+    names = {"model", "revision", "device", "precision", "heads", "translator", "translator_bytes"}
     return Twinserve(**read_settings(**flags).model_dump(include=names))
 
 
