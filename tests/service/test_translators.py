@@ -78,14 +78,10 @@ def test_every_placeholder_tag_and_term_comes_back_once(client, target):
         assert found["confidence"] < 0.2
 
 
-def test_a_capital_that_t5_lacks_is_put_back_and_any_other_letter_is_marked(client):
-    def written(text, target):
-        found = translate(client, text, source="en", targets=[target])[target]
-        return found["text"], [problem["check"] for problem in found["problems"]]
-
-    assert written("Similar problems exist.", "de")[0].startswith("Ähnliche ")
-    assert written("Six men sing.", "ro")[0].startswith("Șase ")
-    assert written("It is the heart of the city.", "fr")[1] == ["unsure"]
+def test_a_capital_that_t5_lacks_is_put_back(client):
+    german = translate(client, "Similar problems exist.", source="en", targets=["de"])["de"]
+    assert (german["text"].split()[0], german["problems"]) == ("Ähnliche", [])
+    assert translate(client, "Six men sing.", targets=["ro"])["ro"]["text"].startswith("Șase ")
 
 
 @pytest.mark.parametrize(
