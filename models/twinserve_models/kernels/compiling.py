@@ -12,7 +12,9 @@ import torch  # noqa: F401 (it loads the OpenMP library)
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -45,13 +47,31 @@ HAS_THREADS = binding.address_of_symbol("GOMP_parallel") is not None
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, but quicker to read, and a damaged file is compiled again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that compiling needs, with scipy. Running needs only this.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile at the first call, keep the code on disk, and run it without the GIL."""
     # numba notices a change in the function's own file only, and not in those that it calls.
     function.__qualname__ += f"_{_version()}"
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(_Function, compiled)
 
 

@@ -1,5 +1,7 @@
 """The `twinserve` command. It imports only the command that is run, and that one torch last."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -70,6 +72,9 @@ def _root(
 
 
 def main() -> None:
+    # Importing torch makes a million objects, which Python would walk many times, and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except TwinserveError as error:
