@@ -34,7 +34,7 @@ def test_one_command_gives_a_catalogue_for_each_language(run, library):
     Path("app.pot").write_text(POT)
     result = run("translate", "app.pot", "-t", "German,cs_CZ", "-o", "out/{lang}/app.po")
     assert re.match(r"out/de/app.po: 2 translated, \w+ to review\n", result.stderr)
-    assert sorted(map(str, Path("out").glob("*/*"))) == ["out/cs_CZ/app.po", "out/de/app.po"]
+    assert sorted(map(str, Path("out").glob("*/*.po"))) == ["out/cs_CZ/app.po", "out/de/app.po"]
     assert polib.pofile("out/de/app.po")[0].msgstr == german
     forms = polib.pofile("out/cs_CZ/app.po")[1].msgstr_plural.values()
     assert [sorted(re.findall(r"%\(\w+\)\w", form)) for form in forms] == [
@@ -46,11 +46,13 @@ def test_with_no_output_named_no_file_is_replaced(run, german):
     Path("app.po").write_text(POT)
     assert polib.pofile(run("translate", "--file", "app.po", "-t", "de").stdout)[0].msgstr == german
     run("translate", "app.po")
-    assert {path.name for path in Path().iterdir()} == {
+    assert {path.name for path in Path().glob("*.po")} == {
         "app.po",
         *map("app.{}.po".format, ["de", "fr", "cs"]),
     }
-    run("translate", "app.po", fails_with="app.de.po exists. Give --update")
+    Path("app.de.po").write_text(edited := f"# Mine\n{Path('app.de.po').read_text()}")
+    run("translate", "app.po", fails_with="app.de.po exists, and holds text that twinserve did not")
+    assert Path("app.de.po").read_text() == edited
 
 
 def test_an_update_keeps_peoples_work_and_translates_what_changed(run, german):
@@ -138,12 +140,27 @@ def test_format_names_the_markup_of_standard_input(run, german):
         (["./", "-t", "de"], "translations need a place"),
         (["a.md", "-t", "xx", "-o", "old.md"], "Unknown language 'xx'"),
         (["a.md", "-t", "de", "-o", "old.md", "--update"], "cannot be paired"),
+        (["a.md", "-t", "de", "-o", "old.md"], "or --overwrite to replace it"),
+        ([DOG, "-t", "de", "-o", "terms.csv"], "--overwrite to replace it"),
+        (["a.md", "-t", "de", "--report", "terms.csv"], "is no report"),
+        (["a.md", "-t", "de", "-o", "r.md", "--report", "r.md"], "Give --report another name"),
+        (["a.md", "-t", "de", "--glossary", "terms.csv", "--report", "terms.csv"], "is the input"),
+        (
+            ["a.md", "-t", "de", "--memory", "terms.csv", "-o", "terms.csv", "--overwrite"],
+            "is the input",
+        ),
+        (
+            [DOG, "-t", "de", "--glossary", "terms.csv", "-o", "terms.csv", "--overwrite"],
+            "is the input",
+        ),
+        (["a.md", "-t", "de", "-o", "old.md", "--update", "--overwrite"], "not both"),
         (["a.md", "--glossary", "none.csv"], "none.csv: No such file"),
         ([DOG, "--update"], "are for a document"),
     ],
 )
 def test_a_mistake_is_explained_and_harms_no_file(run, words, says):
     files = {"a.docx": "PK", "a.md": DOG, "old.md": "Eins.\n\nZwei.", "bad.json": '{\n"a" 1}'}
+    files["terms.csv"] = "en,de\ndog,Hund\n"
     for name, text in files.items():
         Path(name).write_text(text)
     run("translate", *words, fails_with=says)

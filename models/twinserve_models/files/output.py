@@ -22,7 +22,7 @@ def claimed(path: Path) -> Iterator[None]:
                 raise OSError(errno.EISDIR, "it is a folder")
             if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
                 raise OSError(errno.EACCES, "it is read-only")
-            if not _is_special(path):
+            if not is_special(path):
                 lock = path.resolve().with_name(f".{path.resolve().name}.lock")
                 lock.parent.mkdir(parents=True, exist_ok=True)
                 try:
@@ -36,7 +36,7 @@ def claimed(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Writes NAME.partial, which becomes the file at the end. An interruption leaves both."""
-    if _is_special(path):
+    if is_special(path):
         with explained(path), path.open("wb") as stream:
             yield stream
         return
@@ -66,6 +66,6 @@ def explained(name: Path | str) -> Iterator[None]:
         raise DataError(f"{name} cannot be written: {error.strerror}.") from error
 
 
-def _is_special(path: Path) -> bool:
+def is_special(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout."""
     return path.exists() and (not path.is_file() or path.match("/dev/std*"))

@@ -4,80 +4,147 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import PurePath
+from typing import TYPE_CHECKING, Protocol
 
 from twinserve_models.errors import DataError, InputError, TwinserveError
-from twinserve_models.files.documents.batch import Answer, Batch, Question, opening_prose
+from twinserve_models.files.documents.batch import Answer, Batch, Output, Question, opening_prose
 from twinserve_models.files.documents.formats import Saved, translated_name
+from twinserve_models.files.documents.record import Record
 from twinserve_models.files.documents.results import Finding, TranslatedFile
-from twinserve_models.files.documents.updates import Earlier
-from twinserve_models.kermit.translator import Translator
+from twinserve_models.files.documents.updates import Earlier, Update
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.languages.names import resolve_language
-from twinserve_models.translation.protection.glossary import Termbase
-from twinserve_models.translation.protection.glossary_table import GlossaryRows
-from twinserve_models.translation.requests import FAILURES, TranslationRequest, TranslationResult
-from twinserve_models.translation.validation import checked_translation
+from twinserve_models.translation.memory import Memory
+from twinserve_models.translation.requests import (
+    FAILURES,
+    UNDETERMINED,
+    Detection,
+    TranslationRequest,
+    TranslationResult,
+)
+
+if TYPE_CHECKING:
+    from twinserve_models.translation.protection.glossary import Termbase
+    from twinserve_models.translation.protection.glossary_table import GlossaryRows
 
 _ONLY_FOR_A_TEXT = ("known", "partial", "format", "n", "trace")
-_REGIONAL = re.compile(r"[a-z]{2}[-_][A-Za-z0-9]{2,4}")
+_TAG = re.compile(r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}")
 _NAMED_TERMS = 20
+
+
+class Translator(Protocol):
+    @property
+    def languages(self) -> Sequence[str]: ...
+
+    def default_targets(self, source: str) -> list[str]: ...
+
+    def known_languages(self, source: str, target: str) -> Sequence[str]: ...
+
+    def detect(self, text: str) -> Detection: ...
+
+    def prepare_translation(self, request: TranslationRequest, *more: "Termbase | None") -> Job: ...
+
+
+# Gives the output that exists in a language, which is a target or else only a further source.
+FindOutput = Callable[[str, bool], tuple[Saved, Record] | None]
 
 
 class FileTranslation:
     """`request` has the options, and no text. Run `jobs`, and give their results to `finish`.
 
-    `find_earlier` gives the output that exists in a language, if it is to be kept and used.
+    The translator is loaded only if something is left to translate.
     """
 
     def __init__(
         self,
-        translator: Translator,
+        load: Callable[[], Translator],
         saved: Saved,
         request: TranslationRequest,
-        glossary: GlossaryRows = (),
-        find_earlier: Callable[[str, bool], Earlier | None] = lambda language, is_target: None,
+        glossary: "GlossaryRows" = (),
+        memory: Memory | None = None,
+        find_output: FindOutput = lambda language, is_target: None,
     ) -> None:
         for name in _ONLY_FOR_A_TEXT:
             if getattr(request, name) != options_of(TranslationRequest)[name].default:
                 raise InputError(f"{name} goes with a text, and not with a document.", name)
-        self._translator, self._saved = translator, saved
-        checked = checked_translation(request, translator.languages)
-        self.source = source = self._source(request.source)
-        self._request = replace(checked, source=source, glossary={})
+        self._load, self._saved, self._request = load, saved, request
+        self._terms, self._memory, self._find_output = glossary, memory, find_output
+        self._earlier: dict[str, Saved] = {}
+        self._updates: dict[str, Update] = {}
+        self.records: dict[str, Record] = {}  # once it has finished
         names = [request.targets] if isinstance(request.targets, str) else request.targets
-        others = [tag for tag in translator.languages if tag != source]
         # A file in de_AT is named and labelled so, though it is written in plain German.
-        self.targets = list(
-            dict.fromkeys(n if _REGIONAL.fullmatch(n) else self._served(n) for n in names or others)
-        )
-        self._glossary = [*glossary] + [
-            {source: term, language: words}
-            for language, terms in checked.glossary.items()
-            for term, words in terms.items()
-        ]
-        self._termbase = Termbase(self._glossary) if self._glossary else None
-        earlier = {
-            language: found
-            for language in dict.fromkeys([*self.targets, *others])
-            if (
-                found := find_earlier(language, language in self.targets)
-                or self._own_translations(language)
-            )
-        }
-        self._batch = Batch(saved.document, source, self.targets, earlier)
+        tags = (name if _TAG.fullmatch(name) else self._served(name) for name in names or ())
+        self.targets = list(dict.fromkeys(tags)) or self._translator.default_targets(self.source)
+        self._updates = {language: self._update(language) for language in self.targets}
 
-    def __len__(self) -> int:
+    def plan(self) -> int:
+        """The number of jobs. Raises now for an option or a language that would fail them all."""
+        if self._batch.questions:
+            self._usable = {
+                tag: self._translator.known_languages(self._checked.source, tag)
+                for tag in self.targets
+            }
         return len(self._batch.questions)
+
+    @cached_property
+    def source(self) -> str:
+        """As it is named, declared, recorded or detected. With no work, it may stay unknown."""
+        document, name = self._saved.document, self._request.source.strip()
+        earlier = [update.earlier for update in self._updates.values() if update.earlier]
+        recorded = (each.record.source for each in earlier if each.record.source != UNDETERMINED)
+        if name.lower() == "auto":
+            name = document.source or next(filter(None, recorded), "")
+        if self._updates and not any(update.wanted() for update in self._updates.values()):
+            return name or UNDETERMINED
+        if name:
+            return name if re.fullmatch("[a-z]{2}", name) else self._served(name, "source")
+        if not (prose := opening_prose(document)):
+            return self._translator.languages[0]
+        language, probability = self._translator.detect(prose)
+        if not probability:
+            raise DataError(
+                f"{document.name} does not seem to be in a language served here. If it is, name it "
+                "as the source."
+            )
+        return language
+
+    def check(self) -> list[TranslatedFile]:
+        """Each output as it stands, with what is missing, stale or broken in it."""
+        files = []
+        for language, update in self._updates.items():
+            is_there = update.earlier is not None
+            findings = list(update.faults()) if is_there else [Finding("missing", "no such file")]
+            content = self._earlier[language].content if language in self._earlier else b""
+            output = Output(kept=len(update.kept), findings=findings)
+            files.append(self._file(language, UNDETERMINED, content, output))
+        return files
 
     def jobs(self) -> Iterator[Job | TwinserveError]:
         """One for each distinct text, with all the targets that need it."""
+        if not self.plan():
+            return
+        from twinserve_models.translation.protection.glossary import Termbase
+
+        translator, termbase = (
+            self._translator,
+            Termbase(self._glossary) if self._glossary else None,
+        )
         for (text, known), targets in self._batch.questions.items():
-            sources = {self._served(language): words for language, words in known}
-            request = replace(self._request, text=text, targets=targets, known=sources)
+            sources = {
+                tag: words
+                for tag, words in ((self._served(language), words) for language, words in known)
+                if all(
+                    tag in self._usable[target] and tag != self._served(target)
+                    for target in targets
+                )
+            }
+            request = replace(self._checked, text=text, targets=targets, known=sources, glossary={})
             try:
-                yield self._translator.prepare_translation(request, self._termbase)
+                yield translator.prepare_translation(request, termbase)
             except InputError as error:
                 yield error
 
@@ -94,29 +161,79 @@ class FileTranslation:
                     answer = Answer(translation.text, translation.confidence, doubts)
                     answers[language][question] = answer
                     applied[language].update(map(str.casefold, translation.glossary_applied))
-        return [self._file(tag, answers[tag], applied[tag]) for tag in self.targets]
+        files = []
+        for language in self.targets:
+            output = self._batch.write(language, answers[language])
+            if answers[language]:
+                output.findings += self._unused_terms(language, applied[language])
+            earlier, self.records[language] = self._earlier.get(language), output.record
+            content = earlier.edited(output.text) if earlier else self._saved.encode(output.text)
+            files.append(self._file(language, self.source, content, output))
+        return files
 
-    def _file(
-        self, language: str, answers: dict[Question, Answer | Exception], applied: set[str]
-    ) -> TranslatedFile:
-        output = self._batch.write(language, answers)
+    def _file(self, language: str, source: str, content: bytes, output: Output) -> TranslatedFile:
         return TranslatedFile(
             name=translated_name(PurePath(self._saved.document.name).name, language),
             language=language,
-            source=self.source,
-            content=self._saved.encode(output.text),
+            source=source,
+            content=content,
             translated=output.translated,
             kept=output.kept,
-            findings=[
-                *output.findings,
-                *(self._unused_terms(language, applied) if answers else ()),
-            ],
-            record=output.record,
+            from_memory=output.from_memory,
+            findings=output.findings,
         )
 
+    @cached_property
+    def _batch(self) -> Batch:
+        recall = self._memory.find if self._memory else None
+        updates = self._updates.values()
+        return Batch(self._saved.document, self.source, updates, self._others, recall)
+
+    def _others(self) -> list[Update]:
+        """The outputs whose reviewed translations can help the model with the targets."""
+        usable = {
+            t for each in self.targets for t in self._translator.known_languages(self.source, each)
+        }
+        updates = list(self._updates.values()) if usable else []
+        for language in usable - {self.source, *self.targets}:
+            try:
+                updates.append(self._update(language))
+            except DataError:
+                continue  # it would only have been a further source
+        return sorted(updates, key=lambda update: update.language)
+
+    def _update(self, language: str) -> Update:
+        document = self._saved.document
+        if found := self._find_output(language, language in self.targets):
+            self._earlier[language], record = found
+            return Update(document, language, Earlier(found[0].document, record))
+        # A catalogue may already be partly in this language.
+        is_own = document.target and _base(document.target) == _base(language)
+        return Update(document, language, Earlier(document) if is_own else None)
+
+    @cached_property
+    def _translator(self) -> Translator:
+        return self._load()
+
+    @cached_property
+    def _checked(self) -> TranslationRequest:
+        from twinserve_models.translation.validation import checked_translation
+
+        checked = checked_translation(self._request, self._translator.languages)
+        return replace(checked, source=self._served(self.source, "source"))
+
+    @cached_property
+    def _glossary(self) -> "GlossaryRows":
+        return [*self._terms] + [
+            {self._checked.source: term, language: words}
+            for language, terms in self._checked.glossary.items()
+            for term, words in terms.items()
+        ]
+
     def _unused_terms(self, language: str, applied: set[str]) -> Sequence[Finding]:
-        pair = {self.source, self._served(language)}
-        terms = dict.fromkeys(row[self.source] for row in self._glossary if pair <= row.keys())
+        source = self._checked.source
+        pair = {source, self._served(language)}
+        terms = dict.fromkeys(row[source] for row in self._glossary if pair <= row.keys())
         if not (unused := [term for term in terms if term.casefold() not in applied]):
             return []
         more = f" and {len(unused) - _NAMED_TERMS:,} more" * (len(unused) > _NAMED_TERMS)
@@ -125,29 +242,9 @@ class FileTranslation:
         )
         return [Finding("glossary", message)]
 
-    def _source(self, name: str) -> str:
-        document, translator = self._saved.document, self._translator
-        if name.strip().lower() != "auto" or document.source:
-            declared = document.source if name.strip().lower() == "auto" else None
-            return resolve_language(declared or name, translator.languages, "source")
-        if not (prose := opening_prose(document)):
-            return translator.languages[0]
-        language, probability = translator.detect(prose)
-        if not probability:
-            raise DataError(
-                f"{document.name} does not seem to be in a language served here "
-                f"({', '.join(translator.languages)}). If it is, name it as the source."
-            )
-        return language
+    def _served(self, language: str, param: str = "targets") -> str:
+        return resolve_language(language, self._translator.languages, param)
 
-    def _own_translations(self, language: str) -> Earlier | None:
-        """A catalogue that is already partly in this language."""
-        document = self._saved.document
-        try:
-            is_own = document.target and self._served(document.target) == self._served(language)
-        except InputError:
-            return None
-        return Earlier(document, document) if is_own else None
 
-    def _served(self, language: str) -> str:
-        return resolve_language(language, self._translator.languages, "targets")
+def _base(tag: str) -> str:
+    return re.split("[-_@]", tag.lower())[0]

@@ -14,8 +14,11 @@ from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
 from twinserve.cli.options import with_flags
-from twinserve.library.documents import LANGUAGE
 from twinserve_models.files.documents.formats import check_format
+from twinserve_models.files.documents.saving import (
+    LANGUAGE,
+    spare_inputs,
+)
 from twinserve_models.options import options_of
 from twinserve_models.translation.requests import TranslationRequest
 
@@ -32,8 +35,8 @@ def command(
         typer.Argument(
             metavar="[TEXT|FILE]",
             help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
-            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt), or a folder of "
-            "Markdown, HTML and subtitles. - is standard input.",
+            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt), or a folder of them. "
+            "- is standard input.",
         ),
     ] = None,
     source: Annotated[
@@ -50,6 +53,10 @@ def command(
             help="A table with a column for each language, or as in de:dog=Vierbeiner. Repeatable.",
         ),
     ] = None,
+    memory: Annotated[
+        list[Path] | None,
+        typer.Option(help="Reviewed translations to reuse: TMX, PO, XLIFF or a table. Repeatable."),
+    ] = None,
     keep: Annotated[list[str] | None, typer.Option(help="Leave untouched. Repeatable.")] = None,
     file: flags.File = None,
     column: flags.Column = None,
@@ -59,8 +66,19 @@ def command(
         flags.flag("Files", "Write here. For a document, {lang} is each target.", "--out", "-o"),
     ] = None,
     update: Annotated[
-        bool, flags.flag("Files", "Keep what a document's outputs have translated.", "--update")
+        bool, flags.flag("Files", "Edit a document's outputs where it has changed.", "--update")
     ] = False,
+    overwrite: Annotated[
+        bool, flags.flag("Files", "Replace an output though people have edited it.", "--overwrite")
+    ] = False,
+    check: Annotated[
+        bool,
+        flags.flag("Files", "Write nothing; fail if an output is behind or broken.", "--check"),
+    ] = False,
+    skip_keys: Annotated[
+        list[str] | None,
+        flags.flag("Files", "Keys to leave as they are. Repeatable.", metavar="PATTERN"),
+    ] = None,
     report: Annotated[
         Path | None, flags.flag("Files", "List here all that needs a human in a document.")
     ] = None,
@@ -81,29 +99,32 @@ def command(
     """Translate a text, a file of them, or a whole document. Needs no server."""
     format, text_format = _parse_formats(flags.split_commas(formats))
     tables, terms = _parse_glossary(glossary or ())
+    inputs = [*tables, *(memory or ())]
     targets = flags.split_commas(target) or None
     options |= {"source": source, "targets": targets, "glossary": terms, "keep": keep or ()}
 
     def load() -> Twinserve:
         models = flags.load(translator=translator, device=device, precision=precision)
-        for table in tables:
+        for table in () if check else tables:
             models = models.with_glossary(table)
         return models
 
     wants_rows = bool(column or format or (out and out.suffix.lower() in SUFFIXES))
     names_document = out and (LANGUAGE in str(out) or (out.suffix == ".json" and not format))
-    wants_files = bool(update or report or names_document)
+    wants_files = bool(update or check or skip_keys or report or names_document)
     if path := find_document(given, file, encoding, wants_rows=wants_rows, wants_files=wants_files):
         if not path.is_dir():
             check_format(str(path))
-        elif LANGUAGE not in str(out):
-            raise InputError(f"A folder's translations need a place, as in -o '{path}/{LANGUAGE}'.")
         if column or format or bom:
             raise InputError(f"{path} stays in its format: leave out --column, --format and --bom.")
-        translate_documents(load(), path, out, report, update=update, encoding=encoding, **options)
+        options |= {"update": update, "overwrite": overwrite, "check": check, "encoding": encoding}
+        options |= {"skip_keys": skip_keys or (), "memory": memory or ()}
+        translate_documents(load(), path, out, report, inputs, **options)
         return
-    if update or report or LANGUAGE in str(out):
-        raise InputError("--update, --report and {lang} are for a document, such as app.po.")
+    if update or check or skip_keys or report or LANGUAGE in str(out):
+        raise InputError(
+            "--update, --check, --skip-keys, --report and {lang} are for a document, like app.po."
+        )
     texts = read_texts(
         given,
         file,
@@ -113,7 +134,10 @@ def command(
         is_one_text=text_format not in ("text", "icu"),
     )
     format = choose_format(format, out, texts.format)
-    run_task(_Translate(load(), options | {"format": text_format}), texts, out, format, bom=bom)
+    task = _Translate(load(), options | {"format": text_format})
+    if out:
+        spare_inputs(out, filter(None, [texts.path, *inputs]), "--out")
+    run_task(task, texts, out, format, bom=bom, is_recorded=True, overwrite=overwrite)
 
 
 def _parse_formats(names: Iterable[str]) -> tuple[Format | None, str]:

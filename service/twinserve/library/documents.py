@@ -1,7 +1,6 @@
-"""The method that translates a whole file."""
+"""The method that translates, updates or checks a whole file."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +8,14 @@ from typing import Any
 
 from twinserve.library.items import merged
 from twinserve.library.translation import TranslateOptions, Translating
-from twinserve_models.errors import DataError, InputError
-from twinserve_models.files.documents.document import Document
-from twinserve_models.files.documents.formats import check_output_name, read_document
+from twinserve_models.errors import InputError
+from twinserve_models.files.documents.formats import read_document
 from twinserve_models.files.documents.results import TranslatedFile
-from twinserve_models.files.documents.updates import Earlier, read_record, record_path
-from twinserve_models.files.output import claimed, replacing
+from twinserve_models.files.documents.saving import OutputFiles
+from twinserve_models.files.output import claimed
+from twinserve_models.translation.documents import FileTranslation
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import TranslationRequest
-
-LANGUAGE = "{lang}"
 
 
 class TranslatingFiles(Translating):
@@ -27,74 +25,60 @@ class TranslatingFiles(Translating):
         out: str | Path | None = None,
         *,
         update: bool = False,
+        overwrite: bool = False,
+        check: bool = False,
+        memory: str | Path | Iterable[str | Path] = (),
+        skip_keys: str | Iterable[str] = (),
         encoding: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
         **options: Any,
     ) -> dict[str, TranslatedFile]:
         """Translate a catalogue, Markdown, HTML or subtitles. Gives a file for each target.
 
-        Each is also saved as `out`, in which {lang} stands for its language. With `update`, what
-        those files already have translated is kept. The options are those of `translate`, and
-        `glossary` may be the path of a table.
+        Each is also saved as `out`, in which {lang} stands for its language. One that holds
+        people's work needs `update`, which edits it in place, or `overwrite`. With `check`, nothing
+        is written, and the findings say what is missing, stale or broken. The other options are
+        those of `translate`, and `glossary` may be the path of a table.
         """
-        from twinserve_models.translation.documents import FileTranslation
-
-        if update and out is None:
-            raise InputError("update needs out, the files to update.", "update")
+        for name, is_set in (("update", update), ("check", check)):
+            if is_set and out is None:
+                raise InputError(f"{name} needs out, the files to {name}.", name)
+            if is_set and overwrite:
+                raise InputError(f"Give {name} or overwrite, not both.", "overwrite")
         saved = read_document(Path(path), encoding)
+        saved.document.skip([skip_keys] if isinstance(skip_keys, str) else list(skip_keys))
         if isinstance(options.get("glossary"), str | Path):
             self = self.with_glossary(options.pop("glossary"))
+        reviewed = self._memory_with([memory] if isinstance(memory, str | Path) else list(memory))
+        files = None
+        if out is not None:
+            files = OutputFiles(saved.document, str(out), [*self._inputs, *reviewed.paths])
         request = TranslationRequest("", **merged(TranslateOptions, options, {}))
-
-        def place(language: str) -> Path:
-            return Path(str(out).replace(LANGUAGE, language))
-
-        def find_earlier(language: str, is_target: bool) -> Earlier | None:
-            is_there = update and (is_target or LANGUAGE in str(out)) and place(language).is_file()
-            return _earlier(saved.document, place(language), is_target) if is_there else None
-
-        model = self._translator
-        work = FileTranslation(model, saved, request, self._glossary, find_earlier)
+        if files and check and not request.targets:
+            request = replace(request, targets=files.languages())
+        find = files.find if files and (update or check) else lambda language, is_target: None
+        work = FileTranslation(
+            lambda: self._translator, saved, request, self._glossary, reviewed, find
+        )
 
         def results() -> Iterator[Any]:
-            for done, result in enumerate(self._run(model, work.jobs()), 1):
-                on_progress(done, len(work))
+            jobs = self._run(self._translator, work.jobs()) if (total := work.plan()) else ()
+            for done, result in enumerate(jobs, 1):
+                on_progress(done, total)
                 yield result
 
-        if out is None:
+        if files is None:
             return {file.language: file for file in work.finish(results())}
-        outputs = list(map(place, work.targets))
-        _check_outputs(outputs, Path(path), may_be_source=update and saved.document.is_bilingual)
+        files.check_names(work.targets, may_be_source=update or check)
+        if check:
+            return {f.language: replace(f, path=files.path(f.language)) for f in work.check()}
+        work.plan()  # so that a bad option is named before any folder is made
         with ExitStack() as stack:
-            for output in outputs:
-                stack.enter_context(claimed(output))
-            files = zip(work.finish(results()), outputs, strict=True)
-            return {file.language: _save(file, output) for file, output in files}
+            for language in work.targets:
+                stack.enter_context(claimed(files.path(language)))
+                files.prepare(language, is_allowed=update or overwrite)
+            done = work.finish(results())
+            return {file.language: files.save(file, work.records[file.language]) for file in done}
 
-
-def _earlier(source: Document, output: Path, is_target: bool) -> Earlier | None:
-    try:
-        return Earlier(source, read_document(output, like=source).document, read_record(output))
-    except DataError:
-        if is_target:
-            raise
-        return None  # it would only have been a further source
-
-
-def _check_outputs(outputs: Sequence[Path], source: Path, may_be_source: bool) -> None:
-    if len(set(outputs)) < len(outputs):
-        example = Path("out", LANGUAGE + outputs[0].suffix)
-        raise InputError(f"Each target needs a file of its own, as in '{example}'.", "out")
-    for output in outputs:
-        check_output_name(source, output)
-        if output.exists() and output.samefile(source) and not may_be_source:
-            raise DataError(f"{output} is the input. Give the output another name.")
-
-
-def _save(file: TranslatedFile, path: Path) -> TranslatedFile:
-    with replacing(path) as stream:
-        stream.write(file.content)
-    if file.record and path.is_file() and not path.match("/dev/*"):
-        with replacing(record_path(path)) as stream:
-            stream.write(json.dumps(file.record, indent=0).encode() + b"\n")
-    return replace(file, path=path)
+    def _memory_with(self, paths: list[str | Path]) -> Memory:
+        return Memory(paths)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from twinserve_models.files.documents.batch import Answer, Batch, Question
 from twinserve_models.files.documents.formats import open_document
-from twinserve_models.files.documents.updates import Earlier
+from twinserve_models.files.documents.record import Record, parse_record
+from twinserve_models.files.documents.updates import Earlier, Update
 from twinserve_models.files.inline.parts import Role
 from twinserve_models.files.inline.slots import SLOT, code_in
 
@@ -56,14 +57,15 @@ def slotted(answer, question):
     return answer
 
 
-def run(name, text, translate=shout, language="de", earlier=None, records=None):
+def run(name, text, translate=shout, language="de", earlier=None, records=None, memory=None):
     """The output and what was asked. `earlier` has texts of outputs, by language."""
     document = open_document(text.encode(), name).document
-    outputs = {
-        tag: Earlier(document, open_document(old.encode(), name).document, (records or {}).get(tag))
-        for tag, old in (earlier or {}).items()
-    }
-    batch = Batch(document, "en", [language], outputs)
+    updates = {language: Update(document, language)}
+    for tag, old in (earlier or {}).items():
+        output = open_document(old.encode(), name, like=document).document
+        updates[tag] = Update(document, tag, Earlier(output, (records or {}).get(tag, Record())))
+    others = [update for tag, update in updates.items() if tag != language]
+    batch = Batch(document, "en", [updates[language]], lambda: others, memory and memory.find)
     answers = {question: translate(spelt(question.text)) for question in batch.questions}
     answers = {q: Answer(a) if isinstance(a, str) else a for q, a in answers.items()}
     answers = {
@@ -75,6 +77,36 @@ def run(name, text, translate=shout, language="de", earlier=None, records=None):
         for text, known in batch.questions
     ]
     return batch.write(language, answers), questions
+
+
+class Translation:
+    """An output over time. It starts as `text` with no record, or else as a first translation."""
+
+    def __init__(self, name, source, text=None, language="de", record=None, translate=shout):
+        self.name, self.text, self.language = name, text, language
+        self.record, self.translate = record or Record(), translate
+        self.update(source)
+
+    def edit(self, old, new):
+        assert old in self.text
+        self.text = self.text.replace(old, new)
+        return self
+
+    def update(self, source):
+        earlier = {} if self.text is None else {self.language: self.text}
+        records = {self.language: self.record}
+        output, questions = run(self.name, source, self.translate, self.language, earlier, records)
+        self.source, self.text, self.asked = source, output.text, [q.text for q in questions]
+        self.record = parse_record(output.record.spell().decode(), "record")
+        self.findings = [(finding.kind, finding.text) for finding in output.findings]
+        self.retired = [(each.source, each.translation) for each in self.record.retired]
+        return self
+
+    def faults(self, source=None):
+        document = open_document((source or self.source).encode(), self.name).document
+        output = open_document(self.text.encode(), self.name, like=document).document
+        update = Update(document, self.language, Earlier(output, self.record))
+        return [(fault.kind, fault.message) for fault in update.faults()]
 
 
 def translated(*arguments, **options):

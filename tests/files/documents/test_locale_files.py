@@ -59,10 +59,29 @@ def test_yaml_keeps_its_comments_and_anchors_and_names_its_language():
     }
 
 
-def test_a_plural_form_that_has_no_key_is_reported():
-    [finding] = run("en.yml", RAILS, language="cs")[0].findings
-    assert (finding.kind, finding.line) == ("plural", 16)
-    assert "few" in finding.message
+def test_rails_gets_a_key_for_each_of_the_targets_plural_forms():
+    assert yaml.safe_load(translated("en.yml", RAILS, language="cs"))["cs"]["books"] == {
+        "one": "ONE BOOK",
+        **dict.fromkeys(["few", "many", "other"], "%{count} BOOKS"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("language", "keys"),
+    [
+        ("cs", "n_zero n_one n_few n_many n_other p_ordinal_other"),
+        ("fr", "n_zero n_one n_many n_other p_ordinal_one p_ordinal_other"),
+        ("ja", "n_zero n_other p_ordinal_other"),
+    ],
+)
+def test_i18next_gets_a_key_for_each_of_the_targets_plural_forms(language, keys):
+    own = "n_zero n_one n_other p_ordinal_one p_ordinal_two p_ordinal_few p_ordinal_other"
+    steps = {"step_one": "Up", "step_two": "Down", "step_other": "Away"}
+    source = json.dumps(dict.fromkeys(own.split(), "{{count}} dogs") | steps, indent=2)
+    assert list(json.loads(translated("en.json", source, language=language))) == [
+        *keys.split(),
+        *steps,
+    ]
 
 
 @given(VALUES, st.sampled_from([None, 2]), st.booleans())

@@ -127,9 +127,10 @@ def test_a_new_xliff_target_does_not_inherit_an_approval():
 )
 def test_an_update_keeps_translators_notes_and_renews_a_tools(frame):
     source, own = "<source>dog</source>", "<note>Not Köter!</note>"
-    old = frame.format(pair=f"{source}<target>Hund</target>", notes=f'<note id="at">1</note>{own}')
+    first, _ = run("a.xlf", frame.format(pair=source, notes='<note id="at">1</note>'))
+    old, records = first.text.replace("1</note>", f"1</note>{own}"), {"de": first.record}
     new = frame.format(pair=source, notes='<note id="at">2</note>')
-    updated = translated("a.xlf", new, earlier={"de": old})
-    assert f'<note id="at">2</note>{own}' in updated
+    updated = translated("a.xlf", new, earlier={"de": old}, records=records)
+    assert ('<note id="at">2</note>' in updated, own in updated) == (True, True)
     assert updated.count("<note") == old.count("<note")
     assert translated("a.xlf", new, earlier={"de": updated}) == updated

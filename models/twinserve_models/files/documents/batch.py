@@ -1,20 +1,31 @@
 """All that a document needs translated, asked once, and its files written from the answers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
-from twinserve_models.files.documents.document import Document, Entry, Target, Written, unchanged
-from twinserve_models.files.documents.results import Finding, Kind
-from twinserve_models.files.documents.updates import Earlier, record_of
+from twinserve_models.files.documents.assembly import Assembly, notes_of
+from twinserve_models.files.documents.document import Document
+from twinserve_models.files.documents.nodes import Entry, Unit, Written
+from twinserve_models.files.documents.record import Record
+from twinserve_models.files.documents.results import Finding
+from twinserve_models.files.documents.updates import Update, finding
+from twinserve_models.files.documents.wordings import memory_key
+from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError
+from twinserve_models.files.inline.plurals import Form
+from twinserve_models.files.inline.target import Target, unchanged
+from twinserve_models.files.messages.calendar import calendar_names
 
 LOW_CONFIDENCE = 0.35  # below it, an entry is marked for review
-_EXCERPT_CHARACTERS = 60
 _SAMPLE_CHARACTERS = 3_000
+
+# From a text, its language, the target's, its context and its plural form to a reviewed wording.
+Recall = Callable[[str, str, str, str, Form | None], str | None]
 
 
 class Question(NamedTuple):
@@ -27,6 +38,10 @@ class Answer:
     text: str
     confidence: float = 1.0
     doubts: Sequence[str] = ()
+    is_recalled: bool = False  # it comes from a translation memory
+
+
+Answers = Mapping[Question, Answer | Exception]
 
 
 @dataclass
@@ -34,75 +49,95 @@ class Output:
     text: str = ""
     translated: int = 0
     kept: int = 0
+    from_memory: int = 0
     findings: list[Finding] = field(default_factory=list)
-    record: dict[str, str] = field(default_factory=dict)
+    record: Record = field(default_factory=Record)
 
 
 class Batch:
-    """`earlier` has the outputs that exist, by language, whether or not it is a target."""
+    """A target is a language, or the update of its output.
+
+    `others` gives outputs whose reviewed translations the model may read as further sources.
+    """
 
     def __init__(
         self,
         document: Document,
         source: str,
-        targets: Iterable[str],
-        earlier: Mapping[str, Earlier] | None = None,
+        targets: Iterable[str | Update],
+        others: Callable[[], Sequence[Update]] = tuple,
+        recall: Recall | None = None,
     ) -> None:
-        self._document, self._source, self._earlier = document, source, earlier or {}
-        self._known: dict[str, tuple[tuple[str, str], ...]] = {}
+        self._document, self._source, self._recall = document, source, recall
+        updates = [Update(document, each) if isinstance(each, str) else each for each in targets]
+        self._updates, self._others = {each.language: each for each in updates}, cache(others)
+        self._known: dict[tuple[str, str], tuple[tuple[str, str], ...]] = {}
+        self._calendars: dict[str, dict[Entry, str]] = {}
         self.questions: dict[Question, list[str]] = defaultdict(list)  # with their targets
-        for language in targets:
-            for entry in document.entries:
-                if self._kept(entry, language):
-                    continue
-                for line in self._lines(entry, language):
-                    for question in self._questions(entry, line, language):
-                        if language not in self.questions[question]:
-                            self.questions[question].append(language)
+        for language, update in self._updates.items():
+            if not update.wants_drafts:
+                update.require_sure_pairs()
+            for entry in update.wanted():
+                for question in self._questions_of(entry, language):
+                    if language not in self.questions[question]:
+                        self.questions[question].append(language)
 
-    def write(self, language: str, answers: Mapping[Question, Answer | Exception]) -> Output:
-        output, document = Output(), self._document
-
-        def report(entry: Entry, kind: Kind, message: str) -> None:
-            output.findings.append(Finding(kind, message, entry.line, _excerpt(entry)))
-
-        written: list[Written | None] = []
-        for entry in document.entries:
-            if kept := self._kept(entry, language):
-                output.kept += 1
-                written.append(Written(kept.text, kept.needs_review, is_kept=True))
-                if kept.needs_review:
-                    report(entry, "update", "kept, and still marked for review")
-                continue
+    def write(self, language: str, answers: Answers) -> Output:
+        update, document = self._updates[language], self._document
+        if update.wants_drafts:
+            drafts = {}
+            for entry in update.wanted():
+                with suppress(UnusableError):
+                    drafts[entry] = self._translate(entry, language, answers)[0]
+            update = Update(document, language, update.earlier, drafts)
+            update.require_sure_pairs()
+        output, written = Output(kept=len(update.kept), from_memory=update.reused), {}
+        for link, entry in update.gaps:
             try:
-                text, used = self._translate(entry, language, answers)
+                value, used = self._translate(entry, language, answers)
             except UnusableError as error:
-                written.append(None)
-                report(entry, "untranslated", f"left untranslated: {error}")
+                output.findings.append(
+                    finding("untranslated", f"left untranslated: {error}", entry)
+                )
+                link.new, link.by = (
+                    Written("" if isinstance(entry, Unit) else entry.value),
+                    "nobody",
+                )
                 continue
-            reported = len(output.findings)
-            if doubts := dict.fromkeys(doubt for answer in used for doubt in answer.doubts):
-                report(entry, "check", "; ".join(doubts))
-            elif (least := min((a.confidence for a in used), default=1)) < LOW_CONFIDENCE:
-                report(entry, "confidence", f"low confidence ({least:.2f})")
-            output.translated += bool(used)
-            written.append(Written(text, needs_review=len(output.findings) > reported))
-        target = self._target(language)
-        for remark in document.remarks(written, target):
-            report(*remark)
-        for old in self._earlier[language].outdated if language in self._earlier else ():
-            message = "its source has changed or gone, so this translation was not kept"
-            output.findings.append(Finding("update", message, None, _excerpt(old)))
-        output.text = document.assemble(written, target)
-        output.record = record_of(document, written)
+            is_recalled = bool(used) and all(answer.is_recalled for answer in used)
+            output.from_memory += is_recalled
+            output.translated += bool(used) and not is_recalled
+            doubt = _doubt(entry, used)
+            output.findings += filter(None, [doubt])
+            link.new, link.by = (
+                Written(value, bool(doubt)),
+                "memory" if is_recalled else "twinserve",
+            )
+            written[entry] = value
+        output.findings += [finding(k, say, entry) for entry, k, say in document.remarks(written)]
+        output.findings += update.findings()
+        earlier = update.earlier
+        output.text = Assembly(document, language, earlier.document if earlier else None).text(
+            update.root
+        )
+        output.record = Record(self._source, None, update.retired(), notes_of(update.root))
         return output
 
-    def _translate(
-        self, entry: Entry, language: str, answers: Mapping[Question, Answer | Exception]
-    ) -> tuple[str, list[Answer]]:
+    def _questions_of(self, entry: Entry, language: str) -> list[Question]:
+        if entry in self._calendar(language):
+            return []
+        target = self._target(entry, language, [])
+        lines = [line for line in entry.lines(target) if not self._recalled(line, entry, language)]
+        return [question for line in lines for question in self._questions(entry, line, language)]
+
+    def _translate(self, entry: Entry, language: str, answers: Answers) -> tuple[str, list[Answer]]:
         used: list[Answer] = []
 
         def translate_line(line: Line) -> Sequence[Part]:
+            name = self._calendar(language).get(entry)
+            if given := self._recalled(line, entry, language) or name:
+                used.append(Answer(given, is_recalled=given != name))
+                return line.read(given, language)
             for question in self._questions(entry, line, language):
                 answer = answers.get(question, UnusableError("no translation came"))
                 if isinstance(answer, Answer):
@@ -115,55 +150,72 @@ class Batch:
                         return parts
             raise UnusableError(str(answer).rstrip("."))
 
-        return entry.write(replace(self._target(language), translate_line=translate_line)), used
+        assert entry.write
+        target = replace(self._target(entry, language, used), translate_line=translate_line)
+        return entry.write(target), used
+
+    def _target(self, entry: Entry, language: str, used: list[Answer]) -> Target:
+        """One that takes whole messages from the memory, unless their placeholders are wrong."""
+
+        def recall(message: str, form: Form | None) -> str | None:
+            if (found := self._look_up(message, entry, language, form)) is None:
+                return None
+            try:
+                check_parts(message, found, is_plural=bool(form))
+            except UnusableError:
+                return None
+            used.append(Answer(found, is_recalled=True))
+            return found
+
+        return replace(unchanged(self._source, language), recall=recall)
+
+    def _recalled(self, line: Line, entry: Entry, language: str) -> str | None:
+        is_plain = all(isinstance(part, str) for part in line.parts)
+        found = self._look_up(line.text, entry, language, None) if is_plain else None
+        return found and " ".join(found.splitlines())
+
+    def _look_up(self, text: str, entry: Entry, language: str, form: Form | None) -> str | None:
+        context = entry.context if isinstance(entry, Unit) else ""
+        return self._recall(text, self._source, language, context, form) if self._recall else None
+
+    def _calendar(self, language: str) -> dict[Entry, str]:
+        """Only its neighbours tell whether `May` is a month."""
+        if language not in self._calendars:
+            root = self._updates[language].tree
+            entries = [entry for entry in root.entries() if entry.write]
+            names = calendar_names([entry.value for entry in entries], self._source, language)
+            self._calendars[language] = {entries[index]: name for index, name in names.items()}
+        return self._calendars[language]
 
     def _questions(self, entry: Entry, line: Line, language: str) -> list[Question]:
-        if entry.key not in self._known:
-            self._known[entry.key] = tuple(self._known_translations(entry))
-        return [Question(t, self._known[entry.key]) for t in line.texts(self._source, language)]
+        if (key := memory_key(entry)) not in self._known:
+            self._known[key] = tuple(self._known_translations(entry))
+        return [Question(text, self._known[key]) for text in line.texts(self._source, language)]
 
     def _known_translations(self, entry: Entry) -> Iterable[tuple[str, str]]:
         """Only of an entry that is one line, where there is no doubt what answers what."""
-        for language in self._earlier:
-            if (kept := self._kept(entry, language)) and not kept.needs_review:
-                own, theirs = self._lines(entry, self._source), self._lines(kept, language)
+        for other in self._others():
+            if held := other.reviewed_entry(entry):
+                own = entry.lines(unchanged(self._source, self._source))
+                theirs = held.as_translation().lines(unchanged(other.language, other.language))
                 if len(own) == len(theirs) == 1 and (text := own[0].spell(theirs[0])):
-                    yield language, text
-
-    def _lines(self, entry: Entry, language: str) -> list[Line]:
-        return _lines_of(entry, self._target(language))
-
-    def _target(self, language: str) -> Target:
-        earlier = self._earlier[language].document if language in self._earlier else None
-        return replace(unchanged(self._source, language), earlier=earlier)
-
-    def _kept(self, entry: Entry, language: str) -> Entry | None:
-        return self._earlier[language].kept.get(entry.key) if language in self._earlier else None
+                    yield other.language, text
 
 
 def opening_prose(document: Document) -> str:
     """Enough of its words to tell its language by."""
     prose = ""
     for entry in document.entries:
-        for line in _lines_of(entry, unchanged("en", "en")):
+        for line in entry.lines(unchanged("en", "en")):
             prose += " ".join(part for part in line.parts if isinstance(part, str)) + " "
         if len(prose) > _SAMPLE_CHARACTERS:
             break
     return prose[:_SAMPLE_CHARACTERS].encode(errors="replace").decode().strip()
 
 
-def _lines_of(entry: Entry, target: Target) -> list[Line]:
-    lines: list[Line] = []
-
-    def note(line: Line) -> Sequence[Part]:
-        lines.append(line)
-        return line.parts
-
-    with suppress(UnusableError):  # it is reported once the entry is written
-        entry.write(replace(target, translate_line=note))
-    return lines
-
-
-def _excerpt(entry: Entry) -> str:
-    text = "".join(c for c in " ".join(entry.text.split()) if c.isprintable())
-    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[: _EXCERPT_CHARACTERS - 1]}…"
+def _doubt(entry: Entry, used: Sequence[Answer]) -> Finding | None:
+    if doubts := dict.fromkeys(doubt for answer in used for doubt in answer.doubts):
+        return finding("check", "; ".join(doubts), entry)
+    if (least := min((answer.confidence for answer in used), default=1)) < LOW_CONFIDENCE:
+        return finding("confidence", f"low confidence ({least:.2f})", entry)
+    return None

@@ -1,80 +1,99 @@
-"""What every format provides: entries to translate, and the file around their translations."""
+"""What every format provides, and the two kinds of them: catalogues with keys, and pages."""
 
-import hashlib
+import fnmatch
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
+from itertools import accumulate
+from typing import ClassVar, NamedTuple
 
 from twinserve_models.errors import DataError
+from twinserve_models.files.documents.nodes import LITERAL, Block, Entry, Group
 from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.inline.parts import spell as spell
-from twinserve_models.files.inline.target import Target as LineTarget
+from twinserve_models.files.inline.arguments import check_parts
+from twinserve_models.files.inline.target import Target
 
-MAX_DEPTH = 64  # of keys, elements or ICU's arguments
+MAX_DEPTH = 64  # of keys or elements
 
-
-@dataclass(frozen=True)
-class Target(LineTarget):
-    earlier: "Document | None" = None  # the output that is being updated
+_WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
+_BETWEEN_SIBLINGS = " \t\n,"
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A message, a paragraph or a cue: what is translated, kept or reported as one."""
-
-    key: str  # finds it again in a translation of the file
-    line: int
-    text: str  # as the file spells it
-    write: Callable[[Target], str]  # its translation, as the file would spell it
-    needs_review: bool = False
-
-
-@dataclass(frozen=True)
-class Written:
+class Finished(NamedTuple):
+    source: str
     text: str
-    needs_review: bool = False
-    is_kept: bool = False  # it comes from the earlier output
+    context: str = ""
+    forms: Mapping[str, str] | None = None  # of a plural, by each number that stands for a form
 
 
 class Document(ABC):
-    """Parses `text`, and raises DataError with the line if it is malformed."""
+    """Parses `text`, and raises DataError with the line if it is malformed.
+
+    A translation is parsed `like` its source.
+    """
 
     is_bilingual: ClassVar[bool] = False  # it holds each source beside its translation
-    has_keys: ClassVar[bool] = True  # otherwise only their order pairs entries with translations
+    keys_are_sources: ClassVar[bool] = False  # so a reworded entry has another key
+    allows_mark: ClassVar[bool] = True  # a byte order mark
+    encoding_label: ClassVar[re.Pattern[str] | None] = None  # its group names the encoding
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, like: "Document | None" = None) -> None:
         self.text = text
         self.name = name
+        self.like = like
         self.source: str | None = None  # the languages that the file itself declares
         self.target: str | None = None
-        self.entries: list[Entry] = []
-        self._parse()
+        self.root = self._parse()
 
     @abstractmethod
-    def _parse(self) -> None: ...
+    def _parse(self) -> Group: ...
 
-    @abstractmethod
-    def assemble(self, written: Sequence[Written | None], target: Target) -> str:
-        """The whole file, given each entry's translation, or None to leave it untranslated."""
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Those with prose."""
+        return [entry for entry in self.root.entries() if entry.write]
 
-    def translations(self) -> list[Entry]:
-        """What the file holds when it is read as the translation of another."""
-        return self.entries
+    def skip(self, patterns: Sequence[str]) -> None:
+        """Leaves as they are the entries whose key, or that of a group around them, matches."""
+        if patterns:
+            matches = re.compile("|".join(map(fnmatch.translate, patterns))).match
+            for path, entry in self.root.keyed():
+                keys = accumulate(map(self.shown_key, path), "{}.{}".format)
+                if any(map(matches, keys)):
+                    entry.write = None
 
-    def remarks(
-        self, written: Sequence[Written | None], target: Target
-    ) -> Iterable[tuple[Entry, Kind, str]]:
-        """What a person has to add, since it would change more than the prose."""
+    def shown_key(self, name: str) -> str:
+        """A node's name, as the file spells its key."""
+        return name
+
+    def finished(self) -> Iterable[Finished]:
+        """The translations of a bilingual file that need no review."""
         return ()
 
-    def owner_of(self, key: str) -> str:
-        """The entry that a translation with this key, which the source lacks, is kept with."""
-        return key
+    def tree(self, language: str, output: "Document | None") -> Group:
+        """What a translation into `language` has to hold. `output` is the one that exists."""
+        return self.root
+
+    def declare(self, markup: str, language: str) -> str:
+        """Markup that is copied into a translation, which may name the file's language."""
+        return markup
+
+    def fit(self, added: str, source: Group, output: Group) -> str:
+        """A child that was written for the group `source`, as its translation lays it out."""
+        return added
+
+    def finish(self, text: str, language: str, output: "Document | None") -> str:
+        """The last word on a translation that is new or has changed."""
+        return text
+
+    def check(self, source: Entry, translation: str, language: str) -> None:  # noqa: B027
+        """Raises UnusableError if a program would fail on this translation."""
+
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+        """What a person has to do about these new translations, beyond their prose."""
+        return ()
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)
@@ -86,51 +105,125 @@ class Document(ABC):
     def fault(self, line: int, problem: str) -> DataError:
         return DataError(f"{self.name}, line {line}: {problem}.")
 
-
-class Spliced(Document):
-    """A format whose entries are stretches of the file. All else stays, to the byte."""
-
-    def __init__(self, text: str, name: str) -> None:
-        self._spans: list[tuple[int, int]] = []
-        self._seen: Counter[str] = Counter()
-        super().__init__(text, name)
-
-    def _add(self, start: int, end: int, write: Callable[[Target], str], key: str = "") -> None:
-        text = self.text[start:end]
-        key = key if self.has_keys else digest(text)
-        self._seen[key] += 1
-        key += f"#{self._seen[key]}" if self._seen[key] > 1 else ""
-        self.entries.append(Entry(key, self.line_at(start), text, write))
-        self._spans.append((start, end))
-
-    def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:
-        """Other stretches to replace: those that name the file's language or encoding."""
-        return ()
-
-    def assemble(self, written: Sequence[Written | None], target: Target) -> str:
-        return splice(self.text, [*self._edits(written, target), *self._declarations(target)])
-
-    def _edits(
-        self, written: Sequence[Written | None], target: Target
-    ) -> Iterable[tuple[int, int, str]]:
-        return [(*span, new.text) for span, new in zip(self._spans, written, strict=True) if new]
+    def check_depth(self, depth: int, offset: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self.fault(self.line_at(offset), f"this is nested more than {MAX_DEPTH} deep")
 
 
-def splice(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """`text` with each stretch replaced. One that lies inside another is left out."""
+class Catalogue(Document):
+    """A program's messages, each with a key."""
+
+    comment: ClassVar[re.Pattern[str] | None] = None
+
+    def check(self, source: Entry, translation: str, language: str) -> None:
+        check_parts(source.value, translation)
+
+    def _enclose(self, group: Group, children: Sequence[Entry | Group], inner: int) -> Group:
+        """Fills in `group`. Its content starts at `inner`, and the children are in order."""
+        text, nodes = self.text, list[Entry | Group]()
+        position = inner
+        for child in children:
+            if text[position : child.start].strip(_BETWEEN_SIBLINGS):
+                self._place_comments(nodes, position, child, is_top=not group.start)
+            if nodes:
+                child.gap = text[nodes[-1].end : child.start]
+            nodes.append(child)
+            position = child.end
+        group.children = nodes
+        group.lead = text[group.start : nodes[0].start if nodes else group.end]
+        group.trail = text[position : group.end] if nodes else ""
+        if self.comment:
+            group.frame = self.comment.findall(f"{group.lead}\n{group.trail}")
+        return group
+
+    def _place_comments(
+        self, before: list[Entry | Group], start: int, after: Entry | Group, is_top: bool
+    ) -> None:
+        """A comment goes with the node on its line, or with the one right below it."""
+        text = self.text
+        comments = list(self.comment.finditer(text, start, after.start)) if self.comment else []
+        if before and comments and not text[start : comments[0].start()].strip(" \t"):
+            beside, last = comments.pop(0), before[-1]
+            last.trail += text[start : beside.end()]
+            last.frame, last.end, start = [*last.frame, beside[0]], beside.end(), beside.end()
+        end, above = after.start, list[str]()
+        while comments and (before or not is_top):  # the file's first is about all of it
+            between = text[comments[-1].end() : end]
+            if between.count("\n") != 1 or between.strip():
+                break
+            end = comments[-1].start()
+            above.append(comments.pop()[0])
+        after.lead = text[end : after.start] + after.lead
+        after.frame, after.start = [*reversed(above), *after.frame], end
+        if before and (rest := text[start:end].strip(_BETWEEN_SIBLINGS)):
+            at = text.index(rest, start)
+            loose = Entry(name="", start=at, end=at + len(rest), line=0, text=rest, value=rest)
+            loose.gap, loose.context = text[start:at], LITERAL
+            before.append(loose)
+
+
+class Page(Document):
+    """Prose with no keys: a row of blocks, between which there is only space."""
+
+    separator: ClassVar[str] = "\n\n"
+    is_timed: ClassVar[bool] = False  # a block's frame tells it from all others
+
+    def _parse(self) -> Group:
+        self._blocks: list[Entry] = []
+        self._read()
+        self._add_markup_up_to(len(self.text))
+        root = Group(name="page", start=0, end=len(self.text), children=self._blocks)
+        root.separator, root.is_ordered = self.separator, True
+        if self._blocks:
+            root.lead, self._blocks[0].gap = self._blocks[0].gap, ""
+        root.trail = self.text[self.end :]
+        return root
+
+    @abstractmethod
+    def _read(self) -> None:
+        """Calls `add` for each block, in order. Other lines become blocks of markup."""
+
+    def add(
+        self,
+        kind: str,
+        span: tuple[int, int],
+        write: Callable[[Target], str] | None = None,
+        outer: tuple[int, int] | None = None,
+    ) -> Block:
+        """`outer` also takes in its frame. With no `write`, it is copied as it is."""
+        (start, end), text = outer or span, self.text[span[0] : span[1]]
+        self._add_markup_up_to(start)
+        block = Block(
+            name=kind,
+            start=start,
+            end=end,
+            gap=self.text[self.end : start],
+            lead=self.text[start : span[0]],
+            trail=self.text[span[1] : end],
+            line=self.line_at(span[0]),
+            text=text,
+            value=text,
+            write=write,
+            context="" if write else LITERAL,
+        )
+        block.frame = [block.lead, block.trail] if block.lead or block.trail else []
+        self._blocks.append(block)
+        return block
+
+    def _add_markup_up_to(self, end: int) -> None:
+        for line in _WORDS_OF_A_LINE.finditer(self.text, self.end, end):
+            self.add("markup", line.span())
+
+    @property
+    def end(self) -> int:
+        """Of the blocks so far."""
+        return self._blocks[-1].end if self._blocks else 0
+
+
+def splice(text: str, edits: Iterable[tuple[int, int, str]], offset: int = 0) -> str:
+    """`text`, which starts at `offset`, with each stretch replaced."""
     pieces, position = [], 0
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[0]):
-        if start >= position:
-            pieces += [text[position:start], replacement]
-            position = end
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[position : start - offset], replacement]
+        position = end - offset
     return "".join(pieces) + text[position:]
-
-
-def digest(text: str) -> str:
-    """Tells whether a text has changed in more than its spacing."""
-    return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:12]
-
-
-def unchanged(source: str = "", language: str = "") -> Target:
-    """The target that gives every line back as it is."""
-    return Target(language, source, lambda line: line.parts)

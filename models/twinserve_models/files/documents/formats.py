@@ -2,16 +2,18 @@
 
 import codecs
 import re
+from collections import defaultdict, deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from charset_normalizer.utils import any_specified_encoding
-
 from twinserve_models.errors import DataError, InputError
-from twinserve_models.files.documents.document import Document, Spliced, Target, spell
-from twinserve_models.files.text import decode_text, format_of, read_bytes
+from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.inline.parts import spell
+from twinserve_models.files.inline.target import Target
+from twinserve_models.files.text import decode_text, encoding_of, format_of, read_bytes
 
 MAX_DOCUMENT_BYTES = 8 * 2**20
 
@@ -19,10 +21,10 @@ MAX_DOCUMENT_BYTES = 8 * 2**20
 _FORMATS = {
     ".po": "po.Po",
     ".pot": "po.Po",
-    ".json": "locale_files.Json",
-    ".arb": "locale_files.Json",
-    ".yaml": "locale_files.Yaml",
-    ".yml": "locale_files.Yaml",
+    ".json": "json.Json",
+    ".arb": "json.Json",
+    ".yaml": "yaml.Yaml",
+    ".yml": "yaml.Yaml",
     ".xlf": "xliff.Xliff",
     ".xliff": "xliff.Xliff",
     ".xml": "android.Android",
@@ -42,15 +44,21 @@ UNSUPPORTED = re.compile(
     r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|mdx|ipynb|xhtml|svg|properties|strings"
     r"|stringsdict|xcstrings|plist|resx|resw|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
 )
-_DECLARE_ENCODING = (".po", ".pot", ".xlf", ".xliff", ".xml", ".html", ".htm")
+_LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
-class PlainText(Spliced):
-    has_keys = False
+class PlainText(Page):
+    separator = "\n"
 
-    def _parse(self) -> None:
+    def _read(self) -> None:
         for line in re.finditer(r"\S.*", self.text):
-            self._add(*line.span(), partial(_write_line, line[0]))
+            self.add("line", line.span(), partial(_write_line, line[0]))
 
 
 def _write_line(line: str, target: Target) -> str:
@@ -59,54 +67,91 @@ def _write_line(line: str, target: Target) -> str:
 
 @dataclass(frozen=True)
 class Saved:
-    """A document, and the way that it was saved. Its translations are saved alike, in UTF-8."""
+    """A document, and the way that it was saved."""
 
     document: Document
-    newline: str
-    has_mark: bool = False
+    content: bytes
+    encoding: str = "utf-8"
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if "\r\n".encode(self._codec) in self.content else "\n"
 
     def encode(self, text: str) -> bytes:
-        mark = codecs.BOM_UTF8 * self.has_mark
+        """A translation of it, saved alike but in UTF-8."""
+        document = self.document
+        if document.encoding_label and (label := document.encoding_label.search(text)):
+            named = label[1] if label[1].lower() == "utf-8" else "UTF-8"
+            text = text[: label.start(1)] + named + text[label.end(1) :]
+        has_mark = self.content.startswith(codecs.BOM_UTF8) and document.allows_mark
         # Half of a surrogate pair, which JSON can hold, is written as JSON spells it.
-        return mark + text.replace("\n", self.newline).encode(errors="backslashreplace")
+        content = text.replace("\n", self.newline).encode(errors="backslashreplace")
+        return codecs.BOM_UTF8 * has_mark + content
+
+    def edited(self, text: str) -> bytes:
+        """Its own new text. Its lines keep their ends, and it keeps an encoding that will do."""
+        if text == self.document.text:
+            return self.content
+        old = self.content.decode(self._codec, "replace")
+        mark, usual = "\ufeff" * old.startswith("\ufeff"), self.newline
+        ends: dict[str, deque[str]] = defaultdict(deque)
+        for line, end in _LINE.findall(old.removeprefix(mark)):
+            ends[line].append(end or usual)
+        *lines, last = text.split("\n")
+        ended = (line + (ends[line].popleft() if ends[line] else usual) for line in lines)
+        with suppress(UnicodeEncodeError):
+            return f"{mark}{''.join(ended)}{last}".encode(self._codec)
+        return self.encode(text)
+
+    @property
+    def _codec(self) -> str:
+        """One that leaves a byte order mark in the text."""
+        marked = (name for mark, name in _WIDE_MARKS.items() if self.content.startswith(mark))
+        return next(marked, self.encoding.removesuffix("-sig"))
 
 
 def read_document(path: Path, encoding: str | None = None, like: Document | None = None) -> Saved:
     """A translation is read `like` its source, whatever its own name."""
-    suffix = check_format(like.name if like else str(path))
-    return open_document(read_bytes(path, MAX_DOCUMENT_BYTES), str(path), encoding, suffix)
+    check_format(like.name if like else str(path))
+    return open_document(read_bytes(path, MAX_DOCUMENT_BYTES), str(path), encoding, like)
 
 
 def open_document(
-    content: bytes, name: str, encoding: str | None = None, suffix: str = ""
+    content: bytes,
+    name: str,
+    encoding: str | None = None,
+    like: Document | None = None,
+    limit: int = MAX_DOCUMENT_BYTES,
 ) -> Saved:
-    suffix = suffix or check_format(name)
-    if len(content) > MAX_DOCUMENT_BYTES:
-        raise DataError(f"{name} holds more than {MAX_DOCUMENT_BYTES:,} bytes. Split it.")
-    if encoding is None and suffix in _DECLARE_ENCODING:
-        declared = any_specified_encoding(content, 1024) or "utf"
-        encoding = None if declared.startswith(("utf", "ascii")) else declared
+    kind = type(like) if like else _class_of(_FORMATS[check_format(name)])
+    if len(content) > limit:
+        raise DataError(f"{name} holds more than {limit:,} bytes. Split it.")
+    if not encoding and kind.encoding_label:
+        label = kind.encoding_label.search(content.decode("latin-1").replace("\r", ""))
+        with suppress(LookupError):  # such as a template's CHARSET
+            declared = codecs.lookup(label[1] if label else "utf-8").name
+            encoding = None if declared.startswith(("utf", "ascii")) else declared
+    encoding = encoding_of(content, name, encoding)
     text = decode_text(content, name, encoding)
-    is_xliff = suffix == ".xml" and "<xliff " in text
-    format = _FORMATS[".xlf" if is_xliff else suffix]
-    has_mark = content.startswith(codecs.BOM_UTF8) and format != "po.Po"  # which msgfmt refuses
-    return Saved(_parse(format, text, name), "\r\n" if b"\r\n" in content else "\n", has_mark)
+    if not like and format_of(Path(name)) == ".xml" and "<xliff " in text:
+        kind = _class_of(_FORMATS[".xlf"])
+    return Saved(kind(text, name, like), content, encoding)
 
 
 def open_text(text: str, format: str) -> Saved:
     """A request's text in `markdown`, `html` or `icu`."""
     plain = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        document = _parse(_TEXT_FORMATS[format], plain, "text")
+        document = _class_of(_TEXT_FORMATS[format])(plain, "text")
     except DataError as error:
         raise InputError(str(error), "text") from None
-    return Saved(document, "\r\n" if "\r\n" in text else "\n")
+    return Saved(document, text.encode(errors="replace"))
 
 
-def _parse(format: str, text: str, name: str) -> Document:
-    module, _, kind = format.partition(".")
-    document: Document = getattr(import_module(f"{__package__}.{module}"), kind)(text, name)
-    return document
+def _class_of(format: str) -> type[Document]:
+    module, _, name = format.partition(".")
+    kind: type[Document] = getattr(import_module(f"{__package__}.{module}"), name)
+    return kind
 
 
 def check_format(name: str) -> str:

@@ -3,14 +3,16 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from html.parser import HTMLParser
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from twinserve_models.files.documents.document import Document, Spliced, Target, spell
-from twinserve_models.files.inline.parts import Code, Part, Role, joined
+from twinserve_models.files.documents.document import Page
+from twinserve_models.files.inline.parts import Code, Part, Role, joined, spell
+from twinserve_models.files.inline.target import Target
 
 # A sentence runs on through these; any other tag ends it.
 _INLINE = re.compile(
@@ -23,9 +25,8 @@ _ENDS_ITS_SIBLING = ("p", "li", "dd", "dt", "td", "th", "tr", "option")
 _READ = {"alt", "title", "placeholder", "aria-label"}
 _READ_METADATA = re.compile(r"(?:og:|twitter:)?(?:description|title)")
 _ATTRIBUTE = re.compile(r"""\s([^\s=/>]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]+))?""")
-_DECLARATION = re.compile(
-    r"""(?i)<html\s[^<>]*?\blang=["']?([\w-]+)|<meta\s[^<>]*?\bcharset=["']?(?!utf-8)([\w-]+)"""
-)
+_LANGUAGE = re.compile(r"""(?i)(<html\s[^<>]*?\blang=["']?)[\w-]+""")
+_CHARSET = re.compile(r"""(?i)<meta\s[^<>]*?\bcharset=["']?([\w-]+)""")
 _TEMPLATE = re.compile(r"(\{\{[^{}]{0,300}\}\}|\{%[^{}]{0,300}%\}|<%[^%]{0,300}%>)")
 _SPACES = " \t\n\f"  # those that HTML collapses; a no-break space is text
 _MAX_LOOSE_BRACKETS = 20
@@ -41,25 +42,49 @@ class Piece:
     read: frozenset[str] = frozenset()  # the attributes to translate
 
 
-class Html(Spliced):
-    has_keys = False
+class Html(Page):
+    separator = "\n"
+    encoding_label = _CHARSET
 
-    def _parse(self) -> None:
-        for start, end, run in runs_of(self):
-            self._add(start, end, partial(write_run, run))
+    def _read(self) -> None:
+        add_html(self, 0, len(self.text))
 
-    def _declarations(self, target: Target) -> Iterable[tuple[int, int, str]]:
-        for match in _DECLARATION.finditer(self.text):
-            yield (*match.span(1), target.tag) if match[1] else (*match.span(2), "utf-8")
+    def declare(self, markup: str, language: str) -> str:
+        return _LANGUAGE.sub(lambda match: match[1] + language.replace("_", "-"), markup)
 
 
 _Run = Sequence[tuple[Piece, str]]
 
 
-def runs_of(
-    document: Document, start: int = 0, end: int | None = None
-) -> Iterator[tuple[int, int, _Run]]:
-    """The stretches with something to translate: text with its inline tags, or a block's tag."""
+def add_html(page: Page, start: int, end: int) -> None:
+    """Adds each run of text, framed by the tags that hold just it, and each other tag."""
+    runs = list(_runs(page, start, end))
+    index = 0
+    while index < len(runs):
+        opening, *rest = runs[index : index + 3]
+        tag = opening.tag
+        is_framed = len(rest) == 2 and rest[0].is_prose and not (rest[0].tag or opening.is_prose)
+        if is_framed and tag and rest[1].tag == f"/{tag}":
+            own, outer = rest[0], (opening.span[0], rest[1].span[1])
+        else:
+            own, outer = opening, opening.span
+        kind = "heading" if re.fullmatch("h[1-6]|title", tag) and own is not opening else "text"
+        kind = "cell" if tag in ("td", "th") and own is not opening else kind
+        write = partial(write_run, own.pieces) if own.is_prose else None
+        block = page.add(f"<{own.tag}>" if own.tag or not write else kind, own.span, write, outer)
+        block.context = "html" if write else block.context
+        index += 1 if own is opening else 3
+
+
+class _Stretch(NamedTuple):
+    span: tuple[int, int]
+    pieces: _Run
+    tag: str  # if it is one tag of a block; with a slash if that is its end
+    is_prose: bool
+
+
+def _runs(document: Page, start: int, end: int) -> Iterator[_Stretch]:
+    """Text with its inline tags, and each tag of a block by itself."""
     text = document.text[start:end]
     parser = _Parser(text)
     try:
@@ -74,11 +99,19 @@ def runs_of(
     bounds = pairwise([*parser.pieces, Piece(len(text), None)])
     pieces = [(piece, text[piece.start : after.start]) for piece, after in bounds]
     for is_block, group in groupby(pieces, lambda pair: pair[0].role is Role.BREAK):
-        for run in [[pair] for pair in group] if is_block else [list(group)]:
-            if any(piece.read or (not piece.role and source.strip()) for piece, source in run):
-                whole, offset = "".join(source for _, source in run), start + run[0][0].start
+        together = list(group)
+        is_apart = is_block or not _has_prose(together)
+        for run in [[pair] for pair in together] if is_apart else [together]:
+            whole, offset = "".join(source for _, source in run), start + run[0][0].start
+            if whole.strip(_SPACES):
                 lead = len(whole) - len(whole.lstrip(_SPACES))
-                yield offset + lead, offset + len(whole.rstrip(_SPACES)), run
+                span = offset + lead, offset + len(whole.rstrip(_SPACES))
+                tag = "/" * whole.startswith("</") + run[0][0].tag if is_apart else ""
+                yield _Stretch(span, run, tag, _has_prose(run))
+
+
+def _has_prose(run: _Run) -> bool:
+    return any(piece.read or (not piece.role and source.strip()) for piece, source in run)
 
 
 def write_run(run: _Run, target: Target) -> str:

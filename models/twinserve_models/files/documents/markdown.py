@@ -1,7 +1,7 @@
 """Markdown: CommonMark with GitHub's tables, footnotes, mathematics and front matter."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -13,18 +13,12 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from twinserve_models.files.documents.document import (
-    MAX_DEPTH,
-    Entry,
-    Spliced,
-    Target,
-    Written,
-    spell,
-    unchanged,
-)
-from twinserve_models.files.documents.html import inline_tag, runs_of, write_run
+from twinserve_models.files.documents.document import MAX_DEPTH, Page
+from twinserve_models.files.documents.html import add_html, inline_tag
+from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.inline.parts import Code, Part, Role, UnusableError, joined
+from twinserve_models.files.inline.parts import Code, Part, Role, UnusableError, joined, spell
+from twinserve_models.files.inline.target import Target, unchanged
 
 _Rule = Callable[[StateInline, bool], bool]
 
@@ -36,78 +30,82 @@ _OWN_LINE = re.compile(r"\[![A-Za-z]+\]|\[[ xX]\](?= )|\[\[?_?TOC_?\]\]?|(?::::|
 _TEMPLATE = re.compile(r"\{%[^{}\n]*%\}|\{\{[<%][^{}\n]*\}\}|\{[#:.][^{}\n]*\}")
 _CARRIED = re.compile(r"\{\{[^{}\n]*\}\}|(?<!\w):[a-z0-9_+-]{2,40}:(?!\w)")
 _LINK_WITHIN = re.compile(r"""(?:\]\(|\]: ?|href=["'])#([\w-]+)""")
+_END_OF_ROW = re.compile(r"[ \t|]*+(?=\n|\Z)")
+_VERBATIM = ("fence", "code_block", "math_block", "math_block_label")
+_KINDS = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 _SYNTAX = re.compile(r"[\\`*_\[\]<&~$]")
 _BLOCK_START = re.compile(r"(?m)^(\d{1,9}(?=[.)])|(?=[-+#>=:]))")
 
 
-class Markdown(Spliced):
-    has_keys = False
-
-    def _parse(self) -> None:
+class Markdown(Page):
+    def _read(self) -> None:
         self._references: dict[str, Any] = {}
-        self._headings: set[str] = set()
         front = _TOML_FRONT_MATTER.match(self.text)
         text = "\n" * front[0].count("\n") + self.text[front.end() :] if front else self.text
         tokens = _block_parser().parse(text, self._references)
-        self._lines, self._cursor = self.text.split("\n"), 0
+        self._lines = self.text.split("\n")
         matter = front[0] if front else ""
         if tokens and tokens[0].type == "front_matter" and tokens[0].map:
             matter = "\n".join(self._lines[: tokens[0].map[1]])
-        if matter:  # an entry, so that an update keeps the title that someone has translated
-            self._add(0, len(matter), lambda _: matter)
+        if matter:
+            self.add("front matter", (0, len(matter)), lambda _: matter).context = "front matter"
         for before, token in zip([None, *tokens], tokens, strict=False):
             if token.level >= MAX_DEPTH and token.map:
                 raise self.fault(token.map[0] + 1, f"this is nested more than {MAX_DEPTH} deep")
             if token.type == "inline" and token.content and before:
-                self._add_inline(token, before.type.removesuffix("_open"))
+                self._add_inline(token, before)
             elif token.type == "html_block":
                 self._add_html(token)
+            elif token.type in _VERBATIM and token.map:
+                start = max(self.end, self.line_starts[token.map[0]])
+                self.add(
+                    "code", (start, start + len(self._source_from(start, token.map[1]).rstrip()))
+                )
 
-    def remarks(
-        self, written: Sequence[Written | None], target: Target
-    ) -> Iterable[tuple[Entry, Kind, str]]:
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
         """A heading's anchor is made of its words, and link targets are not ours to change."""
         linked = set(_LINK_WITHIN.findall(self.text))
-        for entry, new in zip(self.entries, written, strict=True):
-            if entry.key in self._headings and new and not new.is_kept:
-                old, anchor = _anchor(entry.text), _anchor(new.text)
-                if old in linked and anchor != old:
-                    yield entry, "check", f"links to #{old} now have to lead to #{anchor}"
+        for entry, new in written.items():
+            old, anchor = _anchor(entry.value), _anchor(new)
+            if entry.name == "heading" and old in linked and anchor != old:
+                yield entry, "check", f"links to #{old} now have to lead to #{anchor}"
 
-    def _add_inline(self, token: Token, parent: str) -> None:
+    def _add_inline(self, token: Token, parent: Token) -> None:
         assert token.map
-        first, is_cell = token.map[0], parent in ("th", "td")
+        kind = _KINDS.get(parent.type, "paragraph")
+        first, is_cell = token.map[0], kind == "cell"
         if len(token.content) > MAX_PARAGRAPH_CHARACTERS:
             raise self.fault(
                 first + 1, f"a paragraph has over {MAX_PARAGRAPH_CHARACTERS:,} characters"
             )
         lines = (token.content.replace("|", "\\|") if is_cell else token.content).split("\n")
+        outer = max(self.end, self.line_starts[first])
         # The parser gives the lines of a block, and its text less the marks at their starts.
         if is_cell:
-            start = self.text.find(lines[0], max(self._cursor, self.line_starts[first]))
-            self._cursor = end = start + len(lines[0])
+            start = self.text.find(lines[0], outer)
+            end = start + len(lines[0])
+            rest = _END_OF_ROW.match(self.text, end)
+            last = rest.end() if rest else end
         else:
             start, end = self._span(lines, first)
-        second = self.line_starts[first + 1] if len(lines) > 1 else 0
-        indent = self.text[second : self._find(lines[1], first + 1)] if second else ""
-
-        def write(target: Target) -> str:
-            written = self._translate(token.content, target, is_block=parent == "paragraph")
-            if written == token.content:
-                return self.text[start:end]
-            return written.replace("|", "\\|") if is_cell else written.replace("\n", f"\n{indent}")
-
-        self._add(start, end, write)
-        if parent == "heading":
-            self._headings.add(self.entries[-1].key)
+            last = end + len(self._source_from(end, (parent.map or token.map)[1]).rstrip("\n"))
+        write = partial(self._translate, token.content, is_block=kind == "paragraph")
+        block = self.add(kind, (start, end), write, (outer, last))
+        indent = re.sub(r"[^>\t]", " ", block.lead)
+        block.value = token.content
+        block.adapt = _as_paragraph if kind == "paragraph" else partial(_replace, "\n", " ")
+        block.spell = partial(_replace, *(("|", "\\|") if is_cell else ("\n", f"\n{indent}")))
 
     def _add_html(self, token: Token) -> None:
         assert token.map
         start, end = self._span(token.content.rstrip().split("\n"), token.map[0])
         # A list's indents are only space to HTML, but a quotation's marks would be text.
         if self.text[start:end].split() == token.content.split():
-            for *span, run in runs_of(self, start, end):
-                self._add(span[0], span[1], partial(write_run, run))
+            add_html(self, start, end)
+
+    def _source_from(self, start: int, line: int) -> str:
+        """Up to the start of this line."""
+        return self.text[start : self.line_starts[line] if line < len(self.line_starts) else None]
 
     def _span(self, lines: Sequence[str], first: int) -> tuple[int, int]:
         last_start = self._find(lines[-1], first + len(lines) - 1)
@@ -182,6 +180,15 @@ def _up_to(stream: Iterator[tuple[int, Token]], closing: str) -> str:
         if token.content.lower() == closing:
             break
     return source
+
+
+def _as_paragraph(text: str) -> str:
+    """A heading's `1. Start` would make a list."""
+    return text if _blocks(text) == _blocks("a") else _BLOCK_START.sub(r"\1\\", text)
+
+
+def _replace(old: str, new: str, text: str) -> str:
+    return text.replace(old, new)
 
 
 def _anchor(heading: str) -> str:

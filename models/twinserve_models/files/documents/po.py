@@ -1,156 +1,242 @@
 """gettext's PO and POT."""
 
-import copy
 import gettext
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-import polib
-from babel.messages.plurals import get_plural
-
-from twinserve_models.files.documents.document import Document, Entry, Target, Written
+from twinserve_models.files.documents.document import Catalogue, Document, Finished
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
+from twinserve_models.files.documents.po_syntax import (
+    MESSAGE,
+    NEXT_FORM,
+    UNCLOSED,
+    comment_lines,
+    spell_comments,
+    spell_field,
+    strings_in,
+    unquote,
+)
+from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, forms_of, locale_of
+from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.forms import source_for
 from twinserve_models.files.messages.message import translate_message
 
-_NEXT_FORM = "\0"  # between the forms of one entry, as in a compiled catalogue
-# polib would double the backslash of an escape such as \033, and so change a msgid.
-_RARE_ESCAPE = re.compile(r'(\\[\\ntrvbf"])|\\')
-_BACKSLASH = "\U000f005c"
-# polib ends a line at Unicode's separators too, which come with text pasted from design tools.
-_HIDDEN_BREAKS = {ord(each): 0xF0000 + ord(each) for each in "\x85\u2028\u2029"}
-_SHOWN_BREAKS = {hidden: shown for shown, hidden in _HIDDEN_BREAKS.items()}
-_UNCLOSED = re.compile(r'(?m)^[ \t]*(?:msg\S+[ \t]++|(?="))(?!"(?:[^"\\\n]|\\.)*+"[ \t]*$)')
+_FUZZY = "#, fuzzy"
+_PREVIOUS = re.compile(r"(?m)^[ \t]*#~?\|")
 _PLURAL_FORMS = re.compile(r"\s*nplurals\s*=\s*([1-6])\s*;\s*plural\s*=([^;]+);?\s*")
-_PRINTF_FLAGS = {"c-format", "python-format", "php-format", "perl-format", "javascript-format"}
+_PRINTF_LANGUAGES = "awk c gcc-internal java-printf javascript lua objc perl php python ruby tcl"
+_PRINTF_FLAGS = {f"#, {name}-format" for name in _PRINTF_LANGUAGES.split()}
 
 
-class Po(Document):
-    is_bilingual = True
+@dataclass(eq=False, slots=True, kw_only=True)
+class _Message(Unit):
+    """`lead` is its comments, `text` its msgctxt and msgids, and `trail` its msgstrs."""
 
-    def _parse(self) -> None:
-        if unclosed := _UNCLOSED.search(self.text):
-            raise self.fault(self.line_at(unclosed.start()), "a string's quotes do not match")
-        text = _RARE_ESCAPE.sub(lambda match: match[1] or _BACKSLASH, self.text)
-        try:
-            # The blank line keeps polib from taking the text for the name of a file.
-            self._catalogue = polib.pofile(f"\n{text.translate(_HIDDEN_BREAKS)}", encoding="utf-8")
-        except (OSError, ValueError) as error:
-            line = re.search(r"line (\d+)", str(error))
-            raise self.fault(int(line[1]) - 1 if line else 1, "this is not valid PO") from None
-        self.target = self._catalogue.metadata.get("Language") or None
-        self._messages: dict[str, polib.POEntry] = {}
-        for message in self._catalogue:
-            if message.obsolete:
-                continue
-            if self._messages.setdefault(key := _key(message), message) is not message:
-                raise self.fault(_line(message), "this msgid is there twice")
-            source = message.msgid.translate(_SHOWN_BREAKS)
-            self.entries.append(Entry(key, _line(message), source, partial(_write, message)))
+    forms: Sequence[Form] = ()  # the target's, if it is a plural
 
-    def translations(self) -> list[Entry]:
-        """Not those that msgmerge has carried over from a source that has since changed."""
-        return [
-            Entry(key, _line(message), text, partial(translate_message, text), message.fuzzy)
-            for key, message in self._messages.items()
-            if all(_translation(message)) and not (message.fuzzy and message.previous_msgid)
-            for text in [_NEXT_FORM.join(_translation(message)).translate(_SHOWN_BREAKS)]
-        ]
+    def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
+        assert isinstance(source, _Message)
+        is_same = new is None or (self is not source and not new.value and not self.translation)
+        is_same = is_same and (self.value, self.context) == (source.value, source.context)
+        if is_same and source.frame == framed and not self.text.startswith("#~"):
+            return self.whole()
+        lines = self.frame
+        if source.frame != framed:
+            own = [line for line in lines if line not in framed and not line.startswith("#:")]
+            lines = list(dict.fromkeys([*own, *source.frame]))
+        if is_same and not self.text.startswith("#~"):
+            marks = [line for line in comment_lines(self.lead) if _is_mark(line)]
+            return spell_comments([*marks, *lines]) + self.text + self.trail
+        assert new
+        if self.value != source.value:  # msgfmt would check the old one's placeholders
+            lines = [line for line in lines if not line.endswith("-format")] + source.frame
+        marks = [_FUZZY] * new.needs_review
+        if new.previous is not None:
+            keywords = zip(("msgid", "msgid_plural"), new.previous.split(NEXT_FORM), strict=False)
+            marks += [f"#| {line}" for pair in keywords for line in spell_field(*pair).split("\n")]
+        texts = new.value.split(NEXT_FORM)
+        if source.forms:
+            texts += texts[-1:] * (len(source.forms) - len(texts))
+            fields = [spell_field(f"msgstr[{n}]", text) for n, text in enumerate(texts)]
+        else:
+            fields = [spell_field("msgstr", texts[0])]
+        comments = spell_comments([*marks, *dict.fromkeys(lines)])
+        return comments + source.text.rstrip() + "\n" + "\n".join(fields)
 
-    def assemble(self, written: Sequence[Written | None], target: Target) -> str:
-        earlier = target.earlier if isinstance(target.earlier, Po) else None
-        before = dict(earlier._messages) if earlier else {}
-        catalogue = self._headed(target, earlier)
-        for (key, original), new in zip(self._messages.items(), written, strict=True):
-            catalogue.append(_filled(original, new, before.pop(key, None), target))
-        # Translations whose source has gone stay as comments, as msgmerge leaves them.
-        obsolete = earlier._catalogue.obsolete_entries() if earlier else []
-        if earlier is None and self.target in (None, target.language):
-            obsolete = self._catalogue.obsolete_entries()
-        used = {(message.msgctxt, message.msgid) for message in catalogue}
-        for message in map(copy.copy, [*before.values(), *obsolete]):
-            if any(_translation(message)) and (message.msgctxt, message.msgid) not in used:
-                used.add((message.msgctxt, message.msgid))
-                message.obsolete = True
-                catalogue.append(message)
-        text = str(catalogue).removeprefix("#\n" * (not catalogue.header))
-        return text.replace(_BACKSLASH, "\\").translate(_SHOWN_BREAKS)
+    def as_translation(self) -> Entry:
+        value = self.translation.value if self.translation else ""
+        return replace(self, write=partial(_write, value, self.frame, ()))
 
-    def plural_forms(self) -> str | None:
-        declared: str = self._catalogue.metadata.get("Plural-Forms", "")
-        return declared if _forms(declared) else None
+    def when_obsolete(self) -> str:
+        """As msgmerge leaves it."""
+        lines = [line for line in comment_lines(self.lead) if not line.startswith("#:")]
+        comments = _PREVIOUS.sub("#~|", spell_comments(lines))
+        return comments + re.sub(r"(?m)^[ \t]*(?=\S)", "#~ ", self.text + self.trail)
 
-    def _headed(self, target: Target, earlier: "Po | None") -> polib.POFile:
-        catalogue, model = polib.POFile(), (earlier or self)._catalogue
-        catalogue.header = model.header
-        fields = {"Project-Id-Version": "PACKAGE VERSION", "MIME-Version": "1.0"} | model.metadata
-        if earlier is None:
+
+class Po(Catalogue):
+    is_bilingual = keys_are_sources = True
+    allows_mark = False  # msgfmt refuses it
+    encoding_label = re.compile(r'(?m)^(?:msgstr )?"Content-Type:[^"\n]*?charset=([\w.-]+)')
+
+    def _parse(self) -> Group:
+        self._header: dict[str, str] = {}
+        self._header_entry: Entry | None = None
+        nodes, position, used = list[Entry](), 0, set[str]()
+        while match := MESSAGE.match(self.text, position):
+            nodes.append(node := self._node(match))
+            position = match.end()
+            if node.write and node.name in used:
+                raise self.fault(node.line, "this msgid is there twice")
+            used.add(node.name if node.write else "")
+        if rest := re.compile(r"(?m)^[ \t]*[^#\s]").search(self.text, position):
+            unclosed = UNCLOSED.search(self.text, position)
+            problem = "a string's quotes do not match" if unclosed else "this is not valid PO"
+            raise self.fault(self.line_at((unclosed or rest).start()), problem)
+        for node in nodes:
+            if not node.write and node.name in used:
+                node.name = ""  # an obsolete message beside a live one
+        self.source = self._header.get("X-Source-Language") or None
+        self.target = self._header.get("Language") or None
+        return self._enclose(
+            Group(name="po", start=0, end=len(self.text), separator="\n\n"), nodes, 0
+        )
+
+    def tree(self, language: str, output: Document | None) -> Group:
+        forms = _forms(_plural_forms(language, output))
+        children: list[Entry | Group] = []
+        for node in self.root.children:
+            if isinstance(node, _Message) and node.write and NEXT_FORM in node.value:
+                node = replace(
+                    node, forms=forms, write=partial(_write, node.value, node.frame, forms)
+                )
+            if not isinstance(node, _Message) or not node.text.startswith("#~"):
+                children.append(node)
+        return replace(self.root, children=children)
+
+    def finish(self, text: str, language: str, output: Document | None) -> str:
+        """Gives it a header, or adds to the one that it has what msgfmt needs."""
+        is_new = not (isinstance(output, Po) and output.root.children)
+        model = self if is_new else output
+        assert isinstance(model, Po)
+        fields = {"Project-Id-Version": "PACKAGE VERSION", "MIME-Version": "1.0"} | model._header
+        if is_new:
             fields |= {"Last-Translator": "twinserve", "Language-Team": "none", "Language": ""}
         if not fields.get("PO-Revision-Date", "")[:1].isdigit():
             fields["PO-Revision-Date"] = fields.get("POT-Creation-Date", "")
-        catalogue.metadata = fields | {
-            "Language": fields.get("Language") or target.language.replace("-", "_"),
-            "Content-Type": "text/plain; charset=UTF-8",
+        charset = fields.get("Content-Type", "").partition("charset=")[2]
+        has_charset = not is_new and charset not in ("", "CHARSET")
+        has_forms = _forms(model._header.get("Plural-Forms", "")) or "\nmsgstr[" not in text
+        if has_charset and has_forms:
+            return text
+        fields |= {
+            "Language": fields.get("Language") or language.replace("-", "_"),
+            "Content-Type": f"text/plain; charset={charset if has_charset else 'UTF-8'}",
             "Content-Transfer-Encoding": "8bit",
-            "Plural-Forms": _plural_forms(target),
+            "Plural-Forms": _plural_forms(language, output),
         }
-        return catalogue
+        lines = "".join(f"{name}: {value}\n" for name, value in fields.items())
+        header = f'msgid ""\n{spell_field("msgstr", lines)}'
+        if (old := model._header_entry) is None:
+            return f"{header}\n\n{text}"
+        comments = re.sub(rf"(?m)^{_FUZZY}\n", "", old.lead)
+        return text.replace(old.whole(), comments + header, 1)
+
+    def check(self, source: Entry, translation: str, language: str) -> None:
+        assert isinstance(source, _Message)
+        texts, message = translation.split(NEXT_FORM), source.value.split(NEXT_FORM)[-1]
+        if len(texts) != (len(source.forms) or 1) or not all(texts):
+            raise UnusableError(f"it needs {len(source.forms) or 1} plural forms")
+        for text in texts:
+            check_parts(message, text, is_plural=bool(source.forms))
+
+    def shown_key(self, name: str) -> str:
+        return name.lstrip("\4").replace("\4", "|")
+
+    def finished(self) -> Iterator[Finished]:
+        samples = [form.sample for form in _forms(self._header.get("Plural-Forms", ""))]
+        for entry in self.entries:
+            if (held := entry.held()) and not held.needs_review:
+                sources, texts = entry.value.split(NEXT_FORM), held.value.split(NEXT_FORM)
+                forms = dict(zip(samples, texts, strict=False)) if len(sources) > 1 else None
+                for source, text in zip(sources, (texts[0], texts[-1]), strict=False):
+                    yield Finished(source, text, entry.context, forms)
+
+    def _node(self, match: re.Match[str]) -> Entry:
+        start, end = match.span("all")
+        lead, ids, strings = match.group("comments", "ids", "strings")
+        context, value = unquote(match["context"]), unquote(match["id"])
+        texts = strings_in(strings)
+        if not value and match["context"] is None:
+            header = Entry(name="", start=start, end=end, line=0, text=ids + strings, value="")
+            header.lead, header.context, header.value = lead, LITERAL, header.text
+            if self._header_entry is None and not ids.startswith("#~"):
+                pairs = (line.partition(":") for line in texts[0].split("\n") if line.strip())
+                self._header = {name.strip(): text.strip() for name, _, text in pairs}
+                self._header_entry = header
+            return header
+        message = _Message(
+            name=f"{context}\4{value}",
+            start=start,
+            end=end,
+            line=self.line_at(start),
+            lead=lead,
+            text=ids,
+            trail=strings,
+            value=value
+            if match["plural"] is None
+            else value + NEXT_FORM + unquote(match["plural"]),
+            context=context,
+        )
+        lines = comment_lines(lead) if lead else []
+        message.frame = [line for line in lines if not _is_mark(line)]
+        if not (is_obsolete := ids.startswith("#~")):
+            message.write = partial(_write, message.value, message.frame, ())
+        if any(texts):
+            is_fuzzy = _FUZZY in lines
+            previous = _previous(lines) if is_fuzzy else None
+            message.translation = Written(
+                NEXT_FORM.join(texts), is_fuzzy, previous, False, is_obsolete
+            )
+        return message
 
 
-def _key(message: polib.POEntry) -> str:
-    return repr((message.msgctxt, message.msgid, message.msgid_plural))
+def _is_mark(line: str) -> bool:
+    """A comment that says how the translation stands, and nothing about its source."""
+    return line == _FUZZY or line.startswith("#|")
 
 
-def _line(message: polib.POEntry) -> int:
-    return max(1, (message.linenum or 0) - 1)
+def _previous(lines: Sequence[str]) -> str | None:
+    fields = "\n".join(line[2:] for line in lines if line.startswith("#|"))
+    if (match := MESSAGE.match(f'{fields}\nmsgstr ""')) is None:
+        return None
+    return NEXT_FORM.join(unquote(each) for each in match.group("id", "plural") if each)
 
 
-def _translation(message: polib.POEntry) -> list[str]:
-    return [text for _, text in sorted(message.msgstr_plural.items())] or [message.msgstr]
-
-
-def _write(message: polib.POEntry, target: Target) -> str:
-    if _BACKSLASH in message.msgid + message.msgid_plural:
-        raise UnusableError("it holds an octal or other rare escape")
-    is_printf = bool(_PRINTF_FLAGS.intersection(message.flags))
-    one, other = (each.translate(_SHOWN_BREAKS) for each in (message.msgid, message.msgid_plural))
-    write = partial(translate_message, is_printf=is_printf, is_java="java-format" in message.flags)
-    if not other:
-        return write(one, target)
-    sources = {"one": one, "other": other}
-    return _NEXT_FORM.join(
-        write(source_for(form, sources, "en").message, target, form)
-        for form in _forms(_plural_forms(target))
+def _write(value: str, comments: Sequence[str], forms: Sequence[Form], target: Target) -> str:
+    one, _, other = value.partition(NEXT_FORM)
+    is_printf = not _PRINTF_FLAGS.isdisjoint(comments)
+    translate = partial(
+        translate_message, is_printf=is_printf, is_java="#, java-format" in comments
     )
+    if not forms:
+        return translate(one, target)
+    sources = {"one": one, "other": other}
+    return NEXT_FORM.join(translate(source_for(f, sources, "en").message, target, f) for f in forms)
 
 
-def _filled(
-    original: polib.POEntry, new: Written | None, old: polib.POEntry | None, target: Target
-) -> polib.POEntry:
-    message = copy.copy(original)
-    texts = new.text.split(_NEXT_FORM) if new else [""] * len(_forms(_plural_forms(target)))
-    if message.msgid_plural:
-        message.msgstr_plural = dict(enumerate(texts))
-    else:
-        message.msgstr = texts[0]
-    message.previous_msgctxt = message.previous_msgid = message.previous_msgid_plural = None
-    needs_review = bool(new and new.needs_review)
-    if old is not None:
-        message.tcomment = old.tcomment or message.tcomment
-        if any(_translation(old)) and not (new and new.is_kept):
-            replaced = (f"Was: {polib.escape(text)}" for text in _translation(old) if text)
-            message.tcomment = "\n".join(filter(None, [message.tcomment, *replaced]))
-            needs_review = new is not None
-    message.flags = ["fuzzy"] * needs_review + [flag for flag in message.flags if flag != "fuzzy"]
-    return message
+def _plural_forms(language: str, output: Document | None) -> str:
+    """The output's, for which people have written its forms, or else the language's."""
+    declared = output._header.get("Plural-Forms", "") if isinstance(output, Po) else ""
+    if _forms(declared):
+        return declared
+    from babel.messages.plurals import get_plural
 
-
-def _plural_forms(target: Target) -> str:
-    """The earlier output's, for which people have written its forms, or else the language's."""
-    declared = target.earlier.plural_forms() if isinstance(target.earlier, Po) else None
-    return declared or get_plural(locale_of(target.language)).plural_forms
+    return get_plural(locale_of(language)).plural_forms
 
 
 @lru_cache(maxsize=64)

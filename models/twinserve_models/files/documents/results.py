@@ -1,12 +1,14 @@
 """What a caller gets for a document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 # The gravest first.
-Kind = Literal["untranslated", "plural", "update", "glossary", "check", "confidence"]
+Kind = Literal[
+    "broken", "missing", "untranslated", "stale", "update", "glossary", "check", "confidence"
+]
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Finding:
     kind: Kind
     message: str
     line: int | None = None  # in the source
-    text: str = ""  # how the entry starts
+    text: str = ""  # how the entry starts; all of a person's translation that had to give way
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,6 @@ class TranslatedFile:
     content: bytes = field(repr=False)
     translated: int  # entries
     kept: int
+    from_memory: int  # entries that a reviewed translation of the same text has filled
     findings: Sequence[Finding]
-    record: Mapping[str, str] = field(repr=False)  # what a later update needs to know
     path: Path | None = None  # if it was saved

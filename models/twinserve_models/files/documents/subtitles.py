@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, count
 
-from twinserve_models.files.documents.document import Spliced, Target, spell
+from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.nodes import Block
+from twinserve_models.files.documents.record import digest
 from twinserve_models.files.inline.parts import (
     Code,
     Part,
@@ -16,7 +18,9 @@ from twinserve_models.files.inline.parts import (
     has_role,
     joined,
     partners,
+    spell,
 )
+from twinserve_models.files.inline.target import Target
 
 MAX_CUE_CHARACTERS = 2_000
 
@@ -26,6 +30,7 @@ _MAX_CUES = 8  # of one sentence, so that captions with no full stops stay near 
 _BLOCK = re.compile(r"(?m)(?:^[ \t]*+[^\n]+\n?)+")
 _TIME = r"((?:\d{1,4}:)?\d\d?:\d\d?[.,]\d{1,3})"
 _TIMING = re.compile(rf"(?:(?!.*-->).*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}.*\n?")
+_NUMBER = re.compile(r"(?m)^\d+(?=[ \t]*\n.*-->)")
 _NOT_A_CUE = re.compile(r"WEBVTT|NOTE\b|STYLE\b|REGION\b")
 _TAG = re.compile(r"(<(/?)([a-zA-Z]*)[^<>\n]{0,200}>|\{\\[^{}\n]{0,200}\})")
 _OPENING = r"(?:<[a-zA-Z][^<>\n]{0,200}>|\{\\[^{}\n]{0,200}\})*"
@@ -52,15 +57,25 @@ class _Turn:
     lines: int
 
 
-class Subtitles(Spliced):
-    has_keys = False
+class Subtitles(Page):
+    is_timed = True
 
-    def _parse(self) -> None:
+    def finish(self, text: str, language: str, output: Document | None) -> str:
+        """Numbers the cues again, if some have come or gone."""
+        numbers = _NUMBER.findall(text)
+        if output is None or numbers == _NUMBER.findall(output.text):
+            return text
+        counter = count(1)
+        return _NUMBER.sub(lambda _: str(next(counter)), text)
+
+    def _read(self) -> None:
+        cues: list[tuple[Block, list[_Turn]]] = []
         self._is_vtt = self.text.lstrip().startswith("WEBVTT")
         running: list[_Share] = []  # the sentence that the last cue left unfinished
         last_end = 0.0
         for block in _BLOCK.finditer(self.text):
             if self._is_vtt and _NOT_A_CUE.match(block[0]) and "-->" not in block[0]:
+                self.add("note", (block.start(), block.start() + len(block[0].rstrip())))
                 continue
             line = self.line_at(block.start())
             if (timing := _TIMING.match(block[0])) is None:
@@ -77,9 +92,18 @@ class Subtitles(Spliced):
                 is_new = bool(re.match(_SPEAKER, source)) or len(running) >= _MAX_CUES
                 turn, running = self._turn(source, [] if is_new else running)
                 turns.append(turn)
-            if text:
-                start = block.start() + timing.end()
-                self._add(start, start + len(text), partial(self._write, text, turns))
+            start, end = block.start() + timing.end(), block.start() + len(block[0].rstrip())
+            if not text:
+                self.add("empty cue", (block.start(), end))
+                continue
+            write = partial(self._write, text, turns)
+            cue = self.add("cue", (start, end), write, (block.start(), end))
+            cue.frame = [_NUMBER.sub("", cue.lead).strip()]
+            cues.append((cue, turns))
+        for cue, turns in cues:  # a share of a sentence holds only for that sentence
+            shares = [each for turn in turns for own in turn.shares for each in own.sentence]
+            if len(shares) > sum(len(turn.shares) for turn in turns):
+                cue.context = digest(" ".join(spell(each.parts) for each in shares))
 
     def _turn(self, source: str, running: list[_Share]) -> tuple[_Turn, list[_Share]]:
         """The turn, and the sentence that it leaves unfinished."""

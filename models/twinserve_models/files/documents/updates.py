@@ -1,73 +1,342 @@
-"""Which translations of an earlier output still hold.
+"""What an update does with each entry. A first translation is an update of nothing."""
 
-PO and XLIFF have each source beside its translation. For the other formats, a record beside the
-output has a digest of the source that each entry was written from.
-"""
-
-import json
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.document import Document, Entry, Written, digest
-from twinserve_models.files.text import read_text
+from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.links import Child, Link
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
+from twinserve_models.files.documents.pages import Doubt
+from twinserve_models.files.documents.pairing import Pairing
+from twinserve_models.files.documents.record import Author, Record, Retired, migrated
+from twinserve_models.files.documents.results import Finding, Kind
+from twinserve_models.files.documents.wordings import Wording, Wordings, memory_key
+from twinserve_models.files.inline.parts import UnusableError
 
-_UNTRANSLATED = "untranslated "  # before the digest of a source that was written as it stood
+WHOLE = "whole"  # the context of a node that is retired as its file spelt it
+
+_EXCERPT_CHARACTERS = 60
+_KEY_CHARACTERS = 200
+_NAMED_LINES = 8
+_GONE = "the source no longer has this"
+_BLANK = ("", "~", "null")
 
 
+@dataclass(frozen=True)
 class Earlier:
-    """`document` is a translation of `source` as that once was."""
+    """An output that exists."""
+
+    document: Document
+    record: Record = field(default_factory=Record)
+
+
+class Update:
+    """Decides all that needs no model. `gaps` are the entries that are left to translate."""
 
     def __init__(
-        self, source: Document, document: Document, record: Mapping[str, str] | None = None
+        self,
+        document: Document,
+        language: str,
+        earlier: Earlier | None = None,
+        drafts: Mapping[Entry, str] | None = None,
     ) -> None:
-        self.document = document
-        self.kept: dict[str, Entry] = {}
-        self.outdated: list[Entry] = []
-        current, record = {entry.key: entry for entry in source.entries}, record or {}
-        for key, old in _by_key(source, document, record).items():
-            was, entry = record.get(key), current.get(key)
-            if was == _UNTRANSLATED + digest(old.text):
+        self.document, self.language, self.earlier = document, language, earlier
+        output, record = (earlier.document, earlier.record) if earlier else (None, Record())
+        notes = record.entries
+        if output and record.digests is not None:
+            notes = migrated(record.digests, document, output)
+        self._has_record = notes is not None
+        self.tree = document.tree(language, output)
+        self.root = Link(self.tree, output.root if output else None)
+        self._pairing = Pairing(document, drafts)
+        self._pairing.fill(self.root, notes)
+
+        self.gaps: list[tuple[Link, Entry]] = []
+        self.kept: list[tuple[Link, Entry]] = []
+        self.reused = 0
+        self._changes: list[tuple[Kind, str, Child]] = []  # how the output is behind its source
+        self._remarks: list[Finding] = []
+        self._wordings = Wordings(record.retired)
+        self._retiring: list[tuple[Wording, int | None]] = []
+        self._plan(self.root, "")
+        self._reuse()
+
+    @property
+    def wants_drafts(self) -> bool:
+        return bool(self._pairing.page and self._pairing.page.wants_drafts)
+
+    def wanted(self) -> list[Entry]:
+        """The entries that the model is to translate: the gaps, and any drafts to pair by."""
+        links = self.root.children if self.wants_drafts else ()
+        unknown = [link.source for link in links if link.note is None]
+        entries = [*(entry for _, entry in self.gaps), *unknown]
+        return [each for each in dict.fromkeys(entries) if isinstance(each, Entry) and each.write]
+
+    def reviewed_entry(self, source: Entry) -> Entry | None:
+        """One of the output in which a person has translated this."""
+        return next((each.entry for each in self._memory.staying.get(memory_key(source), ())), None)
+
+    def require_sure_pairs(self) -> None:
+        if self.earlier and (doubts := self._doubts):
+            first, name = doubts[0], self.earlier.document.name
+            others = ", ".join(str(doubt.line) for doubt in doubts[1:_NAMED_LINES])
+            raise DataError(
+                f"{name}, line {first.line}: this cannot be paired with {self.document.name}, line "
+                f"{first.source_line}{f', and nor can lines {others}' * bool(others)}. Give the "
+                "two the same paragraphs there, or take it out, update, and put it in the place "
+                "of its draft."
+            )
+
+    def retired(self) -> list[Retired]:
+        wordings = [*self._wordings.returning, *(wording for wording, _ in self._retiring)]
+        return list(dict.fromkeys(w.retired for w in wordings if w.retired and not w.is_taken))
+
+    def findings(self) -> Iterator[Finding]:
+        """What a person should know of the update."""
+        yield from self._remarks
+        for wording, line in self._retiring:
+            if (retired := wording.retired) and not wording.is_taken:
+                what = "this edit" if retired.context == WHOLE else "this translation"
+                message = f"{retired.key}: its source has changed or gone, so {what} is now"
+                yield Finding("update", f"{message} in the record", line, retired.translation)
+        for link in self._pairing.page.guessed if self._pairing.page else ():
+            assert isinstance(link.source, Entry) and isinstance(link.old, Entry)
+            message = f"line {link.old.line} is taken for its translation, by its place alone"
+            yield finding("update", message, link.source)
+        for link, source in self.kept:
+            if isinstance(link.old, Unit) and (held := link.old.held()) and held.needs_review:
+                yield finding("update", "kept, and still marked for review", source)
+
+    def faults(self) -> Iterator[Finding]:
+        """How the output, as it stands, falls short of its source."""
+        for kind, message, node in self._changes:
+            if isinstance(node, Entry) and not node.is_optional:
+                found = finding(kind, message, node)
+                yield replace(found, line=None) if message == _GONE else found
+        if self._pairing.has_moved:
+            yield Finding("stale", "the order of its source has changed")
+        for doubt in self._doubts:
+            if doubt.is_structural:
+                message = f"line {doubt.line} of the translation cannot be paired with this"
+                yield Finding("stale", message, doubt.source_line or None)
+        for link, source in self.kept:
+            if not isinstance(link.old, Entry) or not (held := link.old.held()) or link.tie:
                 continue
-            if entry is None or (was and not was.endswith(digest(entry.text))):
-                if was != digest(old.text):  # a mere copy of the old source is no loss
-                    self.outdated.append(old)
-            elif was or source.is_bilingual or old.text != entry.text:
-                self.kept[key] = old
-        self.outdated = [
-            old
-            for old in self.outdated
-            if not source.has_keys or source.owner_of(old.key) not in self.kept
-        ]
+            if held.needs_review and link.by == "person":
+                yield finding("stale", "it is marked for review", source)
+            elif held.value != source.value and held.value and link.old.context != LITERAL:
+                try:
+                    self.document.check(source, held.value, self.language)
+                except UnusableError as error:
+                    yield finding("broken", str(error), source)
+
+    @cached_property
+    def _memory(self) -> Wordings:
+        """With the reviewed translations that stay, once all of those are known."""
+        for link, source in self.kept:
+            old = link.old if isinstance(link.old, Entry) and not link.tie else None
+            held = old.held() if old else None
+            if held and held.value and link.by in ("person", "memory") and not held.needs_review:
+                wording = Wording(source.name, held, link.by, entry=old)
+                self._wordings.staying[memory_key(source)].append(wording)
+        return self._wordings
+
+    @property
+    def _doubts(self) -> Sequence[Doubt]:
+        return sorted(self._pairing.page.doubts) if self._pairing.page else ()
+
+    def _plan(self, parent: Link, path: str) -> None:
+        is_new = not (isinstance(parent.old, Group) and parent.old.children)
+        if is_new and parent.old and parent.source:
+            self._retire_frame(parent, path, parent.source.frame)
+        for link in parent.children:
+            source, old = link.source, link.old
+            if source is None:
+                if not link.is_own:
+                    self._drop(link, parent, path)
+            elif old is None and not is_new and not link.tie and self._stays_out(link, source):
+                link.is_dropped = True
+            elif isinstance(source, Group):
+                if not isinstance(old, Entry):
+                    self._plan(link, _inside(path, source.name))
+            elif link.tie:
+                self.kept.append((link, source))
+            elif not isinstance(old, Group):
+                self._plan_entry(link, source, old, path)
+
+    def _stays_out(self, link: Link, source: Child) -> bool:
+        """What a translation may leave out is added only when the source gains it."""
+        return source.is_optional and (link.note is not None or not self._has_record)
+
+    def _plan_entry(self, link: Link, source: Entry, old: Entry | None, path: str) -> None:
+        held, note = old.held() if old else None, link.note
+        if old and note and isinstance(self.document, Page) and source.frame != link.framed:
+            self._changes.append(("stale", "its marks or times have changed", source))
+            self._retire_frame(link, path, source.frame)
+        is_blank = bool(old and held and (held.value in _BLANK[: 1 + 2 * (old.context == LITERAL)]))
+        if is_blank and not (note and note.translation is not None) and source.has_prose():
+            held = None
+        link.by = _author(link, held)
+        if old is None or held is None or link.by == "nobody":
+            self._fill(link, source, "missing", "it is not translated")
+        elif not self._holds(link, source):
+            self._replace(link, source, old, held, path)
+        elif held.is_obsolete:
+            link.new = replace(held, is_obsolete=False)
+            self._changes.append(("missing", "its translation is marked obsolete", source))
+            self.reused += 1
+        else:
+            if note is None and held.value == source.value and not held.is_approved:
+                if source.has_prose():
+                    self._remarks.append(
+                        finding("update", "kept, though it equals its source", source)
+                    )
+                elif not isinstance(old, Unit):
+                    link.by = "twinserve"
+            if source.write:
+                self.kept.append((link, source))
+
+    def _holds(self, link: Link, source: Entry) -> bool:
+        if link.by != "person":
+            return link.has_same_source and (not link.note or link.note.context == source.context)
+        is_plain = source.context != LITERAL and not isinstance(source, Unit)
+        return link.has_same_source or (
+            is_plain and (link.was or "").split() == source.value.split()
+        )
+
+    def _replace(self, link: Link, source: Entry, old: Entry, held: Written, path: str) -> None:
+        """The source has changed under a translation."""
+        note = link.note
+        is_reworked = note and note.by == "person" and note.translation != held.value
+        if is_reworked and link.is_same_entry and not isinstance(old, Unit):
+            # People change a source and its translation in one commit.
+            message = "kept, since this translation has changed along with its source"
+            self._remarks.append(finding("update", message, source))
+            self.kept.append((link, source))
+        else:
+            self._let_go(link, old, held, path, source.line)
+            self._fill(link, source, "stale", "its source has changed")
+
+    def _fill(self, link: Link, source: Entry, kind: Kind, message: str) -> None:
+        if source.write or not isinstance(source, Unit):
+            self._changes.append((kind, message, source))
+        self.gaps.append((link, source))
+
+    def _drop(self, link: Link, parent: Link, path: str, is_forced: bool = False) -> None:
+        """Its source is gone. Keys that only the output has keep their group, if they can."""
+        old = link.old
+        if isinstance(old, Group):
+            assert isinstance(parent.old, Group)
+            is_forced |= link.is_dropped or old.is_ordered or parent.old.is_ordered
+            is_forced |= self.document.is_bilingual
+            for child in link.children:
+                if not child.is_own:
+                    self._drop(child, link, _inside(path, old.name), is_forced)
+            stays = not is_forced and any(c.name and not c.is_dropped for c in link.children)
+            if not stays:
+                for own in (child.old for child in link.children if child.is_own and child.old):
+                    self._retire_whole(own, _inside(path, old.name))
+                self._retire_frame(link, path)
+            link.is_dropped = not stays
+        elif old and not ((held := old.held()) and held.is_obsolete):
+            self._changes.append(("stale", _GONE, old))
+            link.by = _author(link, held)
+            is_personal = (held and link.by == "person") or set(old.frame) - set(link.framed)
+            link.obsolete = old.when_obsolete() if is_personal else None
+            if link.obsolete:
+                message = "its source has gone, so this translation is marked obsolete"
+                self._remarks.append(Finding("update", message, None, _shown(held)))
+            else:
+                link.is_dropped = True
+                self._retire_frame(link, path)
+            if held:
+                self._let_go(link, old, held, path, None)
+
+    def _let_go(self, link: Link, old: Entry, held: Written, path: str, line: int | None) -> None:
+        note, was = link.note, link.was or ""
+        context = old.context if isinstance(old, Unit) or not note else note.context
+        previous = held.previous or (note.previous if note and held.needs_review else None)
+        wording = Wording(old.name, replace(held, previous=previous), link.by)
+        if link.by != "nobody" and previous is None:
+            self._wordings.leaving[context, old.gist(was)].append(wording)
+        if link.by == "person" and held.value and not link.obsolete:
+            key = _inside(path, self.document.shown_key(old.name))
+            wording.retired = Retired(key, previous or was, held.value, context)
+            self._retiring.append((wording, line))
+
+    def _retire_frame(self, link: Link, path: str, staying: Sequence[str] = ()) -> None:
+        if link.old and (own := set(link.old.frame) - {*link.framed, *staying}) - {""}:
+            is_group = isinstance(link.old, Group)
+            self._retire_whole(link.old, path, "\n".join(sorted(own)) if is_group else None)
+
+    def _retire_whole(self, node: Child, path: str, text: str | None = None) -> None:
+        retired = Retired(
+            _inside(path, self.document.shown_key(node.name)), "", text or node.whole(), WHOLE
+        )
+        self._retiring.append((Wording("", Written(""), "person", retired), None))
+
+    def _reuse(self) -> None:
+        """Fills the gaps that need no model."""
+        gaps, self.gaps = self.gaps, []
+        for link, source in gaps:
+            found = self._memory.find(source, partial(self._fits, source))
+            held = link.old.held() if isinstance(link.old, Unit) else None
+            if held and link.by == "person" and not (found and found.by == "person"):
+                self._mark_stale(link, source, held)
+            elif found:
+                link.new = Written(source.adapt(found.written.value), found.written.needs_review)
+                link.by, found.is_taken = found.by, True
+                self.reused += 1
+            elif source.write:
+                self.gaps.append((link, source))
+            elif isinstance(source, Unit):
+                link.new, link.by = Written(""), "nobody"
+            else:
+                value = self.document.declare(source.value, self.language)
+                link.new, link.by = Written(value), "twinserve"
+
+    def _fits(self, source: Entry, translation: str) -> bool:
+        try:
+            self.document.check(source, translation, self.language)
+        except UnusableError:
+            return False
+        return True
+
+    def _mark_stale(self, link: Link, source: Entry, held: Written) -> None:
+        """PO and XLIFF have a place for a translation whose source has changed."""
+        noted = link.note.previous if link.note and held.needs_review else None
+        link.new = Written(
+            held.value, needs_review=True, previous=held.previous or noted or link.was
+        )
+        self._remarks.append(
+            finding("stale", "its source has changed, so it is marked for review", source)
+        )
 
 
-def _by_key(source: Document, document: Document, record: Mapping[str, str]) -> dict[str, Entry]:
-    translations = document.translations()
-    if source.has_keys or not translations:
-        return {entry.key: entry for entry in translations}
-    for keys in (list(record), [entry.key for entry in source.entries]):
-        if len(keys) == len(translations):
-            return dict(zip(keys, translations, strict=True))
-    raise DataError(
-        f"{document.name} has {len(translations):,} paragraphs or cues, and its source had "
-        f"{len(record or source.entries):,}, so they cannot be paired. Give it the same ones as "
-        "the source, or leave out --update to translate it anew."
-    )
+def finding(kind: Kind, message: str, entry: Entry) -> Finding:
+    return Finding(kind, message, entry.line, excerpt(entry.value.partition("\0")[0]))
 
 
-def record_of(document: Document, written: Sequence[Written | None]) -> dict[str, str]:
-    pairs = () if document.is_bilingual else zip(document.entries, written, strict=True)
-    return {entry.key: _UNTRANSLATED * (new is None) + digest(entry.text) for entry, new in pairs}
+def excerpt(text: str) -> str:
+    text = "".join(c for c in " ".join(text[: 8 * _EXCERPT_CHARACTERS].split()) if c.isprintable())
+    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[: _EXCERPT_CHARACTERS - 1]}…"
 
 
-def record_path(output: Path) -> Path:
-    return output.with_name(f".{output.name}.twinserve")
+def _shown(held: Written | None) -> str:
+    return held.value.replace("\0", "\n") if held else ""
 
 
-def read_record(output: Path) -> dict[str, str]:
-    if not (path := record_path(output)).exists():
-        return {}
-    try:
-        return {key: value + "" for key, value in json.loads(read_text(path)).items()}
-    except (ValueError, AttributeError, TypeError):
-        raise DataError(f"{path} is damaged. Restore it, or remove it.") from None
+def _author(link: Link, held: Written | None) -> Author:
+    """Approving a draft, or taking its mark for review off, makes it a person's."""
+    note, old = link.note, link.old
+    if not (note and held and isinstance(old, Entry)) or note.translation is None:
+        return "person"
+    is_same = held.value == note.translation or old.gist(held.value) == old.gist(note.translation)
+    is_untouched = is_same and held.needs_review == note.needs_review and not held.is_approved
+    return note.by if is_untouched else "person"
+
+
+def _inside(path: str, name: str) -> str:
+    return f"{path}.{name[:_KEY_CHARACTERS]}"[-_KEY_CHARACTERS:] if path else name[:_KEY_CHARACTERS]

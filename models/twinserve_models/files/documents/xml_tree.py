@@ -1,22 +1,22 @@
 """XML as elements that know where they stand in the file, and their content as a message."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from xml.parsers import expat
 from xml.sax.saxutils import escape
 
-from twinserve_models.files.documents.document import MAX_DEPTH, Document
+from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, Document
+from twinserve_models.files.documents.nodes import Entry, Group
 from twinserve_models.files.inline.arguments import count_in
 from twinserve_models.files.inline.slots import Masks
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
-_ENCODING = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf-8))([^"']*)""")
 _OPENS = re.compile(r"<(?:\w+:)?(?:bpt|bx|sc)\b|<x id=\"START_")  # XLIFF's halves of a pair
 _CLOSES = re.compile(r"<(?:\w+:)?(?:ept|ex|ec)\b|<x id=\"CLOSE_")
 
 
-@dataclass
+@dataclass(slots=True)
 class Element:
     """`start` to `end` is all of it, and `inner_start` to `inner_end` its content."""
 
@@ -33,8 +33,12 @@ class Element:
         return self.name.rpartition(":")[2]
 
     def children(self, *names: str) -> Iterator["Element"]:
-        elements = (child for child in self.content if isinstance(child, Element))
-        return (child for child in elements if not names or child.local_name in names)
+        for child in self.content:
+            if isinstance(child, Element) and (not names or child.local_name in names):
+                yield child
+
+    def inner(self, text: str) -> str:
+        return text[self.inner_start : self.inner_end]
 
 
 def parse_xml(document: Document) -> Element:
@@ -75,6 +79,7 @@ def parse_xml(document: Document) -> Element:
     def on_entity(name: str, *_: object) -> None:
         refuse(f"entities are not expanded: write out &{name[:40]}; in full")
 
+    parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
     parser.CharacterDataHandler = lambda piece: opened[-1].content.append(piece)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = on_entity
@@ -86,8 +91,27 @@ def parse_xml(document: Document) -> Element:
     return next(opened[0].children())
 
 
-def utf8_declaration(text: str) -> list[tuple[int, int, str]]:
-    return [(*match.span(1), "UTF-8")] if (match := _ENCODING.search(text, 0, 200)) else []
+class XmlCatalogue(Catalogue):
+    comment = re.compile(r"<!--.*?-->", re.DOTALL)
+    encoding_label = re.compile(r"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+
+    def _group(
+        self,
+        name: str,
+        element: Element,
+        children: Sequence[Entry | Group],
+        is_ordered: bool = False,
+    ) -> Group:
+        group = Group(name=name, start=element.start, end=element.end, is_ordered=is_ordered)
+        self._enclose(group, children, element.inner_start)
+        group.separator = "".join(group.lead[len(group.lead.rstrip()) :].rpartition("\n")[1:])
+        return group
+
+    def _as_root(self, group: Group) -> Group:
+        group.lead = self.text[: group.start] + group.lead
+        group.trail += self.text[group.end :]
+        group.frame = self.comment.findall(group.lead + group.trail)
+        return group
 
 
 class Content:
@@ -95,7 +119,7 @@ class Content:
 
     def __init__(self, text: str, element: Element, is_whole: Callable[[Element], bool]) -> None:
         """An element that `is_whole` is carried over with all that it holds."""
-        self.source = text[element.inner_start : element.inner_end]
+        self.source = element.inner(text)
         self._text, self._is_whole = text, is_whole
         self._masks, self._halves = Masks(self.source), list[str]()
         self.message = "".join(map(self._mask, element.content))

@@ -1,7 +1,7 @@
 """POST /translate/file: a whole document into one language."""
 
-import asyncio
 import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import Annotated
 from urllib.parse import quote
@@ -29,6 +29,7 @@ _JOBS_AT_A_TIME = 64  # between them, a hang-up or the limit on work ends the pr
 Document = Annotated[UploadFile, File(description=f"One of {' '.join(SUFFIXES)}.")]
 Target = Annotated[str, Form(max_length=40, description="A language's code or name.")]
 Source = Annotated[str, Form(max_length=40, description="By default the file's own, or detected.")]
+Pattern = Annotated[str, Field(max_length=200)]
 
 
 class ForReview(BaseModel):
@@ -44,6 +45,7 @@ class FileReport(Reply):
     text: str = Field(description="The whole translated file.")
     translated: int = Field(description="Entries: messages, paragraphs or cues.")
     kept: int = Field(description="Entries that the file already had in the target's language.")
+    from_memory: int = Field(description="Entries that a translation memory has filled.")
     findings: list[ForReview]
 
 
@@ -58,11 +60,14 @@ async def translate_file(
     glossary: Annotated[
         UploadFile | None, File(description="A table with a column for each language.")
     ] = None,
+    skip_keys: Annotated[
+        list[Pattern] | None, Form(max_length=100, description="Keys to leave as they are.")
+    ] = None,
     report: Annotated[bool, Form(description="Reply in JSON, with what needs a human.")] = False,
 ) -> Response | FileReport:
     """Translate a catalogue, Markdown, HTML or subtitles. The reply is the translated file."""
     terms = await _read_glossary(call, glossary) if glossary and glossary.size else ()
-    translated = await translate_upload(call, file, source, target, terms)
+    translated = await translate_upload(call, file, source, target, terms, skip_keys or ())
     if not report:
         return attachment(translated)
     return FileReport(
@@ -72,38 +77,50 @@ async def translate_file(
         text=translated.content.decode(),
         translated=translated.translated,
         kept=translated.kept,
+        from_memory=translated.from_memory,
         findings=[ForReview(**vars(finding)) for finding in translated.findings],
     )
 
 
 async def translate_upload(
-    call: Call, file: UploadFile, source: str, target: str, glossary: GlossaryRows = ()
+    call: Call,
+    file: UploadFile,
+    source: str,
+    target: str,
+    glossary: GlossaryRows = (),
+    skip_keys: Sequence[str] = (),
 ) -> TranslatedFile:
     content, models = await file.read(), call.models
     request = TranslationRequest("", source=source, targets=[target])
 
     def plan() -> FileTranslation:
         saved = open_document(content, _name_of(file))
+        saved.document.skip(skip_keys)
         entries, limit = len(saved.document.entries), call.settings.max_file_entries
         if entries > limit:  # its cost is known only once all of it has been prepared
             raise DataError(f"The file has {entries} entries; the limit is {limit}. Split it.")
-        return FileTranslation(models.translator, saved, request, glossary)
+        work = FileTranslation(lambda: models.translator, saved, request, glossary)
+        work.plan()
+        return work
 
     try:
-        work = await asyncio.to_thread(plan)
+        work = await call.in_thread(plan)
     except DataError as error:
         raise InputError(str(error), "file") from None
     except InputError as error:
         raise InputError(str(error), error.param and error.param.removesuffix("s")) from None
     prepared: list[Job | TwinserveError] = []
     waiting = work.jobs()
-    while some := await asyncio.to_thread(lambda: [*islice(waiting, _JOBS_AT_A_TIME)]):
+    while some := await call.in_thread(lambda: [*islice(waiting, _JOBS_AT_A_TIME)]):
         call.count(job for job in some if not isinstance(job, TwinserveError))
         prepared += some
     jobs = [job for job in prepared if not isinstance(job, TwinserveError)]
     results = iter(await run_translations(call, jobs))
     outcomes = [job if isinstance(job, TwinserveError) else next(results) for job in prepared]
-    [translated] = await asyncio.to_thread(work.finish, outcomes)
+    try:
+        [translated] = await call.in_thread(work.finish, outcomes)
+    except DataError as error:
+        raise InputError(str(error), "file") from None
     return translated
 
 
@@ -125,7 +142,7 @@ def attachment(file: TranslatedFile) -> Response:
 async def _read_glossary(call: Call, table: UploadFile) -> GlossaryRows:
     content, served = await table.read(), call.models.translator.languages
     try:
-        return await asyncio.to_thread(parse_glossary, content, _name_of(table), served)
+        return await call.in_thread(parse_glossary, content, _name_of(table), served)
     except DataError as error:
         raise InputError(str(error), "glossary") from None
 

@@ -2,13 +2,15 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 from twinserve import TranslatedFile, Twinserve
+from twinserve.cli.batch.folders import files_in
 from twinserve.cli.batch.writing import (
     Format,
     Output,
@@ -17,16 +19,12 @@ from twinserve.cli.batch.writing import (
     spell_cells,
     spell_record,
 )
-from twinserve.cli.progress_bars import stage_progress
-from twinserve.library.documents import LANGUAGE
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.formats import (
-    PROSE_SUFFIXES,
-    SUFFIXES,
-    UNSUPPORTED,
-    translated_name,
-)
+from twinserve_models.files.documents.formats import SUFFIXES, UNSUPPORTED, translated_name
+from twinserve_models.files.documents.record import record_path
 from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.saving import LANGUAGE, languages_in, spare_inputs
+from twinserve_models.files.documents.updates import excerpt
 from twinserve_models.files.text import format_of, read_text
 
 _SHOWN_FINDINGS = 15  # for each file
@@ -69,19 +67,29 @@ def _holds_rows(path: Path, encoding: str | None) -> bool:
 
 
 def translate_documents(
-    models: Twinserve, path: Path, out: Path | None, report: Path | None, **options: Any
+    models: Twinserve,
+    path: Path,
+    out: Path | None,
+    report: Path | None,
+    inputs: Sequence[Path],
+    **options: Any,
 ) -> None:
     """With no `out`, one target goes to standard output, and several beside the document."""
-    if out is None and (options["update"] or len(options["targets"] or ()) != 1):
-        out = path.with_name(translated_name(path.name, LANGUAGE))
-        _spare_existing(out, options["targets"] or models.languages, options["update"])
-    work = [(path, out)]
-    if out and path.is_dir():
-        pages = _pages(path, out, [*models.languages, *(options["targets"] or ())])
-        work = [(page, out / page.relative_to(path)) for page in pages]
-    if report and any(report.resolve() == source.resolve() for source, _ in work):
-        raise DataError(f"{report} is the input. Give --report another name.")
-    format, failures = choose_format(None, report, Format.CSV), 0
+    targets, is_check = options["targets"] or [], options["check"]
+    work: Sequence[tuple[Path, Path | None]] = [(path, out)]
+    if path.is_dir():
+        work = files_in(path, out, options["source"], targets)
+        if is_check and not targets:  # so that a file which one language lacks is missed
+            found = {tag for _, pattern in work for tag in languages_in(str(pattern))}
+            own = {
+                tag for tag in found if str(work[0][1]).replace(LANGUAGE, tag) == str(work[0][0])
+            }
+            options["targets"] = sorted(found - own)
+    elif out is None and (options["update"] or is_check or len(targets) != 1):
+        work = [(path, path.with_name(translated_name(path.name, LANGUAGE)))]
+    format, failures, faults = choose_format(None, report, Format.CSV), 0, 0
+    if report:
+        _check_report(report, [*inputs, *_files_of(work, targets)], format, options["overwrite"])
     with open_output(report) if report else nullcontext() as table:
         if table and format is not Format.JSONL:
             table.write(spell_cells(_REPORT_COLUMNS, format))
@@ -95,56 +103,73 @@ def translate_documents(
                 print(error, file=sys.stderr)
                 continue
             for file in files:
+                faults += is_check and bool(file.findings)
                 if table:
                     table.write("".join(_report_rows(file, source, format)))
                 if pattern is None:
                     Output(sys.stdout.buffer, "Standard output").write(file.content.decode())
-                print(*_summary(file, source, is_reported=bool(report)), sep="\n", file=sys.stderr)
+                heading = _verdict(file) if is_check else _counts(file)
+                print(heading, *_findings(file, source, bool(report)), sep="\n", file=sys.stderr)
     if failures:
-        raise DataError(f"{failures:,} of {len(work):,} files failed. All the others were written.")
+        done = "checked" if is_check else "written"
+        raise DataError(f"{failures:,} of {len(work):,} files failed. All the others were {done}.")
+    if faults:
+        raise DataError(
+            f"{faults:,} {'file needs' if faults == 1 else 'files need'} work. --update fills in "
+            "what is missing or has changed; what is broken or marked for review needs a person."
+        )
 
 
 def _translate(
     models: Twinserve, path: Path, out: Path | None, options: Mapping[str, Any]
 ) -> Iterable[TranslatedFile]:
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or options["check"]:
         return models.translate_file(path, out, **options).values()
+    from twinserve.cli.progress_bars import stage_progress
+
     with stage_progress() as bar:
         on_progress = partial(bar, "Translating")
         return models.translate_file(path, out, on_progress=on_progress, **options).values()
 
 
-def _pages(folder: Path, out: Path, languages: Iterable[str]) -> list[Path]:
-    """Not its JSON or YAML, which are mostly settings, nor the translations that it holds."""
-    outputs = {Path(str(out).replace(LANGUAGE, language)).resolve() for language in languages}
-    outputs -= {folder.resolve(), *folder.resolve().parents}
-    pages = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in PROSE_SUFFIXES and path.is_file()
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if outputs.isdisjoint(path.resolve().parents)
-    ]
-    if not pages:
-        raise DataError(f"{folder} has no {' '.join(PROSE_SUFFIXES)} files. Name a file.")
-    return pages
+def _files_of(work: Iterable[tuple[Path, Path | None]], targets: Sequence[str]) -> Iterator[Path]:
+    for source, pattern in work:
+        yield source
+        for language in [*targets, *languages_in(str(pattern)), ""] if pattern else ():
+            output = Path(str(pattern).replace(LANGUAGE, language or "und"))
+            yield from (output, record_path(output))
 
 
-def _spare_existing(pattern: Path, languages: Collection[str], update: bool) -> None:
-    """Names that the user did not choose may be those of people's work."""
-    for language in () if update else languages:
-        if (path := Path(str(pattern).replace(LANGUAGE, language))).exists():
-            raise DataError(f"{path} exists. Give --update to keep its translations, or --out.")
+def _check_report(report: Path, files: Iterable[Path], format: Format, may_replace: bool) -> None:
+    """An earlier report may be replaced, and no other file."""
+    spare_inputs(report, files, "--report")
+    if report.is_file() and not may_replace and (text := read_text(report, "latin-1").strip()):
+        start = '{"file": ' if format is Format.JSONL else spell_cells(_REPORT_COLUMNS, format)
+        if not f"{text}\n".startswith(start):
+            raise DataError(
+                f"{report} exists, and is no report. Name another, or give --overwrite."
+            )
 
 
-def _summary(file: TranslatedFile, source: Path, is_reported: bool) -> Iterator[str]:
+def _counts(file: TranslatedFile) -> str:
+    recalled = f", {file.from_memory:,} from memory" * bool(file.from_memory)
     kept = f", {file.kept:,} kept" * bool(file.kept)
     review = f"{len(file.findings):,} to review" if file.findings else "nothing to review"
-    yield f"{file.path or file.language}: {file.translated:,} translated{kept}, {review}"
+    return f"{file.path or file.language}: {file.translated:,} translated{recalled}{kept}, {review}"
+
+
+def _verdict(file: TranslatedFile) -> str:
+    counts = Counter(finding.kind for finding in file.findings)
+    faults = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
+    return f"{file.path}: {faults or 'up to date'}"
+
+
+def _findings(file: TranslatedFile, source: Path, is_reported: bool) -> Iterator[str]:
     gravest = sorted(file.findings, key=lambda finding: get_args(Kind).index(finding.kind))
     for finding in gravest[:_SHOWN_FINDINGS]:
         where = f"{source}:{finding.line}: " * bool(finding.line)
-        yield f"  {where}{finding.message}" + f": {finding.text}" * bool(finding.text)
+        message = "".join(filter(str.isprintable, finding.message))
+        yield f"  {where}{message}" + f": {excerpt(finding.text)}" * bool(finding.text)
     if more := len(gravest[_SHOWN_FINDINGS:]):
         yield f"  and {more:,} more" + ". --report FILE lists them all" * (not is_reported)
 

@@ -19,6 +19,7 @@ from twinserve.cli.batch.writing import (
 )
 from twinserve.cli.progress_bars import stage_progress
 from twinserve_models.errors import DataError, TwinserveError
+from twinserve_models.files.documents.saving import mark_untouched, require_untouched
 from twinserve_models.files.tables import Row
 
 
@@ -41,8 +42,20 @@ class Task(ABC):
         """A result as plain text."""
 
 
-def run_task(task: Task, texts: Texts, out: Path | None, format: Format, *, bom: bool) -> None:
-    """Raises at the end if any row failed, so that the exit status says so."""
+def run_task(
+    task: Task,
+    texts: Texts,
+    out: Path | None,
+    format: Format,
+    *,
+    bom: bool,
+    is_recorded: bool = False,
+    overwrite: bool = True,
+) -> None:
+    """Raises at the end if any row failed, so that the exit status says so.
+
+    An output that `is_recorded` can later be told from one that people have edited.
+    """
     if out is not None and texts.path is not None and out.exists() and out.samefile(texts.path):
         raise DataError(f"{out} is the input. Give --out another name.")
     rows = texts.table.rows
@@ -62,6 +75,8 @@ def run_task(task: Task, texts: Texts, out: Path | None, format: Format, *, bom:
         print(error, file=sys.stderr)
     layout = _Layout(task, texts, format)
     with open_output(out) as output, progress(task.doing, output, len(rows)) as report:
+        if out and not overwrite:
+            require_untouched(out, "--overwrite to replace it")
         output.write(BYTE_ORDER_MARK * bom + layout.header())
         for done, row in enumerate(rows, 1):
             result = next(results) if is_work(row) else None
@@ -70,6 +85,8 @@ def run_task(task: Task, texts: Texts, out: Path | None, format: Format, *, bom:
                 print(f"{texts.table.source}, line {row.line}: {result}", file=sys.stderr)
             output.write(layout.spell(row, result))
             report(done)
+    if out and is_recorded:
+        mark_untouched(out)
     if failures:
         total = len(rows) + len(texts.unreadable)
         raise DataError(f"{failures:,} of {total:,} rows failed. All the others were written.")

@@ -1,0 +1,172 @@
+"""The record beside a translation: what each entry was made from, by whom, and what has left it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Group
+from twinserve_models.files.text import read_text
+
+FORMAT = 2
+
+# `nobody` wrote an entry that could not be translated, and so stands as in the source.
+Author = Literal["person", "twinserve", "memory", "nobody"]
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass(slots=True)
+class Note:
+    """A node, as the last update left it. It has no `source` if only the translation had it."""
+
+    key: str
+    source: str | None = None
+    translation: str | None = None
+    by: Author = "person"
+    context: str = ""
+    frame: list[str] | None = field(default_factory=list)  # the source's; None if unknown
+    needs_review: bool = False
+    previous: str | None = None
+    tie: int = 0  # shared by blocks that people have split or joined
+    entries: "list[Note] | None" = None  # of a group
+
+
+@dataclass(frozen=True, slots=True)
+class Retired:
+    """A person's work that an update took out of the file. It returns if its source does."""
+
+    key: str
+    source: str
+    translation: str
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    source: str | None = None  # the language
+    untouched: str | None = None  # the file's digest, if twinserve wrote all of it
+    retired: Sequence[Retired] = field(default_factory=list)
+    entries: list[Note] | None = None
+    digests: Mapping[str, str] | None = None  # all that format 1 has: see `migrated`
+
+    def spell(self) -> bytes:
+        """A line for each entry, so that version control shows and merges changes well."""
+        digests = {} if self.digests is None else {"digests": self.digests}
+        head = _encode(
+            {"format": FORMAT, "source": self.source, "untouched": self.untouched, **digests}
+        )
+        retired = _spell_all(self.retired)
+        entries = "null" if self.entries is None else _spell_all(self.entries)
+        text = f'{head[:-1]},\n"retired": {retired},\n"entries": {entries}}}\n'
+        return text.encode(errors="backslashreplace")
+
+
+def record_path(output: Path) -> Path:
+    return output.with_name(f".{output.name}.twinserve")
+
+
+def read_record(output: Path) -> Record:
+    if not (path := record_path(output)).is_file():
+        return Record()
+    return parse_record(read_text(path, "utf-8"), str(path))
+
+
+def parse_record(text: str, name: str) -> Record:
+    try:
+        found = json.loads(text)
+        if all(isinstance(value, str) for value in found.values()):
+            return Record(digests=found)
+        if found["format"] > FORMAT:
+            raise DataError(f"{name} was written by a newer twinserve. Upgrade this one.")
+        retired = [Retired(**_checked(each)) for each in found["retired"]]
+        head = _checked({"source": found["source"], "untouched": found["untouched"]})
+        entries = None if found["entries"] is None else _notes(found["entries"])
+        return Record(**head, retired=retired, entries=entries, digests=found.get("digests"))
+    except (ValueError, AttributeError, LookupError, TypeError, RecursionError) as error:
+        line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise DataError(
+            f"{name}{line}: this record is damaged. Restore it, or mend a merge by keeping the "
+            "lines of both sides. It may hold translations that are nowhere else."
+        ) from None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def migrated(digests: Mapping[str, str], source: Document, output: Document) -> list[Note] | None:
+    """Notes from format 1, which has a digest of each entry's source, by its key or in order.
+
+    It does not say who wrote a translation, so each is a person's.
+    """
+    sources = {_old_digest(entry): entry for entry in source.root.entries()}
+
+    def note(entry: Entry, was: str) -> Note:
+        is_copy, found = was.endswith(_old_digest(entry)), sources.get(was[-12:])
+        by: Author = "nobody" if is_copy and was.startswith("untranslated") else "person"
+        if is_copy and by == "person" and not found:
+            by = "twinserve"  # a mere copy of a source that is gone
+        context = (found if found and isinstance(output, Page) else entry).context
+        return Note(entry.name, found.value if found else "", entry.value, by, context, None)
+
+    def notes(group: Group, path: Sequence[str]) -> Iterator[Note]:
+        for index, child in enumerate(each for each in group.children if each.name):
+            own = [*path, str(index) if group.is_ordered else child.name]
+            if isinstance(child, Group):
+                if inner := list(notes(child, own)):
+                    yield Note(child.name, "", entries=inner)
+            elif was := digests.get(".".join(own)) or digests.get("".join(own)):
+                yield note(child, was)
+            elif group.is_ordered and child.context == LITERAL:
+                yield Note(child.name, child.value, child.value, "twinserve", LITERAL)
+
+    if not isinstance(output, Page):
+        return list(notes(output.root, ()))
+    if len(digests) != len(output.entries):
+        return None  # people have split or joined blocks, so only their content can pair them
+    return list(map(note, output.entries, digests.values()))
+
+
+def _old_digest(entry: Entry) -> str:
+    return digest(" ".join(entry.text.split()))
+
+
+def _notes(found: list[dict[str, Any]]) -> list[Note]:
+    notes = [Note(**_checked(each)) for each in found]
+    for note, each in zip(notes, found, strict=True):
+        if note.entries is not None:
+            note.entries = _notes(each["entries"])
+        if note.by not in get_args(Author):
+            raise ValueError
+    return notes
+
+
+_TYPES = {"frame": list, "entries": list, "needs_review": bool, "tie": int}
+_DEFAULTS: dict[type, dict[str, object]] = {
+    kind: {each.name: [] if each.default is MISSING else each.default for each in fields(kind)}
+    for kind in (Note, Retired)
+}
+
+
+def _checked(found: dict[str, Any]) -> dict[str, Any]:
+    for name, value in found.items():
+        if type(value) is not _TYPES.get(name, str) and value is not None:
+            raise TypeError
+    return found
+
+
+def _spell_all(items: Sequence[Note | Retired]) -> str:
+    return "[\n" + ",\n".join(map(_spell, items)) + "\n]" if items else "[]"
+
+
+def _spell(item: Note | Retired) -> str:
+    defaults = _DEFAULTS[type(item)].items()
+    own = {name: value for name, usual in defaults if (value := getattr(item, name)) != usual}
+    if (entries := own.pop("entries", None)) is None:
+        return _encode(own)
+    return f'{_encode(own)[:-1]}, "entries": {_spell_all(entries)}}}'

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from files.documents.stand_in import Translation
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.record import parse_record
+
+# As the release 88a1615 wrote them.
+FORMAT_1 = {
+    "a.json": (
+        '{"steps":["Wash your hands.","Open the door.","Close the window."]}',
+        '{"steps":["Tür auf","Fenster zu"]}',
+        {"steps.0": "10d9ef0c0771", "steps.1": "f7942bbe7aec"},
+        '{"steps":["WASH YOUR HANDS.","Tür auf","Fenster zu"]}',
+    ),
+    "a.md": (
+        "Do not drink.\n\nOpen the door. Close the window.\n\nThe cat sleeps.\n",
+        "Tür auf, Fenster zu.\n\nMiez pennt.\n",
+        {"b120733336ac": "b120733336ac", "f6d023669bad": "f6d023669bad"},
+        "DO NOT DRINK.\n\nTür auf, Fenster zu.\n\nMiez pennt.\n",
+    ),
+    "a.yml": (
+        'a: "Close the window."\nb: "Open the door."\n',
+        'a: Tür auf\nb: "Open the door."\n',
+        {"a": "10d9ef0c0771", "b": "untranslated 10d9ef0c0771"},
+        'a: CLOSE THE WINDOW.\nb: "Tür auf"\n',
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FORMAT_1)
+def test_a_record_of_format_1_still_tells_what_each_entry_translates(name):
+    source, own, digests, expected = FORMAT_1[name]
+    german = Translation(name, source, own, record=parse_record(json.dumps(digests), "record"))
+    assert (german.text, german.retired) == (expected, [])
+    assert (german.update(source).text, german.asked) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('{"format": 2,\n<<<<<<< HEAD\n', "record, line 2: this record is damaged"),
+        ("[]", "damaged"),
+        ('{"format": 2, "source": "en", "untouched": null, "retired": [{"key": 1}]}', "damaged"),
+        ('{"format": 3}', "newer twinserve"),
+    ],
+)
+def test_a_record_that_cannot_be_read_is_refused(text, says):
+    with pytest.raises(DataError, match=says):
+        parse_record(text, "record")
