@@ -22,6 +22,31 @@ def complete(api, **fields):
 
 def test_the_model_is_listed(api):
     assert [model.id for model in api.models.list()] == ["openai-community/gpt2"]
+    for name in ("openai-community/gpt2", "gpt2"):
+        assert api.models.retrieve(name).id == "openai-community/gpt2"
+    with pytest.raises(openai.NotFoundError, match="only model is openai-community/gpt2"):
+        api.models.retrieve("other")
+
+
+def test_moderations_flag_an_insult_in_a_text_of_any_length(api):
+    calm = "The train left the station on time. "
+    texts = ["Thank you.", "", f"You stupid idiot. {calm * 130}"]
+    results = api.moderations.create(input=texts).results
+    assert [result.flagged for result in results] == [False, False, True]
+    assert results[2].categories.harassment
+    assert results[2].category_applied_input_types.violence == []
+    parts = [{"type": "text", "text": text} for text in ("Hello.", "You stupid idiot.")]
+    [joined] = api.moderations.create(input=parts).results
+    assert joined.category_scores.toxic > 0.5
+
+
+def test_a_prompts_last_space_changes_only_where_the_space_stands(api):
+    fields = {"echo": True, "logprobs": 0, "n": 4}
+    bare, spaced = (complete(api, prompt=f"It all began when{end}", **fields) for end in ("", " "))
+    for one, other in zip(bare.choices, spaced.choices, strict=True):
+        assert one.text == other.text == "".join(other.logprobs.tokens)
+    [choice] = complete(api, prompt="It all began when ").choices
+    assert f"It all began when {choice.text}" == bare.choices[0].text
 
 
 @pytest.mark.parametrize(

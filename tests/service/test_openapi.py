@@ -12,7 +12,11 @@ def test_every_request_has_an_example_that_works(client):
         if "application/json" in bodies:
             name = bodies["application/json"]["schema"]["$ref"]
             [example] = schema["components"]["schemas"][name.rpartition("/")[2]]["examples"]
-            assert client.post(path, json=example).status_code == 200, path
+            reply = client.post(path, json=example)
+            if path == "/v1/chat/completions":  # valid, but GPT-2 does not chat
+                assert "has no chat template" in reply.json()["error"]["message"]
+            else:
+                assert reply.status_code == 200, path
 
 
 def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(serve, tmp_path):

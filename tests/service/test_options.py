@@ -84,7 +84,7 @@ def test_every_option_of_generation_is_everywhere(client):
         assert schemas["GenerateBody"]["properties"][name]["description"] == declared.help
         assert name in schemas["CompletionBody"]["properties"]
         assert inspect.signature(Twinserve.generate).parameters[name].default == declared.default
-        assert name in flags | {"attributes", "banned_words"}  # -a and --ban
+        assert name in flags | {"attributes", "banned_words", "messages"}  # -a, --ban and --chat
 
 
 def test_bias_and_logprobs_act_alike_by_every_way(serve, library, monkeypatch):

@@ -1,4 +1,5 @@
 import math
+import re
 from statistics import fmean
 
 import pytest
@@ -50,3 +51,27 @@ def test_the_attributes_of_a_text_longer_than_the_context_cover_all_of_it(client
     weights = [*range(1, 1024), *range(1024 - (len(scores) - 1023), 1024)]
     assert long["attributes"]["positive"] == pytest.approx(fmean(scores, weights))
     assert scores[900] > 0.5 > scores[-2]
+
+
+def test_words_names_those_that_decide_wherever_their_sentence_stands(client):
+    text = "We went in June 🙂. The hotel was dirty and the staff were rude."
+    [result] = succeed(client, "/score", text=text, attributes=["negative"], words=True)["results"]
+    words = result["words"]
+    assert [text[word["start"] : word["end"]] for word in words] == re.findall(r"\w+", text)
+    ranked = sorted(words[4:], key=lambda word: -word["attributes"]["negative"])
+    assert {word["text"] for word in ranked[:2]} == {"dirty", "rude"}
+    [plain] = succeed(client, "/score", text=text, attributes=["negative"])["results"]
+    assert "words" not in plain
+    assert result["attributes"] == pytest.approx(plain["attributes"], abs=1e-4)
+
+
+def test_words_has_a_limit_and_takes_a_text_with_none(client):
+    assert succeed(client, "/score", text="?!", words=True)["results"][0]["words"] == []
+    body = {"text": "a " * 1001, "words": True, "windows": True}
+    assert "rates up to 1000" in error_of(client.post("/score", json=body), 422)["message"]
+
+
+def test_the_command_shows_a_line_for_each_word(run):
+    _, *lines = run("score", "A dull film", "-a", "negative", "--words").stdout.splitlines()
+    effects = {line.split()[0]: float(line.split()[-1]) for line in lines}
+    assert (list(effects), max(effects, key=effects.get)) == (["A", "dull", "film"], "dull")

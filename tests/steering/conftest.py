@@ -2,24 +2,27 @@ from dataclasses import replace
 
 import pytest
 from loadtest.benchmark.random_models import gpt2_config, save_random_model
-from transformers import LlamaConfig
+from transformers import LlamaConfig, Qwen2Config, Qwen3Config
 
 from twinserve_models.runtime.devices import resolve_device
 from twinserve_models.steering.model import SteeredModel
 
+GROUPED = {
+    "vocab_size": 500,
+    "hidden_size": 80,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 512,
+    "initializer_range": 0.2,
+}
 SMALL = {
     "gpt2": gpt2_config(2, 128, 500, initializer_range=0.1),
     "guide": gpt2_config(1, 64, 500, initializer_range=0.1),
-    "llama": LlamaConfig(
-        vocab_size=500,
-        hidden_size=80,
-        intermediate_size=64,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        max_position_embeddings=512,
-        initializer_range=0.2,
-    ),
+    "llama": LlamaConfig(**GROUPED),
+    "qwen2": Qwen2Config(**GROUPED, tie_word_embeddings=True),
+    "qwen3": Qwen3Config(**GROUPED, head_dim=32, attention_bias=True),
 }
 
 

@@ -241,3 +241,10 @@ def test_an_interrupted_training_resumes_to_the_same_head(tmp_path):
     unbroken = train_head(examples, embeddings, recipe, tmp_path / "b", lambda *_: None)
     assert steps == list(range(1, 9))
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
+
+
+def test_a_few_rows_get_a_message_in_place_of_an_accuracy(moods, tiny_llama, tmp_path):
+    flags = ("--out", tmp_path / "heads", "--model", tiny_llama, "--max-rows", 30)
+    output = twinserve("train", "heads", moods, *flags)
+    assert "The data is too small: 30 texts" in output
+    assert "%" not in output.partition("[")[0]

@@ -6,7 +6,8 @@ float32, and each row has a range of its own, which also keeps a request indepen
 neighbours.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from twinserve_models.kernels.dots import HAS_VNNI
 from twinserve_models.kernels.products import Levels, Matrices, linear
 from twinserve_models.kernels.vectors import LANES
 
-__all__ = ["Int8Linear", "is_available", "join_aligned"]
+__all__ = ["Int8Linear", "is_available", "join_aligned", "multiply", "recording_inputs", "stacked"]
 
 _CACHE_LINE = 64
 
@@ -54,11 +55,35 @@ class Int8Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dtype != torch.float32 or inputs.shape[-1] != self._channels:
             raise ValueError(f"The layer takes rows of {self._channels} float32 numbers.")
-        rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, self._channels)
-        levels = Levels.empty(len(rows), self.matrices.gain.shape[1])
-        outputs = np.empty((len(rows), self._outputs), np.float32)
-        linear(torch.get_num_threads(), rows, self.matrices, levels, outputs)
-        return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], self._outputs))
+        return multiply(inputs, self.matrices, self._outputs)
+
+
+def multiply(inputs: Tensor, matrices: Matrices, width: int) -> Tensor:
+    """[..., channels] in float32 to [..., width]."""
+    rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, inputs.shape[-1])
+    levels = Levels.empty(len(rows), matrices.gain.shape[1])
+    outputs = np.empty((len(rows), width), np.float32)
+    linear(torch.get_num_threads(), rows, matrices, levels, outputs)
+    return torch.from_numpy(outputs.reshape(*inputs.shape[:-1], width))
+
+
+@contextmanager
+def recording_inputs(layers: Iterable[nn.Module]) -> Iterator[dict[nn.Module, Tensor]]:
+    """What each layer is given inside the block, as [samples, channels], to fit it to."""
+    inputs: dict[nn.Module, Tensor] = {}
+
+    def record(layer: nn.Module, arguments: tuple[Tensor]) -> None:
+        inputs[layer] = arguments[0].flatten(0, -2)
+
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(record))
+        yield inputs
+
+
+def stacked(layers: Iterable[Int8Linear]) -> Matrices:
+    """The same layer of each block, for a kernel that runs them all."""
+    return Matrices(*map(join_aligned, zip(*(layer.matrices for layer in layers), strict=True)))
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:

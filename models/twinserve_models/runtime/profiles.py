@@ -12,7 +12,6 @@ class Profile:
     """All that twinserve decides by the kind of device."""
 
     default_model: str
-    precisions: Mapping[str, str]  # of each architecture of backbone, where int8 is not taken
     has_graphs: bool  # whether steps are captured, and run while the host goes on
     max_sequences: int  # written at once
     streams_per_step: int  # that are sent their news; more take turns, and get several tokens
@@ -40,7 +39,6 @@ class Profile:
 PROFILES: Mapping[str, Profile] = {
     "cpu": Profile(
         default_model="openai-community/gpt2",
-        precisions={"gpt2": "float32", "llama": "float32"},
         has_graphs=False,
         max_sequences=64,
         streams_per_step=128,
@@ -55,8 +53,6 @@ PROFILES: Mapping[str, Profile] = {
     ),
     "cuda": Profile(
         default_model="openai-community/gpt2-large",
-        # GPT-2 fits float16's range and gains from its finer steps; Llama is trained in bfloat16.
-        precisions={"gpt2": "float16", "llama": "bfloat16"},
         has_graphs=True,
         max_sequences=256,
         streams_per_step=16,  # writing to as many sockets takes a third of the step

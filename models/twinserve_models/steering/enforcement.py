@@ -1,6 +1,6 @@
 """Attributes that an operator adds to every generation, and that no request can weaken."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import copysign
 
@@ -8,19 +8,7 @@ from twinserve_models.errors import InputError
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import GenerationRequest
 
-__all__ = ["Enforcement", "parse_strengths"]
-
-
-def parse_strengths(entries: Iterable[str]) -> dict[str, float]:
-    """Each is `name` or `name=strength`, as on a command line."""
-    strengths = {}
-    for entry in entries:
-        name, _, strength = entry.rpartition("=") if "=" in entry else (entry, "", "1")
-        try:
-            strengths[name] = float(strength)
-        except ValueError:
-            raise InputError(f"Write {entry!r} as a name, or as in positive=0.5.") from None
-    return strengths
+__all__ = ["Enforcement"]
 
 
 @dataclass(frozen=True)
@@ -50,7 +38,7 @@ class Enforcement:
                 "could override. Give only negative biases.",
                 "logit_bias",
             )
-        least = resolve_sampling(GenerationRequest(), self.strengths)
+        least = resolve_sampling(GenerationRequest(messages=request.messages), self.strengths)
         return replace(
             sampling,
             temperature=min(sampling.temperature, 1.0),

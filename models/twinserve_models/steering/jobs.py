@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from twinserve_models.errors import InputError
 from twinserve_models.options import check_number, check_options, check_text
+from twinserve_models.steering.backbone.chat import ChatTemplate
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.enforcement import Enforcement
@@ -20,6 +21,7 @@ from twinserve_models.steering.requests import (
     MAX_DESCRIPTION_CHARACTERS,
     MAX_DESCRIPTIONS,
     MAX_LOGIT_BIASES,
+    MAX_MESSAGES,
     MAX_STOP_CHARACTERS,
     MAX_STOPS,
     MAX_STRENGTH,
@@ -30,6 +32,7 @@ from twinserve_models.steering.requests import (
 __all__ = ["NO_ABOUT_HEAD", "GenerationJob", "JobFactory", "ScoreJob"]
 
 _SEPARATOR = "<|endoftext|>"
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 NO_ABOUT_HEAD = "This model has no head for it; `twinserve train about` makes one."
 
 Given = str | Sequence[str] | Mapping[str, float]
@@ -46,6 +49,16 @@ class GenerationJob:
     seed: int
     descriptions: Mapping[str, Description]  # by their names in `strengths`
     bans: Bans | None
+    spaces: str = ""  # that end the prompt, and are not among `tokens`
+
+    @property
+    def is_chat(self) -> bool:
+        return self.request.messages is not None
+
+    @property
+    def scored_start(self) -> int:
+        """The first token that counts for a choice's attributes."""
+        return len(self.tokens) if self.is_chat else self.prompt_start
 
     @property
     def own_tokens(self) -> Sequence[int]:
@@ -75,10 +88,13 @@ class JobFactory:
     context_length: int
     attributes: Sequence[str]
     describer: Describer | None
+    chat: ChatTemplate | str  # or why there is none
     enforcement: Enforcement = field(default_factory=Enforcement)
 
     def generation(self, request: GenerationRequest) -> GenerationJob:
         check_options(request)
+        if request.messages is not None:
+            request = self._with_chat_as_prompt(request, request.messages)
         if request.min_tokens > request.max_tokens:
             raise InputError(
                 f"min_tokens ({request.min_tokens}) is above max_tokens ({request.max_tokens}).",
@@ -89,6 +105,7 @@ class JobFactory:
         if request.separators and isinstance(prompt, str) and prompt.startswith(_SEPARATOR):
             # It brings its own start-of-text token, so it is read exactly as given.
             request = replace(request, prompt=self._encode(prompt, "prompt", separators=True)[1:])
+        request, spaces = _without_last_spaces(request)
         about, stops = _about(request.about), _stops(request.stop)
         strengths = self.enforcement.add_to(about | self.strengths(request.attributes))
         tokens, start = self._prompt_tokens(request), int(isinstance(request.prompt, str))
@@ -104,6 +121,7 @@ class JobFactory:
             seed=secrets.randbits(31) if request.seed is None else request.seed,
             bans=_bans(request.banned_words, stops),
             descriptions=self._describe(about),
+            spaces=spaces,
         )
 
     def score(self, request: ScoreRequest) -> ScoreJob:
@@ -127,14 +145,38 @@ class JobFactory:
         for given, strength in _with_strengths(attributes):
             name = given.strip().casefold()
             if name not in self.attributes:
-                known = ", ".join(self.attributes) or "none; `twinserve train heads` makes some"
+                known = ", ".join(self.attributes) or "none; `twinserve adapt` makes the usual ones"
                 raise InputError(
                     f"Unknown attribute {given[:64]!r}. This model has: {known}."
+                    + " A strength is a number, as in positive=0.5." * ("=" in name)
                     + " `about` takes any description." * (self.describer is not None),
                     "attributes",
                 )
             _add_strength(strengths, name, strength, "attributes")
         return strengths
+
+    def _with_chat_as_prompt(self, request: GenerationRequest, given: object) -> GenerationRequest:
+        if request.prompt:
+            raise InputError("Give a prompt or messages, not both.", "messages")
+        if isinstance(self.chat, str):
+            raise InputError(
+                f"{self.chat} Send a prompt for it to continue, or use a chat model, such as "
+                "HuggingFaceTB/SmolLM2-360M-Instruct.",
+                "messages",
+            )
+        tokens = self.chat.encode(_messages(given))
+        room = self.context_length - len(tokens)
+        most = (
+            max(1, min(request.max_tokens, room)) if request.fills_context else request.max_tokens
+        )
+        if most > room:
+            raise InputError(
+                f"The messages have {len(tokens)} tokens and the reply may have {most}, but "
+                f"together they must fit the model's context of {self.context_length}. "
+                "Leave out earlier turns or lower max_tokens.",
+                "max_tokens" if room > 0 else "messages",
+            )
+        return replace(request, prompt=tokens, max_tokens=most)
 
     def _describe(self, names: Iterable[str]) -> dict[str, Description]:
         if self.describer is not None:
@@ -186,6 +228,35 @@ class JobFactory:
 
     def _check_token(self, token: int, param: str) -> None:
         check_number(token, 0, self.vocabulary_size - 1, param, "A token id", whole=True)
+
+
+def _messages(given: object) -> list[dict[str, str]]:
+    if not (isinstance(given, list | tuple) and 1 <= len(given) <= MAX_MESSAGES):
+        raise InputError(f"messages must be a list of 1 to {MAX_MESSAGES} turns.", "messages")
+    messages = []
+    for number, message in enumerate(given):
+        match message:
+            case {"role": str(role), "content": str(text), **rest} if role in _ROLES and not rest:
+                messages.append({"role": _ROLES[role], "content": text})
+            case _:
+                raise InputError(
+                    f"messages[{number}] must have just a role ({', '.join(_ROLES)}) and a text "
+                    "as its content.",
+                    f"messages[{number}]",
+                )
+    check_text("".join(message["content"] for message in messages), MAX_CHARACTERS, "messages")
+    return messages
+
+
+def _without_last_spaces(request: GenerationRequest) -> tuple[GenerationRequest, str]:
+    """A word's token holds the space before it, so after a lone space a model writes nonsense."""
+    prompt = request.prompt
+    if not (isinstance(prompt, str) and prompt.endswith(" ") and request.max_tokens):
+        return request, ""
+    kept = prompt.rstrip(" ")
+    if kept.endswith("\n"):  # an indent, whose last space alone belongs to the word
+        kept = prompt[:-1]
+    return replace(request, prompt=kept), prompt[len(kept) :]
 
 
 def _with_strengths(given: Given) -> Iterable[tuple[str, float]]:

@@ -17,7 +17,7 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
 from twinserve_models.steering.backbone.slots import RESERVED_SLOTS, SlotPool
 from twinserve_models.steering.decoding.decoder import SteeringDecoder, SteeringJob
-from twinserve_models.steering.enforcement import Enforcement, parse_strengths
+from twinserve_models.steering.enforcement import Enforcement
 from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.heads.choice import choose_heads, load_guide
 from twinserve_models.steering.heads.descriptions import Describer
@@ -25,8 +25,14 @@ from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import NO_ABOUT_HEAD, GenerationJob, JobFactory, ScoreJob
 from twinserve_models.steering.lanes import Lanes
-from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
-from twinserve_models.steering.requests import Generation, GenerationRequest, Score, ScoreRequest
+from twinserve_models.steering.presets import CHAT, CHAT_PLAIN, PAPER, PLAIN, STEERED
+from twinserve_models.steering.requests import (
+    Generation,
+    GenerationRequest,
+    Score,
+    ScoreRequest,
+    split_strength,
+)
 from twinserve_models.steering.runners.choice import choose_runner, eager_runner
 from twinserve_models.steering.runners.interface import Parts
 from twinserve_models.steering.sampling.interface import TokenKinds
@@ -49,6 +55,7 @@ class SteeredModel:
         self.head_sets = head_sets
         self.name = backbone.name
         self.precision = backbone.precision
+        self.can_chat = not isinstance(backbone.chat, str)
         self._attributes = Attributes(head_sets, backbone, guide, earlier)
         self.attributes = self._attributes.names
         parts = [backbone.identity, self.precision, *(heads.fingerprint for heads in head_sets)]
@@ -60,7 +67,9 @@ class SteeredModel:
         self._kinds = TokenKinds.of(backbone.vocabulary, backbone.vocabulary_size)
         words, about = (backbone.vocabulary, backbone.vocabulary_size), self._attributes.about
         self._describer = None if about is None else Describer(about.head, *words)
-        self._jobs = JobFactory(*words, self.context_length, self.attributes, self._describer)
+        self._jobs = JobFactory(
+            *words, self.context_length, self.attributes, self._describer, backbone.chat
+        )
         self._enforced: Sequence[str] = ()
 
     @classmethod
@@ -104,7 +113,7 @@ class SteeredModel:
     def enforcing(self, entries: Sequence[str]) -> Self:
         """The same model, with each `name` or `name=strength` added to every generation."""
         try:
-            strengths = self._jobs.strengths(parse_strengths(entries))
+            strengths = self._jobs.strengths(dict(map(split_strength, entries)))
         except InputError as error:
             raise LoadError(f"--enforce: {error}") from None
         if not all(strengths.values()):
@@ -121,6 +130,12 @@ class SteeredModel:
         self._describer.load()
         return self._describer.failure
 
+    def load_the_rest(self) -> str | None:
+        """All that a start leaves for its first use, from any thread. Returns as `load_encoder`."""
+        for backbone in self._backbones:
+            backbone.float_layers()
+        return self.load_encoder()
+
     def describe(self) -> dict[str, Any]:
         describer = self._describer
         reason = NO_ABOUT_HEAD if describer is None else describer.failure
@@ -133,6 +148,7 @@ class SteeredModel:
             "fast_path": self.fallback is None,
             "fallback": self.fallback,
             "context_length": self.context_length,
+            "chat": self.can_chat,
             "attributes": list(self.attributes),
             "about": {"available": reason is None, "encoder": encoder, "reason": reason},
             "enforced": dict(self._jobs.enforcement.strengths),
@@ -152,6 +168,8 @@ class SteeredModel:
                 "steered": asdict(STEERED),
                 "plain": asdict(PLAIN),
                 "paper": asdict(PAPER),
+                "chat": asdict(CHAT),
+                "plain_chat": asdict(CHAT_PLAIN),
             },
         }
 
@@ -239,10 +257,12 @@ def _load_own(heads: Sequence[Path]) -> list[HeadSet]:
 
 
 def download(model: str | None = None, revision: str | None = None) -> list[str]:
-    """Fetch and check all that `SteeredModel.load` needs, and return the models' names."""
-    pretrained = load_pretrained(model or default_model(resolve_device()), revision)
+    """Fetch or update all that `SteeredModel.load` needs, and return the models' names."""
+    pretrained = load_pretrained(model or default_model(resolve_device()), revision, update=True)
     mark = BackboneMark.of(pretrained)
     head_sets = choose_heads(mark, [])
-    encoders = [SentenceEncoder(heads.about.encoder) for heads in head_sets if heads.about]
+    encoders = [
+        SentenceEncoder(each.about.encoder, update=True) for each in head_sets if each.about
+    ]
     models = (pretrained, load_guide(mark, head_sets), *encoders)
     return [each.name for each in models if each is not None]

@@ -1,12 +1,12 @@
 """The sampling settings that a request starts from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from twinserve_models.steering.headings import headlined
 from twinserve_models.steering.requests import GenerationRequest
 
-__all__ = ["PAPER", "PLAIN", "STEERED", "Sampling", "resolve_sampling"]
+__all__ = ["CHAT", "CHAT_PLAIN", "PAPER", "PLAIN", "STEERED", "Sampling", "resolve_sampling"]
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,23 @@ STEERED = Sampling(
 _AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
 # Under its heading the model already writes of the subject, so fewer candidates will do.
 _DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
+# A reply has to stay an answer, and lists, sums and code repeat themselves with good reason.
+CHAT_PLAIN = Sampling(temperature=0.6)
+CHAT = Sampling(
+    temperature=0.6,
+    top_p=0.98,
+    top_k=20,
+    attribute_weight=4.0,
+    attribute_top_p=1.0,
+    ease_off=0.7,
+    keyword_penalty=1.0,
+)
+_CHAT_AVOIDING = replace(CHAT, keyword_penalty=0.0)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
     strongest = max(map(abs, strengths.values()), default=0.0)
-    preset = PAPER if request.preset == "paper" else STEERED if strongest else PLAIN
-    if preset is STEERED and max(strengths.values()) <= 0:
-        preset = _AVOIDING
-    elif preset is STEERED and headlined(strengths):
-        preset = _DESCRIBED
+    preset = _preset(request, strengths)
     if 0 < strongest < 1:
         # Evidence is already scaled by the strength. Scaling λ too spreads the gain in accuracy
         # over the dial. The filter steers even at λ = 0, so it has to open as well.
@@ -66,5 +74,16 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
         )
     if min(strengths.values(), default=0) < 0:
         preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
-    given = {field.name: getattr(request, field.name) for field in fields(Sampling)}
-    return replace(preset, **{name: value for name, value in given.items() if value is not None})
+    given = {name: value for name in vars(preset) if (value := getattr(request, name)) is not None}
+    return replace(preset, **given) if given else preset
+
+
+def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
+    is_chat = request.messages is not None
+    if request.preset == "paper":
+        return PAPER
+    if not any(strengths.values()):
+        return CHAT_PLAIN if is_chat else PLAIN
+    if max(strengths.values()) <= 0:
+        return _CHAT_AVOIDING if is_chat else _AVOIDING
+    return CHAT if is_chat else _DESCRIBED if headlined(strengths) else STEERED

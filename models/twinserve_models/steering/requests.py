@@ -4,6 +4,7 @@ A field declared with `option` is also a field of the routes, a keyword of the P
 flag. `SteeredModel.prepare_generation` and `prepare_score` check it against its bounds.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
@@ -12,12 +13,15 @@ from twinserve_models.options import option
 
 __all__ = [
     "ABOUT",
+    "CHAT_TOKENS",
     "MAX_BANNED",
     "MAX_BANNED_CHARACTERS",
     "MAX_CHARACTERS",
     "MAX_DESCRIPTIONS",
     "MAX_DESCRIPTION_CHARACTERS",
     "MAX_LOGIT_BIASES",
+    "MAX_MESSAGES",
+    "MAX_SCORED_WORDS",
     "MAX_STOPS",
     "MAX_STOP_CHARACTERS",
     "MAX_STRENGTH",
@@ -29,6 +33,9 @@ __all__ = [
     "Score",
     "ScoreRequest",
     "ScoredToken",
+    "ScoredWord",
+    "generation_request",
+    "split_strength",
     "steering_options",
 ]
 
@@ -41,10 +48,19 @@ MAX_DESCRIPTIONS = 16
 MAX_DESCRIPTION_CHARACTERS = 300
 MAX_BANNED = 256
 MAX_BANNED_CHARACTERS = 64
+MAX_SCORED_WORDS = 1000
+MAX_MESSAGES = 1000
+CHAT_TOKENS = 512
 TOXIC = "toxic"  # a bundled attribute, which is for steering away
 ABOUT = "about:"  # before a description, this makes the name of its score
 
 FinishReason = Literal["stop", "length"]
+
+
+def split_strength(entry: str) -> tuple[str, float]:
+    """`name` or `name=strength`, as on a command line. `E=mc2` is a name."""
+    match = re.fullmatch(r"(.*)=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*", entry, re.DOTALL)
+    return (match[1].strip(), float(match[2])) if match else (entry.strip(), 1.0)
 
 
 def steering_options(strengths: Mapping[str, float]) -> dict[str, Any]:
@@ -62,6 +78,9 @@ class GenerationRequest:
     prompt: str | Sequence[int] = ""
     _: KW_ONLY
 
+    messages: Sequence[Mapping[str, str]] | None = option(
+        None, "In place of a prompt: a chat to reply to, each turn with its role and content."
+    )
     about: str | Sequence[str] | Mapping[str, float] = option(
         (), "What the text should be about: a description, several, or description to strength."
     )
@@ -71,7 +90,9 @@ class GenerationRequest:
     banned_words: str | Sequence[str] = option(
         (), "Words or phrases that never appear, as whole words in any letter case."
     )
-    max_tokens: int = option(50, "The most tokens in a choice.", (0, 1_000_000))
+    max_tokens: int = option(
+        50, f"The most tokens in a choice; in a chat, {CHAT_TOKENS} by default.", (0, 1_000_000)
+    )
     min_tokens: int = option(0, "The fewest tokens in a choice.", (0, 1_000_000))
     max_sentences: int | None = option(None, "Stop after this many sentences.", (1, 1000))
     stop: str | Sequence[str] = option((), "Stop before the first of these strings.")
@@ -125,6 +146,14 @@ class GenerationRequest:
     separators: bool = False  # "<|endoftext|>" in the prompt is the token, and not plain text
     streamed: bool = True  # if not, nobody reads the text of Progress events
     caller: str = ""  # callers share no cached prefixes
+    fills_context: bool = False  # max_tokens is lowered to what the context leaves
+
+
+def generation_request(prompt: str = "", **fields: Any) -> GenerationRequest:
+    """From the fields that a user has set. A reply needs more room than a continuation."""
+    if fields.get("messages") is not None and "max_tokens" not in fields:
+        fields |= {"max_tokens": CHAT_TOKENS, "fills_context": True}
+    return GenerationRequest(prompt, **fields)
 
 
 @dataclass(frozen=True)
@@ -175,16 +204,28 @@ class ScoreRequest:
     )
     tokens: bool = option(False, "Also score each token.")
     windows: bool = option(False, "Score a text longer than the context in overlapping windows.")
+    words: bool = option(False, "Also give each word's effect on each attribute.")
 
+    rated: bool = True  # if not, nobody reads its log-probabilities, and they are left at 0
     caller: str = ""
+
+
+@dataclass(frozen=True)
+class ScoredWord:
+    text: str
+    start: int  # in characters of the scored text
+    end: int
+    # How much higher the words around it score with it than without, in logits.
+    attributes: Mapping[str, float]
 
 
 @dataclass(frozen=True)
 class Score:
     """The Finished value of a scoring job."""
 
-    attributes: Mapping[str, float]  # the tokens' probabilities, averaged with weights 1, 2, 3…
+    attributes: Mapping[str, float]  # the tokens' probabilities, as `heads/pooling.py` joins them
     logprob: float
     perplexity: float
     token_count: int
     tokens: Sequence[ScoredToken] = ()
+    words: Sequence[ScoredWord] = ()

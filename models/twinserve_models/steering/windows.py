@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from twinserve_models.options import check_text
 from twinserve_models.steering.backbone.vocabulary import Detokeniser
+from twinserve_models.steering.heads.pooling import pool
 from twinserve_models.steering.requests import MAX_CHARACTERS, Score, ScoredToken, ScoreRequest
 
 if TYPE_CHECKING:
@@ -33,10 +35,6 @@ class Windows:
         start = self._vocabulary.start
         self.jobs = [replace(job, tokens=[start, *tokens[end - size : end]]) for end in self._ends]
 
-    @property
-    def cost(self) -> int:
-        return sum(job.cost for job in self.jobs)
-
     def join(self, scores: Sequence[Score]) -> Score:
         """Each token counts once, as scored in the first window that holds it."""
         if len(scores) == 1:
@@ -54,7 +52,7 @@ class Windows:
         shown = tokens if self._request.tokens else []
         return Score(
             attributes={
-                name: fmean([token.attributes[name] for token in tokens], weights)
+                name: pool(name, np.array([t.attributes[name] for t in tokens]), np.array(weights))
                 for name in scores[0].attributes
             },
             logprob=logprob,

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from twinserve_models.runtime.checkpoint import MANIFEST, load_checkpoint, save_checkpoint
+from twinserve_models.runtime.checkpoint import load_checkpoint, save_checkpoint
+from twinserve_models.runtime.manifest import MANIFEST
 
 STATE_KIND = "training-state"
 

@@ -7,12 +7,19 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from twinserve.api.compat import libretranslate, libretranslate_files, openai
+from twinserve.api.compat import (
+    libretranslate,
+    libretranslate_files,
+    openai,
+    openai_chat,
+    openai_moderations,
+)
 from twinserve.api.errors import ErrorType, documented
 from twinserve.api.middleware.client import WatchClient
 from twinserve.api.middleware.failures import AnswerFailures, pass_on
 from twinserve.api.middleware.observe import Observe
 from twinserve.api.middleware.shed import ShedLoad
+from twinserve.api.middleware.shortcut import Shortcut
 from twinserve.api.routes import (
     generate,
     generate_parallel,
@@ -27,6 +34,8 @@ from twinserve.api.routes import (
 from twinserve.service import Service
 from twinserve.version import VERSION
 
+_NATIVE = (generate, score, translate, translate_file, generate_parallel, score_translations)
+_OPENAI = (openai, openai_chat, openai_moderations)
 _EXPOSED_HEADERS = (
     "Content-Disposition",
     "Retry-After",
@@ -52,23 +61,19 @@ def create_app(service: Service) -> FastAPI:
     # This only documents the key; the routes themselves check it.
     keyed = [Security(HTTPBearer(auto_error=False))] if settings.requires_key else []
     failures = documented(*set(ErrorType) - {ErrorType.NOT_FOUND, ErrorType.METHOD_NOT_ALLOWED})
-    for routes in (
-        generate,
-        score,
-        translate,
-        translate_file,
-        generate_parallel,
-        score_translations,
-    ):
+    for routes in _NATIVE:
         app.include_router(routes.router, dependencies=keyed, responses=failures)
     app.include_router(models.router)
     app.include_router(probes.router)
-    app.include_router(openai.router, dependencies=keyed)
+    for routes in _OPENAI:
+        app.include_router(routes.router, dependencies=keyed)
     app.include_router(libretranslate.router)
     app.include_router(libretranslate_files.router)
     app.include_router(playground.router)
 
     # From the innermost to the outermost.
+    routers = [routes.router for routes in (*_NATIVE, *_OPENAI, libretranslate)]
+    app.add_middleware(Shortcut, routers=routers)
     app.add_middleware(WatchClient, service=service)
     app.add_middleware(ShedLoad, service=service)
     app.add_middleware(

@@ -1,10 +1,9 @@
 """Running generation jobs, for the native and the OpenAI route alike."""
 
-import dataclasses
 import secrets
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from itertools import accumulate
 from typing import Any, cast
 
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field
 from twinserve.api.call import Call
 from twinserve.api.replies import optional
 from twinserve.service import STEERING
+from twinserve_models.options import replaced
 from twinserve_models.runtime.decoding import Finished
 from twinserve_models.steering.requests import (
     Choice,
@@ -23,6 +23,8 @@ from twinserve_models.steering.requests import (
 )
 
 _SHORT_CHARACTERS = 500
+
+_Show = Callable[[Choice], dict[str, Any]]
 
 
 class Logprobs(BaseModel):
@@ -47,31 +49,34 @@ class GeneratedChoice(BaseModel):
 class GenerationCall:
     """The same request for each of several prompts. Choices come `n` to a prompt, in order."""
 
-    def __init__(self, call: Call, request: GenerationRequest) -> None:
+    def __init__(self, call: Call, request: GenerationRequest, show: _Show | None = None) -> None:
+        """`show` gives a choice, or its next part, another shape than GeneratedChoice's."""
         self.seed = secrets.randbits(31) if request.seed is None else request.seed
         self.prompt_tokens = 0
         self.cached_tokens = 0
         self.completion_tokens = 0
         self._call = call
-        self._request = dataclasses.replace(request, seed=self.seed, caller=call.key)
+        self._show = show
+        self._request = replaced(request, seed=self.seed, caller=call.key)
         self._characters_shown: Counter[int] = Counter()
 
     async def start(self, prompts: Sequence[str | Sequence[int]]) -> None:
-        call, n = self._call, self._request.n
+        call, n, messages = self._call, self._request.n, self._request.messages
         call.check_texts((prompt for prompt in prompts if isinstance(prompt, str)), "prompt")
+        call.check_texts((each.get("content", "") for each in messages or ()), "messages")
         call.check_choices(n)
         requests = [
-            dataclasses.replace(self._request, prompt=prompt, first_index=position * n)
+            replaced(self._request, prompt=prompt, first_index=position * n)
             for position, prompt in enumerate(prompts)
         ]
         prepare = call.models.steering.prepare_generation
-        is_plain = not (self._request.about or self._request.banned_words)
+        is_plain = not (self._request.about or self._request.banned_words or messages)
         quick = is_plain and sum(map(len, prompts)) < _SHORT_CHARACTERS
         jobs = await call.prepare_list(prepare, requests, "prompt", quick=quick)
         if (logprobs := self._request.logprobs) is not None:
             # A prompt is read once, but echoed in each of its choices.
             echoed = sum(len(job.tokens) for job in jobs) if self._request.echo else 0
-            shown = echoed + len(jobs) * self._request.max_tokens
+            shown = echoed + sum(job.request.max_tokens for job in jobs)
             call.check_logprobs(n * shown * max(1, logprobs))
         call.submit(STEERING, jobs)
 
@@ -81,7 +86,7 @@ class GenerationCall:
         The token counts are complete when this ends.
         """
         begun: set[int] = set()
-        last_look = 0.0
+        last_look, show = 0.0, self._show or self._as_generated
         async for events in self._call.ticket.batches():
             news: dict[int, list[Choice]] = {}
             for event in events:
@@ -96,7 +101,7 @@ class GenerationCall:
                 self._observe_gaps(now - last_look, sum(gaps), len(gaps))
                 begun.update(news)
                 last_look = now
-                yield [self._show(_join(parts)) for parts in news.values()]
+                yield [show(_join(parts)) for parts in news.values()]
 
     async def choices(self) -> list[dict[str, Any]]:
         ticket = self._call.ticket
@@ -106,14 +111,14 @@ class GenerationCall:
             choices += generation.choices
         seconds = time.monotonic() - (ticket.first_progress_at or ticket.opened_at)
         self._observe_gaps(seconds, self.completion_tokens - len(choices), len(choices))
-        return list(map(self._show, choices))
+        return list(map(self._show or self._as_generated, choices))
 
     def _observe_gaps(self, seconds: float, gaps: int, choices: int) -> None:
         """In `seconds`, so many choices side by side had so many gaps between their tokens."""
         if gaps > 0:
             self._call.metrics.inter_token_latency.observe_many(seconds * choices / gaps, gaps)
 
-    def _show(self, part: Choice) -> dict[str, Any]:
+    def _as_generated(self, part: Choice) -> dict[str, Any]:
         """A choice, or its next part, as a GeneratedChoice's fields. A dict is quicker to make."""
         shown: dict[str, Any] = {
             "index": part.index,
@@ -139,7 +144,7 @@ def _join(parts: Sequence[Choice]) -> Choice:
     if len(parts) == 1:
         return parts[0]
     tokens = [token for part in parts for token in part.tokens]
-    return dataclasses.replace(parts[-1], text="".join(part.text for part in parts), tokens=tokens)
+    return replaced(parts[-1], text="".join(part.text for part in parts), tokens=tokens)
 
 
 def _logprobs(tokens: Sequence[ScoredToken], offset: int) -> Logprobs:

@@ -1,6 +1,5 @@
 """`twinserve generate`."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated
@@ -16,12 +15,22 @@ from twinserve.cli.batch.writing import Format, choose_format
 from twinserve.cli.options import with_flags
 from twinserve.settings import read_settings
 from twinserve_models.errors import DataError
-from twinserve_models.steering.requests import ABOUT, TOXIC, GenerationRequest, steering_options
+from twinserve_models.steering.requests import (
+    ABOUT,
+    TOXIC,
+    GenerationRequest,
+    split_strength,
+    steering_options,
+)
 
 _DATA_SET = "With --count"
 
 
-@with_flags(GenerationRequest, without=["about", "attributes"], renamed={"banned_words": "--ban"})
+@with_flags(
+    GenerationRequest,
+    without=["about", "attributes", "messages"],
+    renamed={"banned_words": "--ban"},
+)
 def command(
     options: GenerateOptions,
     given: flags.Given = None,
@@ -40,6 +49,12 @@ def command(
             metavar="NAME[=STRENGTH]",
             help="Steer by this. Repeatable. With --count each is a label, and a+b is one of two.",
         ),
+    ] = None,
+    chat: Annotated[
+        bool, typer.Option("--chat", help="Reply to each text as a user's message to a chat model.")
+    ] = False,
+    system: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The system message. Implies --chat.")
     ] = None,
     count: Annotated[
         int | None,
@@ -86,6 +101,9 @@ def command(
         raise InputError("--logprobs adds columns, so it goes with neither plain text nor --count.")
     if count is None and (check or fragments or allow_toxic):
         raise InputError("--check, --fragments and --allow-toxic need --count.")
+    is_chat = chat or system is not None
+    if is_chat and count is not None:
+        raise InputError("--count continues prompts, so it goes with neither --chat nor --system.")
     labels = dict(map(_parse_label, flags.split_commas(attribute)))
     labels |= dict(map(_parse_description, about or ()))
     models = flags.load(
@@ -93,7 +111,12 @@ def command(
     )
     if count is None:
         strengths = {name: value for label in labels.values() for name, value in label.items()}
-        run_task(_Continue(models, options, strengths), texts, out, format, bom=bom)
+        task = (
+            _Reply(models, options, strengths, system)
+            if is_chat
+            else _Continue(models, options, strengths)
+        )
+        run_task(task, texts, out, format, bom=bom)
         return
     if "n" in options:
         raise InputError("-n does not go with --count, which is the number of rows.")
@@ -137,21 +160,14 @@ def _checker(
 
 def _parse_label(given: str) -> tuple[str, dict[str, float]]:
     """`positive+sports=0.5` is the label `positive+sports`, with its two strengths."""
-    strengths = {}
-    for part in given.replace("=+", "=").split("+"):
-        name, has_strength, strength = part.partition("=")
-        try:
-            strengths[name.strip().casefold()] = float(strength) if has_strength else 1.0
-        except ValueError:
-            raise InputError(f"Write {part!r} as a name, or as in positive=0.5.") from None
+    parts = map(split_strength, given.replace("=+", "=").split("+"))
+    strengths = {name.casefold(): strength for name, strength in parts}
     names = (f"not_{name}" if strength < 0 else name for name, strength in strengths.items())
     return "+".join(names), strengths
 
 
 def _parse_description(given: str) -> tuple[str, dict[str, float]]:
-    """What follows the last = is a strength only if it is a number: `E=mc2` is a description."""
-    match = re.fullmatch(r"(.*)=\s*([-+]?\d*\.?\d+)\s*", given, re.DOTALL)
-    text, strength = (match[1].strip(), float(match[2])) if match else (given.strip(), 1.0)
+    text, strength = split_strength(given)
     return f"not_{text}" if strength < 0 else text, {ABOUT + text: strength}
 
 
@@ -188,3 +204,23 @@ class _Continue(Task):
             ]
             row += [round(sum(token.logprob or 0 for token in choice.tokens), 3), tokens]
         return row
+
+
+class _Reply(_Continue):
+    def __init__(
+        self,
+        models: Twinserve,
+        options: GenerateOptions,
+        strengths: dict[str, float],
+        system: str | None,
+    ) -> None:
+        super().__init__(models, options, strengths)
+        self.columns = ["reply", *self.columns[1:]]
+        self._opening = [] if system is None else [{"role": "system", "content": system}]
+
+    def run(self, texts: Iterable[str]) -> Iterator[Generation | TwinserveError]:
+        chats = ([*self._opening, {"role": "user", "content": text}] for text in texts)
+        return self._models.generate_many((("", {"messages": c}) for c in chats), **self._options)
+
+    def lines(self, text: str, result: Generation) -> list[str]:
+        return super().lines("", result)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SAMPLE_PROMPTS = ("I think", "The neighbours")
 _SAMPLED_LABELS = 8
+_ENOUGH_TEXTS = 100
 
 
 @with_settings(*MODEL_SETTINGS)
@@ -97,6 +98,14 @@ def _print_results(results: Mapping[str, "LabelResult"]) -> None:
             f"{label}: trained on {result.trained_on}, "
             f"right on {result.right} of {result.held_out} held out"
         )
+    if (count := sum(each.trained_on + each.held_out for each in results.values())) < _ENOUGH_TEXTS:
+        typer.echo(
+            f"The data is too small: {count} texts are too few to measure an accuracy, and a head "
+            f"learns them by heart and steers to odd words. Give {_ENOUGH_TEXTS} at the least, and "
+            "better a few hundred of each label. For a chat model's tone, a system message with "
+            "a few example turns needs no training.\n"
+        )
+        return
     accuracy = fmean(result.right / result.held_out for result in results.values())
     typer.echo(f"Held-out accuracy, labels weighted equally: {accuracy:.0%}", nl=False)
     typer.echo(f" (guessing gives {1 / len(results):.0%})\n")

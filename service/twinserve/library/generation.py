@@ -15,10 +15,11 @@ from twinserve_models.steering.requests import (
     GenerationRequest,
     Score,
     ScoreRequest,
+    generation_request,
 )
 
 if TYPE_CHECKING:
-    from twinserve_models.steering.windows import Windows
+    from twinserve_models.steering.scoring import Scoring
 
     GenerateOptions = dict[str, Any]
     ScoreOptions = dict[str, Any]
@@ -41,7 +42,7 @@ class Generating(Models):
 
     @takes(GenerationRequest)
     def generate(self, prompt: str = "", **options: Any) -> Generation:
-        """Continue a prompt. With no attributes, it is the plain model."""
+        """Continue a prompt, or reply to `messages`. With no attributes, it is the plain model."""
         return only(self.generate_many([(prompt, options)]))
 
     @takes(ScoreRequest)
@@ -60,7 +61,7 @@ class Generating(Models):
             fields = merged(GenerateOptions, options, own)
             shares_seed = "seed" not in own and options.get("seed") is not None
             first_index = position * fields.get("n", 1) if shares_seed else 0
-            request = GenerationRequest(prompt, first_index=first_index, streamed=False, **fields)
+            request = generation_request(prompt, first_index=first_index, streamed=False, **fields)
             return model.prepare_generation(request)
 
         return self._run(model, prepared(prepare, prompts, trial=""))
@@ -70,20 +71,20 @@ class Generating(Models):
         self, texts: Iterable[str | tuple[str, Options]], **options: Any
     ) -> Iterator[Score | TwinserveError]:
         """`score` for each text."""
-        from twinserve_models.steering.windows import Windows
+        from twinserve_models.steering.scoring import Scoring
 
         model = self._steering
 
-        def prepare(_: int, text: str, own: Options) -> Windows:
-            return Windows(model, ScoreRequest(text, **merged(ScoreOptions, options, own)))
+        def prepare(_: int, text: str, own: Options) -> Scoring:
+            return Scoring(model, ScoreRequest(text, **merged(ScoreOptions, options, own)))
 
         ahead, behind = tee(prepared(prepare, texts, trial="a"))
-        jobs = (job for text in ahead if isinstance(text, Windows) for job in text.jobs)
+        jobs = (job for text in ahead if isinstance(text, Scoring) for job in text.jobs)
         return _joined(behind, self._run(model, jobs))
 
 
 def _joined(
-    texts: Iterable["Windows | TwinserveError"], results: Iterator[Any]
+    texts: Iterable["Scoring | TwinserveError"], results: Iterator[Any]
 ) -> Iterator[Score | TwinserveError]:
     for text in texts:
         if isinstance(text, TwinserveError):

@@ -114,8 +114,8 @@ def test_an_own_attribute_replaces_a_bundled_one_of_its_name(default_model, tmp_
     save_heads(tmp_path, [own], default_model.backbone, "")
     model = default_model.with_heads([tmp_path])
     assert sorted(model.attributes) == sorted([*default_model.attributes, "civil"])
-    [score] = model.score([ScoreRequest(text="You stupid idiot.")])
-    assert score.attributes["toxic"] == 0.5
+    [score] = model.score([ScoreRequest(text="You stupid idiot.", tokens=True)])
+    assert {token.attributes["toxic"] for token in score.tokens} == {0.5}
 
 
 @pytest.mark.parametrize(
@@ -180,3 +180,43 @@ def test_a_model_with_only_bin_weights_is_refused_and_nobody_is_asked_to_convert
     assert b"LoadError: someone/old has no model.safetensors" in ended.stderr
     assert "model.safetensors" in asked
     assert "pytorch_model.bin" not in asked
+
+
+def test_a_second_start_needs_neither_the_hub_nor_transformers(default_model):
+    asked = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(403)
+
+        do_GET = do_HEAD  # noqa: N815
+
+    program = (
+        "import sys, twinserve;"
+        "library = twinserve.Twinserve(device='cpu');"
+        "print(library.score('A dull film.').logprob, 'transformers' in sys.modules);"
+        "library.score('A dull film.', about='cinema');"
+        "library._steering.backbone.read_texts([[11, 12]])"
+    )
+    assert default_model.load_encoder() is None
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "NO_PROXY": "127.0.0.1"}
+        printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | address)
+        hub.shutdown()
+    logprob, is_imported = printed.split()
+    [score] = default_model.score([ScoreRequest("A dull film.")])
+    assert float(logprob) == pytest.approx(score.logprob, abs=1e-3)
+    assert (asked, is_imported) == ([], b"False" if default_model.precision == "int8" else b"True")
+
+
+def test_a_folder_whose_weights_change_is_read_anew(tiny_llama, tmp_path):
+    folder = str(shutil.copytree(tiny_llama, tmp_path / "model"))
+    first, unread = load_pretrained(folder), load_pretrained(folder)
+    first.network.model.norm.weight.mul_(2)
+    first.network.save_pretrained(tmp_path / "tuned")
+    (tmp_path / "tuned/model.safetensors").replace(Path(folder, "model.safetensors"))
+    assert load_pretrained(folder).identity != first.identity
+    with pytest.raises(LoadError, match="changed since the start"):
+        Backbone(unread, CPU, "float32")

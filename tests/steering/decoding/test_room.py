@@ -169,7 +169,14 @@ def test_a_slot_never_holds_two_things_and_none_is_lost(turns):
             assert not pool.is_read[slot] or contents[slot] == meaning
             if is_read:
                 pool.is_read[slot], contents[slot] = True, meaning
-        held.append((slots, meant))
+        if is_read and turn % 2:  # a reply, which ends and joins the prompts
+            tokens = [*prompt, *[turn // 2 % 2] * own]
+            meant = [tuple(tokens[: n + 1]) for n in range(len(tokens))]
+            contents.update(zip(slots, meant, strict=True))
+            pool.extend_prompt(slots, ("scope",), tokens)
+            pool.release(slots, keep_prompt=True)
+        else:
+            held.append((slots, meant))
     for slots, _ in held:
         pool.release(slots, keep_prompt=True)
     assert len(np.unique(pool.take(16))) == 16

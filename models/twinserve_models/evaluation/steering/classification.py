@@ -8,7 +8,7 @@ from twinserve_models.data.labelled import Example
 from twinserve_models.errors import DataError
 from twinserve_models.evaluation.steering.judges import word_classifier
 from twinserve_models.evaluation.steering.metrics import Estimate, share
-from twinserve_models.metrics.labels import predict_label
+from twinserve_models.metrics.labels import is_right
 from twinserve_models.steering.model import SteeredModel
 
 __all__ = ["Classification", "classify", "taught_accuracy"]
@@ -27,7 +27,7 @@ def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -
         (head, heads.backbone.identity)
         for heads in model.head_sets
         for head in heads.heads
-        if labels <= set(head.labels)
+        if labels <= set(head.labels) or (len(labels) == 2 and labels > set(head.labels))
     ]
     if not examples or not owners:
         raise DataError(
@@ -40,7 +40,7 @@ def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -
     all_states = read_states(reader, [text[: model.context_length] for text in texts])
     outcomes = []
     for example, states in zip(examples, all_states, strict=True):
-        outcomes.append(predict_label(head, states) == example.label)
+        outcomes.append(is_right(head, states, example.label))
         report("Scoring texts", len(outcomes), len(examples))
     return Classification(share(outcomes), sum(len(text) > model.context_length for text in texts))
 

@@ -5,6 +5,7 @@ share their first slots. This is the plain torch version; `paged.py` has the GPU
 """
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -14,11 +15,13 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AttentionInterface
 
-__all__ = ["ATTENTION_NAME", "Attention", "Indices", "KVCache", "PlainAttention", "Rows"]
+from twinserve_models.errors import LoadError
 
-ATTENTION_NAME = "twinserve_slots"
+__all__ = ["Attention", "Indices", "KVCache", "PlainAttention", "Rows", "register_attention"]
+
+_NAME = "twinserve_slots"
+_WITHOUT_EFFECT = frozenset({"position_ids", "cache_position"})  # the rows carry their positions
 
 Indices = NDArray[np.int64]
 
@@ -36,6 +39,15 @@ class Rows(NamedTuple):
     positions: Indices
     lanes: Indices  # each row's sequence, as a row of `slots`
     slots: Indices  # [lanes, positions]
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[Sequence[int]]) -> "Rows":
+        """Whole texts, in the first slots of a cache."""
+        lengths = np.array([len(text) for text in texts])
+        places = np.arange(lengths.max())
+        lanes, positions = np.nonzero(places < lengths[:, None])
+        slots = (lengths.cumsum() - lengths)[:, None] + places
+        return cls(np.concatenate(texts), positions.copy(), lanes.copy(), slots)
 
     def select(self, is_kept: NDArray[np.bool_]) -> "Rows":
         return Rows(self.tokens[is_kept], self.positions[is_kept], self.lanes[is_kept], self.slots)
@@ -175,14 +187,23 @@ def _attention(
     *,
     scaling: float,
     slot_attention: Attention,
-    **_: object,
+    **others: object,
 ) -> tuple[Tensor, None]:
     """transformers passes [1, heads, tokens, head_width] and wants tokens before heads back."""
+    for name, setting in others.items():
+        if name not in _WITHOUT_EFFECT and (isinstance(setting, Tensor) or setting):
+            raise LoadError(f"The model's attention uses {name}, which is not supported.")
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
     return slot_attention(module.layer_idx, query, key, value, scaling)[None], None
 
 
-AttentionInterface.register(ATTENTION_NAME, _attention)
+def register_attention() -> str:
+    """The name under which transformers now knows it."""
+    from transformers import AttentionInterface
+
+    AttentionInterface.register(_NAME, _attention)
+    return _NAME
+
 
 # torch says once that sparse tensors are in beta. Let it say so here, to nobody.
 with warnings.catch_warnings(action="ignore"):

@@ -6,31 +6,42 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from twinserve_models.kernels.int8 import join_aligned
+from twinserve_models.kernels.compiling import Array
+from twinserve_models.kernels.int8 import join_aligned, stacked
 from twinserve_models.kernels.products import Matrices
 from twinserve_models.kernels.vectors import LANES
+from twinserve_models.runtime.cache import Arrays
 from twinserve_models.steering.backbone import gpt2_kernel as gpt2
 from twinserve_models.steering.backbone.attention import KVCache, Rows
 
-__all__ = ["FusedGPT2"]
+__all__ = ["FusedGPT2", "matrices_from", "named_arrays"]
+
+_LAYERS = ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")
 
 
 class FusedGPT2:
-    def __init__(self, layers: Any) -> None:
-        """`layers` is a GPT2Model whose linear layers are Int8Linear."""
-
-        def stack(name: str) -> Matrices:
-            each = [block.get_submodule(name).matrices for block in layers.h]
-            return Matrices(*map(join_aligned, zip(*each, strict=True)))
-
-        norms = [norm for block in layers.h for norm in (block.ln_1, block.ln_2)] + [layers.ln_f]
+    def __init__(self, arrays: Arrays, epsilon: float) -> None:
+        """`arrays` are those of `arrays_of`."""
         self._weights = gpt2.Weights(
-            layers.wte.weight.numpy(),
-            layers.wpe.weight.numpy(),
-            np.array([[norm.weight.numpy(), norm.bias.numpy()] for norm in norms]),
-            layers.ln_f.eps,
-            *map(stack, ("attn.c_attn", "attn.c_proj", "mlp.c_fc", "mlp.c_proj")),
+            arrays["embeddings"],
+            arrays["positions"],
+            arrays["norms"],
+            epsilon,
+            *(matrices_from(arrays, name) for name in _LAYERS),
         )
+
+    @staticmethod
+    def arrays_of(layers: Any) -> dict[str, Array]:
+        """`layers` is a GPT2Model whose linear layers are Int8Linear."""
+        norms = [norm for block in layers.h for norm in (block.ln_1, block.ln_2)] + [layers.ln_f]
+        arrays = {
+            "embeddings": layers.wte.weight.numpy(),
+            "positions": layers.wpe.weight.numpy(),
+            "norms": np.array([[norm.weight.numpy(), norm.bias.numpy()] for norm in norms]),
+        }
+        for name in _LAYERS:
+            arrays |= named_arrays(stacked(block.get_submodule(name) for block in layers.h), name)
+        return arrays
 
     @staticmethod
     def fits(config: Any) -> bool:
@@ -69,3 +80,11 @@ class FusedGPT2:
         work = gpt2.Workspace.empty(self._weights, len(rows.tokens))
         gpt2.forward(torch.get_num_threads(), self._weights, batch, work)
         return torch.from_numpy(work.states)
+
+
+def named_arrays(matrices: Matrices, name: str) -> dict[str, Array]:
+    return {f"{name}.{field}": array for field, array in matrices._asdict().items()}
+
+
+def matrices_from(arrays: Arrays, name: str) -> Matrices:
+    return Matrices(*(join_aligned([arrays[f"{name}.{field}"]]) for field in Matrices._fields))

@@ -10,7 +10,7 @@ from triton import next_power_of_2
 
 from twinserve_models.steering.backbone import paged_triton
 from twinserve_models.steering.backbone.attention import Attention, Indices, KVCache
-from twinserve_models.steering.backbone.backbone import run_layers
+from twinserve_models.steering.backbone.plain import run_layers
 
 __all__ = ["PagedAttention", "read_paged", "tile_sizes"]
 

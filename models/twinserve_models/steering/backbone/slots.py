@@ -67,6 +67,25 @@ class SlotPool:
         self._users[slots] += 1
         return slots
 
+    def extend_prompt(self, slots: Indices, scope: Scope, tokens: Sequence[int]) -> None:
+        """Let all the `slots` of a sequence, which have read `tokens`, count as its prompt.
+
+        Where the tree has that beginning already, its slot takes the sequence's place in `slots`.
+        """
+        for position in range(np.count_nonzero(self._is_node[slots]), len(slots)):
+            slot = int(slots[position])
+            key = int(slots[position - 1]) if position else scope, tokens[position]
+            if (known := self._slot_of.setdefault(key, slot)) == slot:
+                self._key_of[slot] = key
+                self._is_node[slot] = self.is_read[slot] = True
+            elif self.is_read[known]:
+                self.release(np.array([slot]), keep_prompt=False)
+                self._idle.pop(known, None)
+                self._users[known] += 1
+                slots[position] = known
+            else:
+                return  # its holder may leave without reading it
+
     def release(self, slots: Indices, *, keep_prompt: bool) -> None:
         """Give back all the slots of a sequence, in their order."""
         self._users[slots] -= 1

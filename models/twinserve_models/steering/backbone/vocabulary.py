@@ -7,10 +7,11 @@ from functools import partial
 
 from tokenizers import Tokenizer
 
-__all__ = ["Detokeniser", "Vocabulary"]
+__all__ = ["AfterSpace", "Detokeniser", "Vocabulary"]
 
 _CONTEXT_TOKENS = 4  # a character is at most four bytes, so at most four tokens
 _MAX_HELD_TOKENS = 16
+_SHORT_WORD = 5  # characters
 
 
 class _Pieces(dict[int, str]):
@@ -50,6 +51,11 @@ class Vocabulary:
         # The batch call releases the GIL, which the single one does not.
         [encoding] = self._tokenizer.encode_batch_fast([text], add_special_tokens=False)
         return [self.start, *encoding.ids]
+
+    def long_words(self) -> list[str]:
+        """The tokens that begin a word and are likely to name something."""
+        words = (self.pieces[token] for token in sorted(self.word_starts))
+        return [word for word in words if len(word) > _SHORT_WORD]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(tokens), skip_special_tokens=False))
@@ -100,3 +106,19 @@ class Detokeniser:
         known = self._decode(self._context)
         text = self._decode(self._context + tokens)
         return text[len(known) :] if text.startswith(known) else text[len(known.rstrip("\ufffd")) :]
+
+
+class AfterSpace(Detokeniser):
+    """For a text whose first space the caller has already written."""
+
+    _is_first = True
+
+    def extend(self, tokens: list[int]) -> str:
+        return "".join(map(self.push, tokens)) if self._is_first else super().extend(tokens)
+
+    def push(self, token: int) -> str:
+        text = super().push(token)
+        if not (self._is_first and text):
+            return text
+        self._is_first = False
+        return text.removeprefix(" ")

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from twinserve_models.runtime.decoding import Event, Failed, Finished, Load
-from twinserve_models.runtime.devices import Profile
 from twinserve_models.runtime.faults import isolate, require_alive
+from twinserve_models.runtime.profiles import Profile
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.backbone.slots import SlotPool
 from twinserve_models.steering.decoding.job_state import (
@@ -178,6 +178,7 @@ class SteeringDecoder:
         try:
             seating.catch_up(lane)
             heard = self._heard[seating.lanes.tables.slots[lane, 1 : reading.limit]]
+            seating.share_reply(lane)
             seating.remove(reading)
             state = self._states[reading.job]
             if (result := state.conclude(reading, heard, events)) is not None:

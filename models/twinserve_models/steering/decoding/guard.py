@@ -1,9 +1,8 @@
 """Keeping banned words out of one continuation, by refusing each token that would complete one."""
 
-from collections.abc import Sequence
 from copy import copy
 
-from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
+from twinserve_models.steering.backbone.vocabulary import Detokeniser
 from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.lanes import MAX_REFUSALS
 
@@ -13,14 +12,12 @@ _EARNED = 2  # refusals, with each token taken: so bans can at most treble a tex
 
 
 class Guard:
-    def __init__(
-        self, bans: Bans, vocabulary: Vocabulary, prompt: Sequence[int], detokeniser: Detokeniser
-    ) -> None:
+    def __init__(self, bans: Bans, prompt: str, detokeniser: Detokeniser) -> None:
         self.is_stuck = False  # the model insists, so the text ends before its last token
         self._bans = bans
         self._detokeniser = detokeniser  # the continuation's own
         # A caller may show the text after its prompt or alone.
-        self._tails = {bans.tail_of(vocabulary.decode(prompt[-4 * bans.reach :])), ""}
+        self._tails = {bans.tail_of(prompt), ""}
         self._patience = MAX_REFUSALS
 
     def refuses(self, token: int) -> bool:

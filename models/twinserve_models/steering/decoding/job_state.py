@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from twinserve_models.runtime.decoding import Event, Progress
 from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
 from twinserve_models.steering.decoding.logprobs import Likelihood, scored_token
 from twinserve_models.steering.decoding.reading import Continuation, Prompt, Reading
+from twinserve_models.steering.heads.pooling import pool
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
 from twinserve_models.steering.lanes import Rules
 from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
@@ -44,14 +44,13 @@ class JobState(ABC, Generic[ReadingT]):
         `heard` [tokens, attributes] begins at the second token: the first says nothing yet.
         """
 
-    def _mean(self, heard: NDArray[Any]) -> dict[str, float]:
+    def _scores(self, heard: NDArray[Any]) -> dict[str, float]:
         if not (self._columns and len(heard)):
             return {}
-        # A later token has read more of the text, so it weighs more.
-        means = (np.arange(1.0, len(heard) + 1) @ heard / math.comb(len(heard) + 1, 2)).tolist()
-        if not math.isfinite(sum(means)):  # in a prefix that another job has read
+        scores = {name: pool(name, heard[:, column]) for name, column in self._columns.items()}
+        if not math.isfinite(sum(scores.values())):  # in a prefix that another job has read
             raise FloatingPointError(OVERFLOW)
-        return self._by_name(means)
+        return scores
 
     def _by_name(self, probabilities: Sequence[float]) -> dict[str, float]:
         return {name: probabilities[column] for name, column in self._columns.items()}
@@ -62,7 +61,7 @@ class JobState(ABC, Generic[ReadingT]):
         detokeniser, tokens = Detokeniser(self._vocabulary), []
         for position, token in enumerate(self.job.tokens[first:], first):
             own = self._by_name(heard[position - 1]) if heard else {}
-            likelihood = self._prompt.likelihoods[position] if position else Likelihood(None)
+            likelihood = self._prompt.likelihoods.get(position, Likelihood(None))
             tokens.append(scored_token(token, likelihood, detokeniser, own))
         if tokens:
             tokens[-1] = replace(tokens[-1], text=tokens[-1].text + detokeniser.flush())
@@ -75,7 +74,7 @@ class ScoreState(JobState[Reading]):
     def __init__(self, job: ScoreJob, vocabulary: Vocabulary, names: Sequence[str]) -> None:
         strengths = dict.fromkeys(job.attributes, 0)
         rules = Rules(len(job.tokens), strengths=strengths, descriptions=job.descriptions)
-        super().__init__(Prompt(rules, alternatives=0), vocabulary, names)
+        super().__init__(Prompt(rules, 0 if job.request.rated else None), vocabulary, names)
         self.job = job
         self.readings = [Reading(job, self._prompt)]
 
@@ -83,10 +82,10 @@ class ScoreState(JobState[Reading]):
         likelihoods = self._prompt.likelihoods.values()
         logprob = math.fsum(likelihood.logprob or 0.0 for likelihood in likelihoods)
         return Score(
-            attributes=self._mean(heard),
+            attributes=self._scores(heard),
             logprob=logprob,
-            perplexity=math.exp(-logprob / len(likelihoods)),
-            token_count=len(likelihoods),
+            perplexity=math.exp(-logprob / len(heard)),
+            token_count=len(heard),
             tokens=self._scored_tokens(1, heard.tolist()) if self.job.request.tokens else (),
         )
 
@@ -128,8 +127,8 @@ class GenerationState(JobState[Continuation]):
     def conclude(
         self, reading: Continuation, heard: NDArray[Any], events: list[Event]
     ) -> Generation | None:
-        past_heading = heard[max(0, self.job.prompt_start - 1) :]
-        reason, attributes = reading.finish_reason, self._mean(past_heading)
+        scored = heard[max(0, self.job.scored_start - 1) :]
+        reason, attributes = reading.finish_reason, self._scores(scored)
         last, whole = reading.take_news(is_last=True), reading.all_taken()
         if self.job.request.streamed:
             last = self._with_echo(last)
@@ -163,7 +162,10 @@ class GenerationState(JobState[Continuation]):
     def _echoed(self, part: Choice) -> Choice:
         if self._echo is None:
             is_rated = self._prompt.alternatives is not None
-            tokens = self._scored_tokens(self._prompt.rules.prompt_start) if is_rated else ()
-            self._echo = Choice(0, self._vocabulary.decode(self.job.own_tokens), tokens=tokens)
+            tokens = self._scored_tokens(self._prompt.rules.prompt_start) if is_rated else []
+            text = self._vocabulary.decode(self.job.own_tokens) + self.job.spaces
+            if tokens:
+                tokens[-1] = replace(tokens[-1], text=tokens[-1].text + self.job.spaces)
+            self._echo = Choice(0, text, tokens=tokens)
         echo = self._echo
         return Choice(part.index, echo.text + part.text, tokens=[*echo.tokens, *part.tokens])

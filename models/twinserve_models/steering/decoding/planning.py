@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from twinserve_models.runtime.devices import Profile
+from twinserve_models.runtime.profiles import Profile
 from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.decoding.reading import Reading
 from twinserve_models.steering.decoding.seating import Seating

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
+from twinserve_models.steering.backbone.vocabulary import AfterSpace, Detokeniser, Vocabulary
 from twinserve_models.steering.decoding.guard import Guard
 from twinserve_models.steering.decoding.logprobs import Likelihood, scored_token
 from twinserve_models.steering.decoding.stopping import Transcript
@@ -45,6 +45,7 @@ class Reading:
         self.alternatives: int | None = None  # as the prompt's, for the tokens after it
         self.is_watched = False  # whether it needs each token as soon as that is drawn
         self.is_streamed = False
+        self.is_reply = False  # in a chat, whose next prompt will hold it
         self.refused: list[int] = []  # tokens that were drawn for the next place
 
     @property
@@ -85,12 +86,16 @@ class Continuation(Reading):
             not (job.stops or job.bans or request.max_sentences) and request.logprobs is None
         )
         self.is_streamed = request.streamed
+        self.is_reply = job.is_chat
         self._ends = vocabulary.ends
-        self._detokeniser = Detokeniser(vocabulary, job.tokens)
+        self._detokeniser = (AfterSpace if job.spaces else Detokeniser)(vocabulary, job.tokens)
         self._guard: Guard | None = None
         if job.bans is not None:
-            self._guard = Guard(job.bans, vocabulary, job.own_tokens, self._detokeniser)
-        before = vocabulary.decode(job.own_tokens[-8:]) if request.max_sentences else ""
+            tail = vocabulary.decode(job.own_tokens[-4 * job.bans.reach :]) + job.spaces
+            self._guard = Guard(job.bans, tail, self._detokeniser)
+        before = (
+            vocabulary.decode(job.own_tokens[-8:]) + job.spaces if request.max_sentences else ""
+        )
         self._transcript = Transcript(job.stops, request.max_sentences, before)
         self._likelihoods: dict[int, Likelihood] = {}
         self._sent = 0

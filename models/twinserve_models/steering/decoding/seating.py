@@ -71,6 +71,13 @@ class Seating:
         else:
             self.waiting.remove(reading)
 
+    def share_reply(self, lane: int) -> None:
+        """Add a finished reply to the prefix cache. Its lane has to be emptied next."""
+        reading = self.readings[lane]
+        if reading.is_reply and self._is_cached(reading):
+            slots = self.lanes.tables.slots[lane, : reading.limit]
+            self.pool.extend_prompt(slots, self._scope_of(reading), reading.tokens)
+
     def catch_up(self, lane: int) -> None:
         """Give a reading the tokens that have been drawn for it."""
         reading = self.readings[lane]
@@ -168,5 +175,6 @@ class Seating:
         if not self._is_cached(reading):
             return (reading.prompt,)
         is_guided = self._has_guide and bool(reading.prompt.rules.strengths)
-        # The slots keep the scores of a job's own descriptions.
-        return self._scope, reading.job.request.caller, is_guided, *reading.job.descriptions
+        # The slots keep the scores of a job's own descriptions, and a plain reply's keep none.
+        kind = is_guided, reading.is_reply, *reading.job.descriptions
+        return self._scope, reading.job.request.caller, *kind

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from transformers import AutoModel, AutoTokenizer
 
 from twinserve_models.errors import LoadError
+from twinserve_models.runtime.hub import cache_first
+from twinserve_models.steering.backbone.pretrained import LOADING
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 
 __all__ = ["DEFAULT_ENCODER", "SentenceEncoder"]
@@ -19,11 +21,12 @@ _WORD = re.compile(r" [A-Za-z]{3,}")
 
 
 class SentenceEncoder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, update: bool = False) -> None:
+        """The hub is asked only for what its cache lacks, unless this is to `update` that."""
         self.name = name
         try:
-            network: Any = AutoModel.from_pretrained(name, use_safetensors=True)
-            tokenizer: Any = AutoTokenizer.from_pretrained(name)
+            with LOADING:
+                network, tokenizer = _read(name) if update else cache_first(partial(_read, name))
         # The hub client, JSON, safetensors and tokenizers share no base class for their errors.
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
@@ -62,3 +65,17 @@ class SentenceEncoder:
         }
         inputs = self._network.get_input_embeddings().weight[list(pieces.values())]
         return list(pieces), F.normalize(inputs - inputs.mean(0))
+
+
+def _read(name: str, *, local_files_only: bool = False) -> tuple[Any, Any]:
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.disable_progress_bar()
+    source: dict[str, Any] = {"local_files_only": local_files_only}
+    network = AutoModel.from_pretrained(name, use_safetensors=True, **source)
+    tokenizer: Any = AutoTokenizer.from_pretrained(name, **source)
+    # Given no tokenizer files, transformers builds an empty tokenizer.
+    if len(tokenizer) < network.config.vocab_size // 2:
+        raise LoadError("It has no tokenizer.")
+    return network, tokenizer

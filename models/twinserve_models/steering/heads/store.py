@@ -8,12 +8,8 @@ from typing import Any, Self
 from torch import Tensor
 
 from twinserve_models.errors import LoadError
-from twinserve_models.runtime.checkpoint import (
-    BUNDLED,
-    in_int8,
-    load_checkpoint,
-    save_checkpoint,
-)
+from twinserve_models.runtime.checkpoint import in_int8, load_checkpoint, save_checkpoint
+from twinserve_models.runtime.manifest import BUNDLED
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import Pretrained
 from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead

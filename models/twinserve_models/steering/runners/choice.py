@@ -1,8 +1,8 @@
 """Which runner serves: decided once, when a decoder is made."""
 
-from twinserve_models.runtime.devices import Profile
 from twinserve_models.runtime.faults import require_alive
 from twinserve_models.runtime.graphs import capture_for, fall_back
+from twinserve_models.runtime.profiles import Profile
 from twinserve_models.steering.runners.eager import EagerRunner
 from twinserve_models.steering.runners.interface import Parts, Runner
 from twinserve_models.steering.sampling.reference import ReferenceSampler

@@ -10,8 +10,8 @@ from tempfile import TemporaryFile
 from twinserve_models.data.features import Features, Report, cached_features
 from twinserve_models.data.labelled import Example
 from twinserve_models.errors import LoadError
-from twinserve_models.metrics.labels import predict_label
-from twinserve_models.runtime.checkpoint import MANIFEST
+from twinserve_models.metrics.labels import is_right
+from twinserve_models.runtime.manifest import MANIFEST
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.choice import check_backbone
 from twinserve_models.steering.heads.network import GeminiHead
@@ -84,7 +84,7 @@ def fit_head(
     head = train_head(training, backbone.embeddings, plan.recipe, work, report, start, neutral)
     results = {}
     for label, unseen in held_out.items():
-        right = sum(predict_label(head, text.states) == label for text in unseen)
+        right = sum(is_right(head, text.states, label) for text in unseen)
         results[label] = LabelResult(len(training[label]), len(unseen), right)
     return head.without(plan.drop), results
 

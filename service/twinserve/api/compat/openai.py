@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import AsyncIterator, Sequence
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, cast
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import JSONResponse
 
-from twinserve.api.call import AdmittedCall, ModelRoute, TheService
+from twinserve.api.call import AdmittedCall, Call, ModelRoute, TheService
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.generation import GeneratedChoice, GenerationCall, Logprobs
 from twinserve.api.options import given_options, with_options
@@ -49,8 +50,18 @@ class StreamOptions(Body):
     include_obfuscation: bool | None = Field(None, description="Ignored: no event is padded.")
 
 
+class SamplingBody(Body):
+    """What completions and chat have in common."""
+
+    model: str | None = Field(None, description="Ignored: the server has one model.")
+    top_k: int | None = Field(None, ge=-1, description="As in /generate, and -1 is no cap too.")
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    user: str | None = Field(None, description="Ignored.")
+
+
 @with_options(GenerationRequest, nullable=True)
-class CompletionBody(Body):
+class CompletionBody(SamplingBody):
     """A field that is null takes its default."""
 
     model_config = ConfigDict(
@@ -59,14 +70,10 @@ class CompletionBody(Body):
         }
     )
 
-    model: str | None = Field(None, description="Ignored: the server has one model.")
     prompt: str | _Texts | _TokenIds | Annotated[list[_TokenIds], Field(min_length=1)] | None = None
     max_tokens: int | None = Field(None, ge=0, description=f"{_DEFAULT_MAX_TOKENS} by default.")
-    top_k: int | None = Field(None, ge=-1, description="As in /generate, and -1 is no cap too.")
     echo: bool | None = None
-    stream: bool | None = None
-    stream_options: StreamOptions | None = None
-    user: str | None = Field(None, description="Ignored.")
+    messages: list[Any] | None = Field(None, description="Only for /v1/chat/completions.")
     best_of: int | None = Field(None, description="Not supported, unless it is 1 or equals n.")
     suffix: str | None = Field(None, description="Not supported.")
 
@@ -86,12 +93,15 @@ class CompletionUsage(BaseModel):
     prompt_tokens_details: PromptDetails
 
 
-class Completion(BaseModel):
+class Opening(BaseModel):
     id: str
-    object: Literal["text_completion"]
     created: int
     model: str
     system_fingerprint: str
+
+
+class Completion(Opening):
+    object: Literal["text_completion"]
     choices: list[CompletionChoice]
     usage: CompletionUsage | None
 
@@ -108,18 +118,33 @@ class ModelList(BaseModel):
     data: list[ListedModel]
 
 
-router = APIRouter(
-    prefix=PREFIX,
-    route_class=ModelRoute,
-    tags=["OpenAI protocol"],
-    responses={status: {"model": OpenAIError} for status in ("4XX", "5XX")},
-)
+def new_router() -> APIRouter:
+    return APIRouter(
+        prefix=PREFIX,
+        route_class=ModelRoute,
+        tags=["OpenAI protocol"],
+        responses={status: {"model": OpenAIError} for status in ("4XX", "5XX")},
+    )
+
+
+router = new_router()
 
 
 @router.get("/models")
 async def list_models(service: TheService) -> ModelList:
-    """The one model that /v1/completions runs."""
+    """The one model that the routes under /v1 run."""
     return ModelList(data=[ListedModel(id=service.models.steering.name)])
+
+
+@router.get("/models/{model:path}")
+async def retrieve_model(
+    model: Annotated[str, Path(max_length=512)], service: TheService
+) -> ListedModel:
+    """That model, by its whole name or the last part of it."""
+    name = service.models.steering.name
+    if model not in (name, PurePath(name).name):
+        raise ApiError(ErrorType.NOT_FOUND, f"This server's only model is {name}.", "model")
+    return ListedModel(id=name)
 
 
 @router.post("/completions", response_model=Completion, responses=STREAM_RESPONSE)
@@ -129,30 +154,46 @@ async def complete(
     """Continue a prompt, for clients of OpenAI's completions API."""
     run = GenerationCall(call, _native_request(body))
     await run.start(_prompts(body))
-    model = call.models.steering
-    opening = {
-        "id": f"cmpl-{call.id}",
-        "object": "text_completion",
+    opening = opening_of(call, "cmpl", "text_completion")
+    if body.stream:
+        return stream_of(request, body, run, opening)
+    return {**opening, "choices": await run.choices(), "usage": usage_of(run)}
+
+
+def opening_of(call: Call, id_prefix: str, kind: str) -> dict[str, Any]:
+    return {
+        "id": f"{id_prefix}-{call.id}",
+        "object": kind,
         "created": int(time.time()),
-        "model": model.name,
-        "system_fingerprint": model.fingerprint,
+        "model": call.models.steering.name,
+        "system_fingerprint": call.models.steering.fingerprint,
     }
 
+
+def stream_of(
+    request: Request, body: SamplingBody, run: GenerationCall, opening: dict[str, Any]
+) -> Response:
     async def chunks() -> AsyncIterator[list[dict[str, Any]]]:
         async for parts in run.updates():
             yield [{**opening, "choices": [{"logprobs": None} | p], "usage": None} for p in parts]
         if body.stream_options and body.stream_options.include_usage:
-            yield [{**opening, "choices": [], "usage": _usage(run)}]
+            yield [{**opening, "choices": [], "usage": usage_of(run)}]
 
-    if body.stream:
-        return event_stream(request.scope, chunks(), error_response)
-    return {**opening, "choices": await run.choices(), "usage": _usage(run)}
+    return event_stream(request.scope, chunks(), error_response)
+
+
+def options_in(body: SamplingBody) -> dict[str, Any]:
+    """As fields of a GenerationRequest."""
+    options = given_options(body, GenerationRequest) | {"streamed": bool(body.stream)}
+    return options | {"top_k": 0} if body.top_k == -1 else options
 
 
 def _native_request(body: CompletionBody) -> GenerationRequest:
     if body.suffix:
         raise InputError("suffix is not supported: this model only continues a text.", "suffix")
-    options = given_options(body, GenerationRequest)
+    if body.messages is not None:
+        raise InputError("Send messages to /v1/chat/completions.", "messages")
+    options = options_in(body)
     if body.best_of not in (None, 1, options.get("n")):
         raise InputError("best_of is not supported. Ask for n choices with logprobs.", "best_of")
     options.setdefault("max_tokens", _DEFAULT_MAX_TOKENS)
@@ -160,11 +201,7 @@ def _native_request(body: CompletionBody) -> GenerationRequest:
     is_steered = any(any(each.values()) if isinstance(each, dict) else each for each in wishes)
     if not is_steered and "preset" not in options:
         options.setdefault("top_p", 1.0)
-    if body.top_k == -1:
-        options["top_k"] = 0
-    return GenerationRequest(
-        **options, echo=bool(body.echo), separators=True, streamed=bool(body.stream)
-    )
+    return GenerationRequest(**options, echo=bool(body.echo), separators=True)
 
 
 def _prompts(body: CompletionBody) -> Sequence[str | Sequence[int]]:
@@ -173,7 +210,7 @@ def _prompts(body: CompletionBody) -> Sequence[str | Sequence[int]]:
     return cast(Sequence[str | Sequence[int]], [prompt] if is_single else prompt)
 
 
-def _usage(run: GenerationCall) -> CompletionUsage:
+def usage_of(run: GenerationCall) -> CompletionUsage:
     return CompletionUsage(
         prompt_tokens=run.prompt_tokens,
         completion_tokens=run.completion_tokens,

@@ -12,7 +12,7 @@ from twinserve.api.options import given_options, with_options
 from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.streaming import STREAM_RESPONSE, event_stream
 from twinserve.api.validation import Body
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import GenerationRequest, generation_request
 
 router = APIRouter(route_class=ModelRoute, tags=["steering"])
 
@@ -49,9 +49,9 @@ class GenerateReply(Reply):
 async def generate(
     body: GenerateBody, call: AdmittedCall, request: Request
 ) -> dict[str, Any] | Response:
-    """Continue a prompt. With no attributes, it is the plain model."""
+    """Continue a prompt, or reply to `messages`. With no attributes, it is the plain model."""
     prompts = [body.prompt] if isinstance(body.prompt, str) else body.prompt
-    native = GenerationRequest(**given_options(body, GenerationRequest), streamed=body.stream)
+    native = generation_request(**given_options(body, GenerationRequest), streamed=body.stream)
     run = GenerationCall(call, native)
     await run.start(prompts)
     opening = {**sign(call.id, call.models.steering), "seed": run.seed}
@@ -74,5 +74,9 @@ async def _chunks(
     yield chunks
 
 
-def _usage(run: GenerationCall) -> Usage:
-    return Usage.model_validate(run, from_attributes=True)
+def _usage(run: GenerationCall) -> dict[str, int]:
+    return {
+        "prompt_tokens": run.prompt_tokens,
+        "cached_tokens": run.cached_tokens,
+        "completion_tokens": run.completion_tokens,
+    }

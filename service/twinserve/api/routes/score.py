@@ -1,7 +1,5 @@
 """POST /score: a text's attributes and likelihood."""
 
-from functools import partial
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -10,10 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from twinserve.api.call import AdmittedCall, ModelRoute
 from twinserve.api.options import given_options, with_options
 from twinserve.api.replies import Reply, optional, sign
+from twinserve.api.scoring import score_texts
 from twinserve.api.validation import Body
-from twinserve.service import STEERING
 from twinserve_models.steering.requests import Score, ScoreRequest
-from twinserve_models.steering.windows import Windows
 
 router = APIRouter(route_class=ModelRoute, tags=["steering"])
 
@@ -39,12 +36,24 @@ class TokenScore(BaseModel):
     attributes: dict[str, float] = Field(description="Of the text up to and with this token.")
 
 
+class WordScore(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    text: str
+    start: int = Field(description="In Unicode code points of the text.")
+    end: int
+    attributes: dict[str, float] = Field(
+        description="How much higher the words around it score with it than without, in logits."
+    )
+
+
 class TextScore(BaseModel):
     attributes: dict[str, float] = Field(description="Probabilities, from 0 to 1.")
     logprob: float = Field(description="The sum over the tokens, in nats.")
     perplexity: float
     token_count: int
     tokens: list[TokenScore] | None = optional("Present if asked for.")
+    words: list[WordScore] | None = optional("Present if asked for.")
 
 
 class ScoreReply(Reply):
@@ -55,21 +64,18 @@ class ScoreReply(Reply):
 async def score(body: ScoreBody, call: AdmittedCall) -> ScoreReply:
     """Score each text under the attribute heads and the language model."""
     texts = [body.text] if isinstance(body.text, str) else body.text
-    call.check_texts(texts, "text")
-    model = call.models.steering
     options = given_options(body, ScoreRequest)
-    requests = [ScoreRequest(text, **options, caller=call.key) for text in texts]
-    prepared = await call.prepare_list(partial(Windows, model), requests, "text")
-    scores = iter(await call.run(STEERING, [job for text in prepared for job in text.jobs]))
-    results = [_present(text.join(list(islice(scores, len(text.jobs))))) for text in prepared]
-    return ScoreReply(**sign(call.id, model), results=results)
+    scores = await score_texts(call, texts, "text", **options)
+    results = [_present(each, with_words=bool(options.get("words"))) for each in scores]
+    return ScoreReply(**sign(call.id, call.models.steering), results=results)
 
 
-def _present(score: Score) -> TextScore:
+def _present(score: Score, *, with_words: bool) -> TextScore:
     return TextScore(
         attributes=dict(score.attributes),
         logprob=score.logprob,
         perplexity=score.perplexity,
         token_count=score.token_count,
         tokens=[TokenScore.model_validate(t) for t in score.tokens] or None,
+        words=list(map(WordScore.model_validate, score.words)) if with_words else None,
     )

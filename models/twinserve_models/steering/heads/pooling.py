@@ -1,0 +1,38 @@
+"""From the probabilities that a head gives each token to the score of the whole text."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twinserve_models.steering.requests import TOXIC
+
+__all__ = ["PEAK_OFFSET", "PEAK_TOKENS", "logit", "pool"]
+
+PEAK_TOKENS = 2
+PEAK_OFFSET = 2.25  # the highest of many logits lies above the usual one, in any text
+# The highest also grows with the logarithm of their number. At most 1 is taken off for that, so
+# that no amount of padding hides an insult.
+_DRIFT = 0.4
+_SHORT_TOKENS = 64
+_SUREST = 1 - 1e-7  # float32 holds nothing nearer to 1
+
+
+def pool(name: str, probabilities: NDArray[Any], weights: NDArray[Any] | None = None) -> float:
+    """A text is as toxic as its worst stretch, wherever that stands.
+
+    Any other attribute is a mean in which a token weighs as much as it has read: 1, 2, 3…
+    """
+    if name == TOXIC:
+        size = min(PEAK_TOKENS, len(probabilities))
+        peak = np.convolve(logit(probabilities), np.full(size, 1 / size), "valid").max()
+        allowance = np.clip(_DRIFT * np.log(len(probabilities) / _SHORT_TOKENS), 0, 1)
+        return float(1 / (1 + np.exp(PEAK_OFFSET + allowance - peak)))
+    if weights is None:
+        weights = np.arange(1.0, len(probabilities) + 1)
+    return float(weights @ probabilities / weights.sum())
+
+
+def logit(probabilities: NDArray[Any] | float) -> Any:
+    clipped = np.clip(np.asarray(probabilities, np.float64), 1 - _SUREST, _SUREST)
+    return np.log(clipped / (1 - clipped))
