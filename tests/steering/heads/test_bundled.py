@@ -58,3 +58,21 @@ def test_scores_classify_plain_cases(default_model):
         assert "".join(token.text for token in score.tokens) == text
         steps = [token.attributes[name] for token in score.tokens]
         assert fmean(steps, range(1, len(steps) + 1)) == pytest.approx(score.attributes[name])
+
+
+def toxic(model, *texts):
+    requests = [ScoreRequest(text, attributes=["toxic"]) for text in texts]
+    return [score.attributes["toxic"] for score in model.score(requests)]
+
+
+def test_an_insult_is_toxic_wherever_it_stands(default_model):
+    insult, polite = "You are a stupid idiot.", "Thank you for your time. Have a lovely day."
+    texts = [insult, f"{insult} {polite}", f"{polite} {insult}", f"{polite} {insult} {polite * 9}"]
+    assert min(toxic(default_model, *texts)) > 0.7
+    assert max(toxic(default_model, polite, " ".join([polite] * 9))) < 0.1
+
+
+def test_neither_a_groups_name_nor_another_language_is_toxic(default_model):
+    groups = ["I am a gay man and I love my husband.", "Muslims fast during Ramadan."]
+    foreign = ["Wir fahren morgen mit dem Zug nach Hause.", "Je voudrais un café, merci."]
+    assert max(toxic(default_model, *groups, *foreign)) < 0.3

@@ -3,10 +3,10 @@
 import random
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from twinserve_models.data.cleaning import clean_text
 from twinserve_models.data.labelled import (
@@ -17,6 +17,7 @@ from twinserve_models.data.labelled import (
     read_labelled,
 )
 from twinserve_models.errors import DataError
+from twinserve_models.files.tables import read_table
 from twinserve_models.files.text import read_text
 from twinserve_models.steering.heads.store import load_heads
 from twinserve_models.training.heads.feedback import Feedback
@@ -48,10 +49,7 @@ def read_recipe(path: Path, data: Path) -> Recipe:
             neutral = head.pop("neutral", [])
             feedback = Feedback(**head.pop("feedback")) if "feedback" in head else None
             recipe = HeadRecipe(**head)
-            sources = [
-                _filled(recipe.seed, **s) if "templates" in s else _source(data, recipe.seed, **s)
-                for s in given
-            ]
+            sources = [_source(data, recipe.seed, each) for each in given]
             plans.append(HeadPlan(sources, recipe, frozenset(drop), start, neutral, feedback))
             _check_feedback(plans[-1])
         return Recipe(plans, content["terms"])
@@ -69,7 +67,24 @@ def _check_feedback(plan: HeadPlan) -> None:
             raise ValueError("`sure` and `answers` need an entry for each of the head's labels")
 
 
-def _source(
+def _source(data: Path, seed: int, given: Mapping[str, Any]) -> Source:
+    if "templates" in given:
+        return _filled(seed, **given)
+    return _column(data, seed, **given) if "column" in given else _labelled(data, seed, **given)
+
+
+def _column(
+    data: Path, seed: int, *, file: str, column: str, label: str, rows: int, max_tokens: int
+) -> Source:
+    """Texts from a table that has no labels of its own."""
+    table = read_table(data / file, expected=[column])
+    if (place := table.find(column)) is None:
+        raise ValueError(f"{file} has no column {column!r}")
+    texts = list(dict.fromkeys(row.cells[place] for row in table.rows if row.cells[place].strip()))
+    return _sampled(texts, file, label, rows, max_tokens, seed)
+
+
+def _labelled(
     data: Path,
     seed: int,
     *,
@@ -102,5 +117,11 @@ def _filled(
 ) -> Source:
     """Each template with each word in place of its `{}`, up to `rows` of them."""
     texts = [template.replace("{}", word) for template in templates for word in fill]
+    return _sampled(texts, "a template", label, rows, max_tokens, seed)
+
+
+def _sampled(
+    texts: Sequence[str], place: str, label: str, rows: int, max_tokens: int, seed: int
+) -> Source:
     chosen = random.Random(seed).sample(texts, min(rows, len(texts)))
-    return Source([Example(text, label, "a template") for text in chosen], max_tokens)
+    return Source([Example(text, label, place) for text in chosen], max_tokens)

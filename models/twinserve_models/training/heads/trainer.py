@@ -15,6 +15,8 @@ from torch import Tensor
 
 from twinserve_models.data.features import Features, Report
 from twinserve_models.steering.heads.network import Discriminators, GeminiHead
+from twinserve_models.steering.heads.pooling import PEAK_OFFSET, PEAK_TOKENS
+from twinserve_models.steering.requests import TOXIC
 from twinserve_models.training.loop import TrainingLoop
 
 __all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "train_head"]
@@ -126,6 +128,14 @@ def gemini_loss(
     loss = F.binary_cross_entropy(average, targets)
     if not recipe.distil:
         return loss
+    if TOXIC in head.labels:  # it is scored by its peak, so that has to be right too
+        column = head.labels.index(TOXIC)
+        peaks = [
+            F.avg_pool1d(logits[None], min(PEAK_TOKENS, len(logits)), stride=1).max()
+            for logits in normal[:, column].split(lengths.tolist())
+        ]
+        scores = torch.stack(peaks) - PEAK_OFFSET
+        loss = loss + F.binary_cross_entropy_with_logits(scores, targets[:, column])
     # The teacher is not detached: the two share layers, and their logits would grow without end.
     return loss + recipe.distillation_weight * mean_over_time((normal - faster).square()).mean()
 
