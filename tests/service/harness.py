@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import subprocess
 import sys
 import threading
@@ -85,9 +86,11 @@ class Command:
 def serve_command(folder, *flags, until="Ready"):
     """`twinserve serve` as a user starts it, once it has logged `until`."""
     log_file = folder / "serve.log"
+    # Several threads, as users have, even where the tests themselves are given one.
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
     with log_file.open("w") as log:
         process = subprocess.Popen(
-            [TWINSERVE, "serve", "--port", "0", *flags], stderr=log, cwd=folder
+            [TWINSERVE, "serve", "--port", "0", *flags], stderr=log, cwd=folder, env=environment
         )
     try:
         command = Command(process, log_file)

@@ -16,10 +16,9 @@ _LOCAL_HOST = re.compile(r"([\w-]+|[\d.]+|\[[\da-f:.]+\])(:\d+)?", re.ASCII)
 
 def header(scope: Scope, name: bytes) -> str | None:
     """Starlette's Headers takes several times as long to find that one is missing."""
-    value: bytes
     for given, value in scope["headers"]:
         if given == name:
-            return value.decode("latin-1")
+            return str(value, "latin-1")
     return None
 
 
