@@ -13,7 +13,7 @@ from twinserve_models.seq2seq.stand_ins import StandIns
 from twinserve_models.seq2seq.tasks import Reading, Writing
 from twinserve_models.translation.network import Order, Traits
 
-_BATCH_TOKENS = {"cpu": 1280, "cuda": 8192}  # of sources, once for each beam
+_BATCH_TOKENS = {"cpu": 2560, "cuda": 8192}  # of sources, once for each beam
 _SENTENCE_TOKENS = 160  # these models learnt from sentences, and leave out parts of longer texts
 
 
