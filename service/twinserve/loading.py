@@ -47,6 +47,12 @@ def reload_glossary(translator: "Translators", settings: Settings) -> "Translato
     return translator.with_glossary(read_glossary(settings.glossary, translator.languages))
 
 
+def reload_memory(translator: "Translators", settings: Settings) -> "Translators":
+    from twinserve_models.translation.memory import Memory
+
+    return translator.with_memory(Memory(settings.memory).load())
+
+
 def _head_folders(settings: Settings) -> list[Path]:
     """A folder that holds checkpoints stands for them all, so that a reload can find new ones."""
     from twinserve_models.runtime.manifest import MANIFEST

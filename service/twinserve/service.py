@@ -14,7 +14,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from twinserve.engine.engine import Engine, EngineLimits
 from twinserve.engine.errors import SHUTTING_DOWN, SwitchedOffError, UnavailableError
 from twinserve.keys import Keyring
-from twinserve.loading import load_steering, load_translator, reload_glossary, reload_heads
+from twinserve.loading import (
+    load_steering,
+    load_translator,
+    reload_glossary,
+    reload_heads,
+    reload_memory,
+)
 from twinserve.metrics import Metrics
 from twinserve.settings import Settings
 from twinserve_models.errors import TwinserveError
@@ -68,7 +74,7 @@ def load_models(settings: Settings) -> Models:
     steering = translator = None
     # The translator loads first: a bad folder should not be found only after a long download.
     if settings.only != "generation":
-        translator = reload_glossary(load_translator(settings), settings)
+        translator = reload_memory(reload_glossary(load_translator(settings), settings), settings)
         translator.warm_up(with_kermits=settings.only is None)
         decoders[TRANSLATION] = translator.decoder()
     if settings.only != "translation":
@@ -161,12 +167,13 @@ class Service:
         logger.info("Ready", extra={"fields": fields})
 
     async def reload(self) -> None:
-        """Read the operator's files again. A bad glossary or bad heads leave the old in place."""
+        """Read the operator's files again. A bad glossary, memory or head leaves the old one."""
         failed = False
         # Each apart, so that a bad folder of heads cannot keep a withdrawn key alive.
         for part, reload in (
             ("keys", self._reload_keys),
-            ("glossary", self._reload_glossary),
+            ("glossary", partial(self._reload_translation, reload_glossary)),
+            ("memory", partial(self._reload_translation, reload_memory)),
             ("heads", self._reload_heads),
         ):
             try:
@@ -220,10 +227,12 @@ class Service:
         finally:  # the file's good lines apply even if it has bad ones
             self.metrics.track_keys(self.keys.names)
 
-    async def _reload_glossary(self) -> None:
+    async def _reload_translation(
+        self, reload: Callable[[Translators, Settings], Translators]
+    ) -> None:
         models, engine = self._require_started()
         if models.translation:
-            read = partial(reload_glossary, models.translation, self.settings)
+            read = partial(reload, models.translation, self.settings)
             self._serve(replace(models, translation=await self._in_background(read)), engine)
 
     async def _reload_heads(self) -> None:

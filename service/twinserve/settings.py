@@ -56,6 +56,9 @@ class Settings(BaseSettings):
     glossary: Path | None = Field(
         None, description="Table of terms with a column for each language; SIGHUP reads it again."
     )
+    memory: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
+        [], description="Reviewed translations to reuse; SIGHUP reads them again. Repeatable."
+    )
     cache_tokens: int | None = Field(
         None, ge=1, description="Tokens that the KV cache holds; by default sized for the device."
     )

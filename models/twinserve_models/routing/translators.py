@@ -21,6 +21,7 @@ from twinserve_models.runtime.manifest import BUNDLED, MANIFEST
 from twinserve_models.seq2seq.cache import converted_folder
 from twinserve_models.seq2seq.residence import Placement, Residence, storage_for
 from twinserve_models.translation.languages.names import resolve_language
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.protection.glossary import Termbase
 from twinserve_models.translation.protection.glossary_table import GlossaryRows
 from twinserve_models.translation.requests import (
@@ -50,6 +51,7 @@ class Translators:
         self.name = self.members[0].name
         self._is_alone = len(self.members) == 1  # and so needs no routing
         self._kermits = [member for member in self.members if isinstance(member, KermitMember)]
+        self.memory = Memory()
         self._termbase: Termbase | None = None
         self._terms = ""  # the glossary's digest
 
@@ -81,13 +83,19 @@ class Translators:
     @property
     def fingerprint(self) -> str:
         first, *others = self.members
-        parts = [self._open(first).fingerprint, *(each.identity for each in others), self._terms]
-        return _digest(parts)
+        models = self._open(first).fingerprint, *(each.identity for each in others)
+        return _digest([*models, self._terms, self.memory.fingerprint])
 
     def with_glossary(self, rows: GlossaryRows) -> Self:
         """The same models with another glossary for all requests. Its jobs fit the old decoder."""
         translators = copy.copy(self)
         translators._termbase, translators._terms = Termbase(rows), _digest(list(map(str, rows)))
+        return translators
+
+    def with_memory(self, memory: Memory) -> Self:
+        """The same models with other reviewed translations. Its jobs fit the old decoder."""
+        translators = copy.copy(self)
+        translators.memory = memory
         return translators
 
     def warm_up(self, with_kermits: bool) -> None:

@@ -27,6 +27,7 @@ _METAVARS: dict[object, str] = {
     "cache_share": "SHARE",
     "glossary": "FILE",
     "keep_alive": "SECONDS",
+    "memory": "FILE",
     "only": "FAMILY",
     "translator": "NAME",
 }

@@ -1,7 +1,7 @@
 """Loading each model at its first use, and running jobs on it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,9 @@ class Models:
             translator=list(map(str, _listed(translator or ()))),
             translator_bytes=translator_bytes,
         )
+        # Copies with another glossary or memory share these, and so the models.
+        self._load_steering = cache(partial(load_steering, self._settings))
+        self._load_translator = cache(partial(load_translator, self._settings))
         self._idle_decoders: dict[object, Decoder[Any]] = {}
 
     def _run(
@@ -51,11 +54,11 @@ class Models:
 
     @cached_property
     def _steering(self) -> "SteeredModel":
-        return load_steering(self._settings)
+        return self._load_steering()
 
     @cached_property
     def _translator(self) -> "Translators":
-        return load_translator(self._settings)
+        return self._load_translator()
 
 
 def _listed(given: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:

@@ -10,6 +10,7 @@ from twinserve.library.models import Models
 from twinserve.library.options import options_dict, takes, takes_many
 from twinserve_models.errors import InputError, TwinserveError
 from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import (
     TranslationRequest,
     TranslationResult,
@@ -29,6 +30,7 @@ else:
 class Translating(Models):
     _glossary: "GlossaryRows" = ()
     _termbase: "Termbase | None" = None
+    _memory = Memory()
     _inputs: tuple[Path, ...] = ()  # the files that it has been given, which no output may replace
 
     @property
@@ -47,6 +49,13 @@ class Translating(Models):
         models._inputs = (*self._inputs, Path(path))
         return models
 
+    def with_memory(self, *paths: str | Path) -> Self:
+        """The same models, which first look in these reviewed translations. Earlier ones win."""
+        models = copy.copy(self)
+        models._memory = Memory([*self._memory.paths, *paths])
+        models._inputs = (*self._inputs, *map(Path, paths))
+        return models
+
     @takes(TranslationRequest)
     def translate(self, text: str, **options: Any) -> TranslationResult:
         """Translate a text of any number of sentences into all targets at once."""
@@ -57,7 +66,7 @@ class Translating(Models):
         self, texts: Iterable[str | tuple[str, Options]], **options: Any
     ) -> Iterator[TranslationResult | TwinserveError]:
         """`translate` for each text."""
-        model = self._translator
+        model, remembering = self._translator, self._translator.with_memory(self._memory.load())
         for name in {"known", "partial"} & set(options):
             raise InputError(f"{name} belongs to one text: give (text, {{{name!r}: …}}).", name)
 
@@ -65,7 +74,7 @@ class Translating(Models):
             request = TranslationRequest(text, **merged(TranslateOptions, options, own))
             if not isinstance(request.glossary, Mapping):
                 raise InputError("For a glossary in a file, use with_glossary(path).", "glossary")
-            return model.prepare_translation(request, self._termbase)
+            return remembering.prepare_translation(request, self._termbase)
 
         return self._run(model, prepared(prepare, texts, trial=""))
 
