@@ -25,7 +25,7 @@ _MAX_TITLE_ROWS = 20
 _SEPARATORS = "\t;|,"  # by choice, where a header holds two
 _CELL_BYTES = 16  # that a workbook may unpack to, for each cell that it may have
 # In a corpus a quote is an ordinary character, but a spreadsheet quotes TSV as it does CSV.
-_SPREADSHEET_CELL = re.compile(r'\A"|(?<![^\t\n])"[^"\t\n]*(?:""|\n[^"\t]*"(?![^\t\n]))')
+_SPREADSHEET_CELL = re.compile(r'\A"|(?<![^\t\n])"[^"\t\n]*(?:""|\n[^"\t]*"(?![^"\t\n]))')
 _CORPUS_CELL = re.compile(r'(?<![^\t\n])"[^"\t\n]+"[^"\t\n]')
 
 _Reject = Callable[[int, str], None]
@@ -180,15 +180,15 @@ def _delimited_rows(
 
 def _separator(top: Sequence[str], expected: set[str]) -> str:
     """That of the line which names a column, or of the rows under any titles."""
-    headers = (line for line in top if expected & set(map(_normal, re.split('["\t;,|]', line))))
+    header = next((t for t in top if expected & set(map(_normal, re.split('["\t;,|]', t)))), "")
     # Quoted cells mislead the sniffer, and take it quadratic time.
-    lines = re.sub('"[^"]*"?|\'', "", next(headers, "".join(top))).strip().split("\n")
+    lines = re.sub('"[^"]*"?|\'', "x", header or "".join(top)).strip("\n").split("\n")
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     try:
         return sniffer.sniff("\n".join(lines[len(lines) // 2 :]), _SEPARATORS).delimiter
     except csv.Error:
-        return "\x1d"  # one column: nothing cuts it
+        return "\x1d" if header else ","  # nothing cuts the texts under a lone name
 
 
 def _json_rows(text: str, source: str, reject: _Reject) -> Iterator[Row]:
