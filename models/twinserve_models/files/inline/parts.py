@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
+from typing import NamedTuple
 
 
 class UnusableError(Exception):
@@ -32,6 +33,12 @@ class Code:
 
 
 Part = str | Code
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    code: Code
 
 
 def joined(parts: Iterable[Part]) -> list[Part]:
