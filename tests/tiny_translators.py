@@ -8,6 +8,7 @@ import pytest
 import sentencepiece
 import torch
 import transformers
+from safetensors.torch import save_file
 from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES as M2M100_CODES
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_CODES
 
@@ -90,6 +91,7 @@ def nllb(folder):
 
 
 def madlad(folder):
+    """Its input embeddings are stored only under the decoder's name, apart from the output's."""
     folder.mkdir()
     codes = ["<2de>", "<2en>", "<2es>", "<2zh>", "<2zh_Hant>", "<2CA>", "<2translate>"]
     pieces = _learn(folder / "spiece.model", 110, user_defined_symbols=codes)
@@ -104,7 +106,12 @@ def madlad(folder):
         tie_word_embeddings=False,
         **_T5_SIZES,
     )
-    _random(config).save_pretrained(folder)
+    weights = _random(config).state_dict()
+    embeddings = weights.pop("shared.weight")
+    del weights["encoder.embed_tokens.weight"]
+    weights["lm_head.weight"] = torch.randn_like(embeddings) / 5
+    save_file(weights, folder / "model.safetensors")
+    _write(folder / "config.json", config.to_diff_dict() | {"tie_word_embeddings": False})
     return folder
 
 

@@ -4,7 +4,7 @@ import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -51,6 +51,7 @@ class Translators:
         self.name = self.members[0].name
         self._is_alone = len(self.members) == 1  # and so needs no routing
         self._kermits = [member for member in self.members if isinstance(member, KermitMember)]
+        self._detector = cache(self._make_detector)  # which copies share
         self.memory = Memory()
         self._termbase: Termbase | None = None
         self._terms = ""  # the glossary's digest
@@ -129,7 +130,7 @@ class Translators:
     def detect(self, text: str) -> Detection:
         """The likeliest served language, with probability 0 if unsure; `und` without words."""
         check_text(text, LIMITS.characters, "text")
-        return self._detector.read(text)[1]
+        return self._detector().read(text)[1]
 
     def prepare_translation(self, request: TranslationRequest, *termbases: Termbase | None) -> Job:
         """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
@@ -195,7 +196,7 @@ class Translators:
         text, is_wrapped = request.text, request.format == "paragraphs"
         if request.format not in ("text", "paragraphs"):
             text = opening_prose(open_text(text, request.format).document)
-        document, (main, probability) = self._detector.read(text, request.keep, is_wrapped)
+        document, (main, probability) = self._detector().read(text, request.keep, is_wrapped)
         if document.sentences and not probability:
             raise InputError(
                 "The text does not seem to be in a language served here. If it is, name it in "
@@ -217,10 +218,9 @@ class Translators:
 
     @property
     def _shared_detector(self) -> Detector | None:
-        return None if self._is_alone else self._detector
+        return None if self._is_alone else self._detector()
 
-    @cached_property
-    def _detector(self) -> Detector:
+    def _make_detector(self) -> Detector:
         if self._is_alone:
             return self._open(self.members[0]).tools.detector
         return Detector(self.languages, self._kermits[0].lexicon())

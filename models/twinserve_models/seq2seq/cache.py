@@ -32,8 +32,8 @@ def converted_folder(name: str, storage: Storage) -> Path:
     label = re.sub(r"[^\w.]+", "-", folder.resolve().name if is_local else name)[:80]
     out = _root() / f"{label}-{storage}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     if not out.exists():
-        logger.warning("%s is being converted, which is needed only once.", name)
         original = folder if is_local else fetch(name)
+        logger.warning("%s is being converted, which is needed only once.", name)
         try:
             out.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -75,6 +75,12 @@ class _Converter(TransformersConverter):  # type: ignore[misc]
         )
         if report["missing_keys"]:
             raise LoadError(f"{self._name} lacks weights, such as {min(report['missing_keys'])}.")
+        # Some releases fill MADLAD's input embeddings from its output layer, and say nothing.
+        is_untied = read_declarations(Path(folder)).config.get("tie_word_embeddings") is False
+        if is_untied and network.get_encoder().embed_tokens.weight.equal(network.lm_head.weight):
+            raise LoadError(
+                f"This transformers mixes up the embeddings of {self._name}. Upgrade it."
+            )
         return network
 
     def load_tokenizer(self, *_: Any, **__: Any) -> Any:
