@@ -79,8 +79,6 @@ def load_models(settings: Settings) -> Models:
         decoders[TRANSLATION] = translator.decoder()
     if settings.only != "translation":
         steering = load_steering(settings).enforcing(settings.enforce)
-        if reason := steering.load_encoder():
-            logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
         decoders = {STEERING: _steering_decoder(steering, settings)} | decoders
     # Otherwise every full collection walks all of torch and transformers, and stalls the streams.
     gc.collect()
@@ -88,6 +86,13 @@ def load_models(settings: Settings) -> Models:
     # By default it would walk the objects of open requests many times over.
     gc.set_threshold(50_000)
     return Models(decoders, steering, translator)
+
+
+def _load_the_rest(steering: "SteeredModel") -> None:
+    """It takes seconds, and few requests need it, so the server is ready before."""
+    if reason := steering.load_the_rest():
+        logger.warning("`about` is not available", extra={"fields": {"reason": reason}})
+    gc.freeze()  # what transformers' import has added
 
 
 def _steering_decoder(
@@ -116,7 +121,7 @@ class Service:
         self.keys = Keyring(settings)
         self.metrics.track_keys(self.keys.names)
         self._load = load
-        self._loader = threading.Thread()
+        self._loaders: list[threading.Thread] = []
         self._closing = False
         self._uploads: set[asyncio.Timeout] = set()
         self._started: tuple[Models, Engine] | None = None
@@ -140,7 +145,7 @@ class Service:
     @property
     def is_computing(self) -> bool:
         """Whether a thread is still inside a model, as a loader or a stuck worker is at exit."""
-        return self._loader.is_alive() or (
+        return any(loader.is_alive() for loader in self._loaders) or (
             self._started is not None and not self.engine.has_stopped
         )
 
@@ -165,6 +170,8 @@ class Service:
         if models.generation:
             fields["cache_tokens"] = models.decoders[STEERING].load.capacity_tokens
         logger.info("Ready", extra={"fields": fields})
+        if models.generation:
+            self._start_loader(partial(_load_the_rest, models.generation))
 
     async def reload(self) -> None:
         """Read the operator's files again. A bad glossary, memory or head leaves the old one."""
@@ -266,7 +273,11 @@ class Service:
             except Exception as error:
                 done.set_exception(error)
 
-        # Not asyncio.to_thread: Python waits for that at exit, and a download can take an hour.
-        self._loader = threading.Thread(target=run, name="twinserve-loader", daemon=True)
-        self._loader.start()
+        self._start_loader(run)
         return await asyncio.wrap_future(done)
+
+    def _start_loader(self, run: Callable[[], None]) -> None:
+        # Not asyncio.to_thread: Python waits for that at exit, and a download can take an hour.
+        loader = threading.Thread(target=run, name="twinserve-loader", daemon=True)
+        self._loaders = [*filter(threading.Thread.is_alive, self._loaders), loader]
+        loader.start()
