@@ -23,7 +23,6 @@ from twinserve import TranslatedFile, Twinserve
 from twinserve_models.files.text import read_lines
 
 PARTS = ("catalogues", "readmes", "speed")
-TARGETS = ["de", "fr", "cs"]
 TEMPLATES = {"django": "**/locale/en/LC_MESSAGES/*.po", "sphinx": "locale/sphinx.pot"}
 
 
@@ -43,7 +42,9 @@ def plain(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".:…")
 
 
-def check_catalogues(models: Twinserve, out: Path, corpora: Iterable[Path]) -> int:
+def check_catalogues(
+    models: Twinserve, targets: list[str], out: Path, corpora: Iterable[Path]
+) -> int:
     trained = {plain(row.partition("\t")[0]) for path in corpora for row in read_lines(path)}
     broken = 0
     print("| catalogues | valid | translated | left | fuzzy | scored | chrF | not fuzzy | a copy |")
@@ -52,7 +53,7 @@ def check_catalogues(models: Twinserve, out: Path, corpora: Iterable[Path]) -> i
         scored: dict[str, list[tuple[polib.POEntry, str]]] = defaultdict(list)
         for number, template in enumerate(templates(package)):
             name = out / f"{package}-{number}.{{lang}}.po"
-            files = models.translate_file(template, name, source="en", targets=TARGETS)
+            files = models.translate_file(template, name, source="en", targets=targets)
             for language, file in files.items():
                 check = subprocess.run(["msgfmt", "--check", "-o", "/dev/null", str(file.path)])
                 broken += bool(check.returncode)
@@ -121,12 +122,12 @@ def tree(markdown: str) -> tuple[object, ...]:
     return shape(SyntaxTreeNode(parser.parse(markdown)))
 
 
-def check_readmes(models: Twinserve, out: Path, most: int | None) -> int:
+def check_readmes(models: Twinserve, targets: list[str], out: Path, most: int | None) -> int:
     found, count = list(readmes().items()), Counter[str]()
     for name, text in random.Random(0).sample(found, len(found))[:most]:
         (source := out / f"{name}.md").write_text(text, "utf-8")
         files = models.translate_file(
-            source, out / f"{name}.{{lang}}.md", source="en", targets=TARGETS
+            source, out / f"{name}.{{lang}}.md", source="en", targets=targets
         )
         for file in files.values():
             if differs := tree(file.content.decode()) != tree(text):
@@ -149,22 +150,23 @@ def distinct_messages(size: int) -> Iterator[polib.POEntry]:
         yield polib.POEntry(msgid=texts[place] + f" ({turn})" * bool(turn))
 
 
-def time_catalogues(models: Twinserve, out: Path, sizes: Sequence[int]) -> None:
+def time_catalogues(models: Twinserve, targets: list[str], out: Path, sizes: Sequence[int]) -> None:
     models.translate("The first sentence is not timed.", source="en")
     for size in sizes:
         catalogue, path = polib.POFile(), out / f"{size}.pot"
         catalogue.extend(distinct_messages(size))
         catalogue.save(str(path))
         wall, cpu = time.perf_counter(), time.process_time()
-        models.translate_file(path, out / f"{size}.{{lang}}.po", source="en", targets=TARGETS)
+        models.translate_file(path, out / f"{size}.{{lang}}.po", source="en", targets=targets)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        print(f"{size:,} strings into {len(TARGETS)} languages: {wall:.1f} s, {cpu:.1f} s of CPU")
+        print(f"{size:,} strings into {len(targets)} languages: {wall:.1f} s, {cpu:.1f} s of CPU")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m loadtest.documents", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--translator", type=Path, help="a checkpoint's folder")
+    parser.add_argument("--translator", action="append", help="a folder or a name; repeatable")
+    parser.add_argument("--targets", nargs="+", default=["de", "fr", "cs"])
     parser.add_argument(
         "--trained-on",
         type=Path,
@@ -181,11 +183,11 @@ def main() -> None:
     print(f"The translations go to {out}.")
     models, broken = Twinserve(translator=options.translator), 0
     if "catalogues" in options.parts:
-        broken += check_catalogues(models, out, options.trained_on)
+        broken += check_catalogues(models, options.targets, out, options.trained_on)
     if "readmes" in options.parts:
-        broken += check_readmes(models, out, options.readmes)
+        broken += check_readmes(models, options.targets, out, options.readmes)
     if "speed" in options.parts:
-        time_catalogues(models, out, options.strings)
+        time_catalogues(models, options.targets, out, options.strings)
     sys.exit(bool(broken))
 
 

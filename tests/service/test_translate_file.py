@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from service.harness import error_of, succeed, wait_until
+from service.harness import connect, error_of, serve_command, succeed, wait_until
 
 DOG = "A dog runs on the beach."
 STRINGS = json.dumps({"a": DOG, "b": {"again": DOG, "n": 1}})
@@ -92,6 +92,15 @@ def test_a_file_has_limits_and_needs_the_key(serve):
     assert "4 entries" in error_of(upload(client, text='["a","b","c","d"]'), 422)["message"]
     error_of(upload(client, text=" " * 2000), 413)
     assert upload(client, text="{}").text == "{}"
+
+
+def test_the_servers_memory_fills_entries_before_the_model(tmp_path):
+    (memory := tmp_path / "reviewed.csv").write_text(f"en,de\n{DOG},Am Strand rennt ein Hund.\n")
+    words = "--device", "cpu", "--only", "translation", "--memory", str(memory)
+    with serve_command(tmp_path, *words) as server, connect(server.url) as client:
+        reply = upload(client, text=json.dumps([DOG, "A man sings."]), report="true").json()
+    assert json.loads(reply["text"])[0] == "Am Strand rennt ein Hund."
+    assert (reply["from_memory"], reply["translated"]) == (1, 1)
 
 
 def test_libretranslates_download_waits_for_a_bounded_time_and_size(serve):

@@ -135,3 +135,13 @@ def test_keys_that_match_a_pattern_stay_as_they_are(run):
     run(*UPDATE, "--skip-keys", "brand", "--skip-keys", "*_raw")
     german = json.loads(Path("de.json").read_text())
     assert (german["brand"], german["a_raw"], german["a"] != DOG) == ({"name": DOG}, DOG, True)
+
+
+def test_a_memory_is_not_read_by_a_check_or_by_an_update_with_nothing_to_do(run):
+    write({"en.json": {"a": DOG}, "bad.tmx": "<tmx"})
+    run(*UPDATE)
+    run(*UPDATE, "--memory", "bad.tmx")
+    run(*CHECK, "--memory", "bad.tmx")
+    write({"en.json": {"a": DOG, "b": "A man sings."}})
+    run(*UPDATE, "--memory", "bad.tmx", fails_with="bad.tmx")
+    run("translate", DOG, "--memory", "bad.tmx", fails_with="bad.tmx")

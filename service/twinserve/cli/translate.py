@@ -107,7 +107,7 @@ def command(
         models = flags.load(translator=translator, device=device, precision=precision)
         for table in () if check else tables:
             models = models.with_glossary(table)
-        return models
+        return models.with_memory(*memory or ())
 
     wants_rows = bool(column or format or (out and out.suffix.lower() in SUFFIXES))
     names_document = out and (LANGUAGE in str(out) or (out.suffix == ".json" and not format))
@@ -118,7 +118,7 @@ def command(
         if column or format or bom:
             raise InputError(f"{path} stays in its format: leave out --column, --format and --bom.")
         options |= {"update": update, "overwrite": overwrite, "check": check, "encoding": encoding}
-        options |= {"skip_keys": skip_keys or (), "memory": memory or ()}
+        options |= {"skip_keys": skip_keys or ()}
         translate_documents(load(), path, out, report, inputs, **options)
         return
     if update or check or skip_keys or report or LANGUAGE in str(out):

@@ -13,7 +13,7 @@ from twinserve_models.files.documents.formats import read_document
 from twinserve_models.files.documents.results import TranslatedFile
 from twinserve_models.files.documents.saving import OutputFiles
 from twinserve_models.files.output import claimed
-from twinserve_models.translation.documents import FileTranslation
+from twinserve_models.translation.documents import FileTranslation, Translator
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import TranslationRequest
 
@@ -49,7 +49,8 @@ class TranslatingFiles(Translating):
         saved.document.skip([skip_keys] if isinstance(skip_keys, str) else list(skip_keys))
         if isinstance(options.get("glossary"), str | Path):
             self = self.with_glossary(options.pop("glossary"))
-        reviewed = self._memory_with([memory] if isinstance(memory, str | Path) else list(memory))
+        own = [memory] if isinstance(memory, str | Path) else list(memory)
+        reviewed = Memory([*own, *self._memory.paths]) if own else self._memory
         files = None
         if out is not None:
             files = OutputFiles(saved.document, str(out), [*self._inputs, *reviewed.paths])
@@ -57,9 +58,11 @@ class TranslatingFiles(Translating):
         if files and check and not request.targets:
             request = replace(request, targets=files.languages())
         find = files.find if files and (update or check) else lambda language, is_target: None
-        work = FileTranslation(
-            lambda: self._translator, saved, request, self._glossary, reviewed, find
-        )
+
+        def load() -> Translator:
+            return self._translator.with_memory(reviewed.load())
+
+        work = FileTranslation(load, saved, request, self._glossary, reviewed, find)
 
         def results() -> Iterator[Any]:
             jobs = self._run(self._translator, work.jobs()) if (total := work.plan()) else ()
@@ -79,6 +82,3 @@ class TranslatingFiles(Translating):
                 files.prepare(language, is_allowed=update or overwrite)
             done = work.finish(results())
             return {file.language: files.save(file, work.records[file.language]) for file in done}
-
-    def _memory_with(self, paths: list[str | Path]) -> Memory:
-        return Memory(paths)

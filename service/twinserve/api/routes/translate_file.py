@@ -1,7 +1,7 @@
 """POST /translate/file: a whole document into one language."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Annotated
 from urllib.parse import quote
@@ -13,12 +13,13 @@ from twinserve.api.call import AdmittedCall, Call, UploadRoute
 from twinserve.api.replies import Reply, sign
 from twinserve.api.routes.translate import run_translations
 from twinserve_models.errors import DataError, InputError, TwinserveError
-from twinserve_models.files.documents.formats import SUFFIXES, open_document
+from twinserve_models.files.documents.budget import awaited, limited
+from twinserve_models.files.documents.formats import SUFFIXES, Saved, open_document
 from twinserve_models.files.documents.results import Kind, TranslatedFile
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.documents import FileTranslation
 from twinserve_models.translation.protection.glossary_table import GlossaryRows, parse_glossary
-from twinserve_models.translation.requests import TranslationRequest
+from twinserve_models.translation.requests import TranslationRequest, TranslationResult
 
 router = APIRouter(route_class=UploadRoute, tags=["translation"])
 
@@ -90,38 +91,50 @@ async def translate_upload(
     glossary: GlossaryRows = (),
     skip_keys: Sequence[str] = (),
 ) -> TranslatedFile:
-    content, models = await file.read(), call.models
+    content, translator = await file.read(), call.models.translator
     request = TranslationRequest("", source=source, targets=[target])
 
     def plan() -> FileTranslation:
-        saved = open_document(content, _name_of(file))
-        saved.document.skip(skip_keys)
-        entries, limit = len(saved.document.entries), call.settings.max_file_entries
-        if entries > limit:  # its cost is known only once all of it has been prepared
-            raise DataError(f"The file has {entries} entries; the limit is {limit}. Split it.")
-        work = FileTranslation(lambda: models.translator, saved, request, glossary)
+        saved = _open(content, _name_of(file), skip_keys, call.settings.max_file_entries)
+        work = FileTranslation(lambda: translator, saved, request, glossary, translator.memory)
         work.plan()
         return work
 
-    try:
-        work = await call.in_thread(plan)
-    except DataError as error:
-        raise InputError(str(error), "file") from None
-    except InputError as error:
-        raise InputError(str(error), error.param and error.param.removesuffix("s")) from None
+    with awaited():
+        try:
+            work = await call.in_thread(plan)
+        except DataError as error:
+            raise InputError(str(error), "file") from None
+        except InputError as error:
+            raise InputError(str(error), error.param and error.param.removesuffix("s")) from None
+        outcomes = await _run(call, work.jobs())
+        try:
+            [translated] = await call.in_thread(work.finish, outcomes)
+        except DataError as error:
+            raise InputError(str(error), "file") from None
+    return translated
+
+
+def _open(content: bytes, name: str, skip_keys: Sequence[str], limit: int) -> Saved:
+    """Some entries are known only once all is parsed, such as those that are to be skipped."""
+    with limited(limit, counts_entries=not skip_keys):
+        saved = open_document(content, name)
+    saved.document.skip(skip_keys)
+    if (entries := len(saved.document.entries)) > limit:
+        raise DataError(f"The file has {entries} entries; the limit is {limit}. Split it.")
+    return saved
+
+
+async def _run(
+    call: Call, waiting: Iterator[Job | TwinserveError]
+) -> list[TranslationResult | TwinserveError]:
     prepared: list[Job | TwinserveError] = []
-    waiting = work.jobs()
     while some := await call.in_thread(lambda: [*islice(waiting, _JOBS_AT_A_TIME)]):
         call.count(job for job in some if not isinstance(job, TwinserveError))
         prepared += some
     jobs = [job for job in prepared if not isinstance(job, TwinserveError)]
     results = iter(await run_translations(call, jobs))
-    outcomes = [job if isinstance(job, TwinserveError) else next(results) for job in prepared]
-    try:
-        [translated] = await call.in_thread(work.finish, outcomes)
-    except DataError as error:
-        raise InputError(str(error), "file") from None
-    return translated
+    return [job if isinstance(job, TwinserveError) else next(results) for job in prepared]
 
 
 def attachment(file: TranslatedFile) -> Response:
