@@ -37,6 +37,7 @@ _FORMATS = {
     ".txt": "formats.PlainText",
 }
 SUFFIXES = tuple(_FORMATS)
+ARCHIVE_SUFFIXES = (".docx", ".xlsx")  # these are no text
 PROSE_SUFFIXES = (".md", ".markdown", ".html", ".htm", ".srt", ".vtt")
 _TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
