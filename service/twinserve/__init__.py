@@ -6,7 +6,7 @@ The names in `__all__` are the whole public Python API. The modules below this o
 from twinserve.library import GenerateOptions, ScoreOptions, TranslateOptions, Twinserve
 from twinserve_models.errors import InputError, LoadError, TwinserveError
 from twinserve_models.files.documents.results import Finding, TranslatedFile
-from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
+from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken, ScoredWord
 from twinserve_models.translation.requests import Translation, TranslationResult, TranslationScore
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Score",
     "ScoreOptions",
     "ScoredToken",
+    "ScoredWord",
     "TranslateOptions",
     "TranslatedFile",
     "Translation",

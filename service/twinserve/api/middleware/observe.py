@@ -72,7 +72,8 @@ class Observe:
     def _endpoint(self, path: str) -> str:
         if path in self._paths:
             return path
-        return self._templates.get(path[: path.rfind("/") + 1], "other")
+        fitting = (each for start, each in self._templates.items() if path.startswith(start))
+        return next(fitting, "other")
 
     def _record(self, state: Mapping[str, Any], status: int | None, seconds: float) -> None:
         endpoint, outcome = state["endpoint"], state.get("outcome", "cancelled")
