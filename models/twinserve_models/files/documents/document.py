@@ -37,6 +37,7 @@ class Document(ABC):
     is_bilingual: ClassVar[bool] = False  # it holds each source beside its translation
     keys_are_sources: ClassVar[bool] = False  # so a reworded entry has another key
     allows_mark: ClassVar[bool] = True  # a byte order mark
+    legacy_encoding: ClassVar[str | None] = None  # of a file that is not UTF-8, if the format says
     encoding_label: ClassVar[re.Pattern[str] | None] = None  # its group names the encoding
 
     def __init__(self, text: str, name: str, like: "Document | None" = None) -> None:

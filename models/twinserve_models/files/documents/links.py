@@ -37,7 +37,7 @@ class Link:
     @property
     def was(self) -> str | None:
         """The source that the output's entry translates."""
-        if isinstance(self.old, Unit):
+        if isinstance(self.old, Unit) and self.old.shows_source:
             return self.old.value
         if self.note and self.note.source is not None:
             return self.note.source

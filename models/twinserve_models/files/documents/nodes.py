@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from twinserve_models.files.documents.budget import count_piece, require_awaited
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError
 from twinserve_models.files.inline.target import Target, unchanged
@@ -38,6 +39,9 @@ class Node:
     frame: list[str] = field(default_factory=list)  # what else people edit: comments, timings
     is_optional: bool = False  # a translation may leave it out
 
+    def __post_init__(self) -> None:
+        count_piece(is_entry=isinstance(self, Entry) and self.write is not None)
+
 
 @dataclass(eq=False, slots=True, kw_only=True)
 class Entry(Node):
@@ -64,6 +68,7 @@ class Entry(Node):
 
     def lines(self, target: Target) -> list[Line]:
         """What a translator would be asked."""
+        require_awaited()
         lines: list[Line] = []
 
         def note(line: Line) -> Sequence[Part]:
@@ -118,6 +123,7 @@ class Unit(Entry):
     """An entry of PO or XLIFF, whose `value` is the source also in a translated file."""
 
     translation: Written | None = None
+    shows_source: bool = True  # else its file has only a key, and the record has its source
 
     def held(self) -> Written | None:
         return self.translation

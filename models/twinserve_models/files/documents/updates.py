@@ -210,7 +210,8 @@ class Update:
         """The source has changed under a translation."""
         note = link.note
         is_reworked = note and note.by == "person" and note.translation != held.value
-        if is_reworked and link.is_same_entry and not isinstance(old, Unit):
+        is_told = isinstance(old, Unit) and old.shows_source
+        if is_reworked and link.is_same_entry and not is_told:
             # People change a source and its translation in one commit.
             message = "kept, since this translation has changed along with its source"
             self._remarks.append(finding("update", message, source))
@@ -334,7 +335,10 @@ def _author(link: Link, held: Written | None) -> Author:
     if not (note and held and isinstance(old, Entry)) or note.translation is None:
         return "person"
     is_same = held.value == note.translation or old.gist(held.value) == old.gist(note.translation)
-    is_untouched = is_same and held.needs_review == note.needs_review and not held.is_approved
+    # Xcode marks every translation for review when its source is edited.
+    is_flagged_by_tool = held.needs_review and not link.has_same_source
+    has_same_mark = held.needs_review == note.needs_review or is_flagged_by_tool
+    is_untouched = is_same and has_same_mark and not held.is_approved
     return note.by if is_untouched else "person"
 
 
