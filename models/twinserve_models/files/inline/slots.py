@@ -51,10 +51,13 @@ class Masks:
         self._sources: dict[str, str] = {}
 
     def argument(self, source: str, is_number: bool = False) -> str:
-        return self._add(source, Role.NUMBER if is_number else Role.NAME, next(self._numbers))
+        return self.single(source, Role.NUMBER if is_number else Role.NAME)
+
+    def single(self, source: str, role: Role) -> str:
+        return self._add(source, role, next(self._numbers))
 
     def opening(self, source: str) -> str:
-        return self._add(source, Role.OPEN, next(self._numbers))
+        return self.single(source, Role.OPEN)
 
     def closing(self, source: str, opening: str) -> str:
         return self._add(source, Role.CLOSE, int(code_in(opening).tag))
