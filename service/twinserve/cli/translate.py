@@ -35,7 +35,7 @@ def command(
         typer.Argument(
             metavar="[TEXT|FILE]",
             help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
-            "(.po .pot .json .arb .yml .xlf .xml .md .html .srt .vtt), or a folder of them. "
+            "(.po .pot .json .arb .yml .xlf .xml .md .mdx .html .srt .vtt), or a folder of them. "
             "- is standard input.",
         ),
     ] = None,

@@ -12,11 +12,12 @@ from files.documents.stand_in import PROSE, SYNTAX, asked, each_word, given_back
 # What is prose is in «guillemets».
 MARKDOWN = """\
 ---
-title: Walkies
+title: «Walkies»
+layout: post
 ---
 # «Dog» `walks`
 
-«Read» [«a guide»](https://example.com "Guide"), _«the»_ [«rules»][rules] «and» ![«a map»](map.png).
+«Read» [«a guide»](https://example.com "«Guide»"), _«the»_ [«rules»][rules] «and» ![«a map»](map.png).
 
 ```sh
 walk the dog
@@ -73,7 +74,7 @@ ELEMENTS = nested("<b>{}</b>", "<p>{}", '<a title="a dog">{}</a>', "{}<br>\n", "
 def tree(text):
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     return [
-        (t.type, t.attrs, t.content if "code" in t.type else "")
+        (t.type, t.attrGet("href"), t.attrGet("src"), t.content if "code" in t.type else "")
         for block in tokens
         for t in [block, *(block.children or ())]
         if t.type not in ("text", "softbreak")
@@ -103,13 +104,6 @@ def test_wrapped_lines_are_one_sentence():
 def test_a_short_reference_still_finds_its_address():
     text = translated("a.md", "See [rules].\n\n[rules]: /r\n", each_word(lambda word: word + "x"))
     assert text.startswith("Seex [rulesx][rules].")
-
-
-def test_a_heading_that_links_lead_to_is_reported_with_its_new_anchor():
-    page = "See [it](#big-dogs).\n\n# Big dogs!\n\n# Big cats\n"
-    output, _ = run("a.md", page, lambda text: text.replace("Big", "Große"))
-    [finding] = output.findings
-    assert (finding.line, finding.message[-11:]) == (3, "#große-dogs")
 
 
 def test_tags_may_move_with_their_words():

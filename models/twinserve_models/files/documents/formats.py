@@ -30,6 +30,7 @@ _FORMATS = {
     ".xml": "android.Android",
     ".md": "markdown.Markdown",
     ".markdown": "markdown.Markdown",
+    ".mdx": "mdx.Mdx",
     ".html": "html.Html",
     ".htm": "html.Html",
     ".srt": "subtitles.Subtitles",
@@ -38,11 +39,11 @@ _FORMATS = {
 }
 SUFFIXES = tuple(_FORMATS)
 ARCHIVE_SUFFIXES = (".docx", ".xlsx")  # these are no text
-PROSE_SUFFIXES = (".md", ".markdown", ".html", ".htm", ".srt", ".vtt")
+PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".srt", ".vtt")
 _TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
-    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|mdx|ipynb|xhtml|svg|properties|strings"
+    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg|properties|strings"
     r"|stringsdict|xcstrings|plist|resx|resw|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
 )
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")

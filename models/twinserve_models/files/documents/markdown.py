@@ -1,263 +1,207 @@
-"""Markdown: CommonMark with GitHub's tables, footnotes, mathematics and front matter."""
+"""Markdown: CommonMark, with what GitHub, MkDocs, Docusaurus, Jekyll and Hugo add to it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import ClassVar
 
-from markdown_it import MarkdownIt, rules_inline
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-from mdit_py_plugins.footnote import footnote_plugin
-from mdit_py_plugins.front_matter import front_matter_plugin
 
-from twinserve_models.files.documents.document import MAX_DEPTH, Page
-from twinserve_models.files.documents.html import add_html, inline_tag
-from twinserve_models.files.documents.nodes import Entry
-from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.inline.parts import Code, Part, Role, UnusableError, joined, spell
-from twinserve_models.files.inline.target import Target, unchanged
-
-_Rule = Callable[[StateInline, bool], bool]
+from twinserve_models.files.documents.budget import count_piece
+from twinserve_models.files.documents.html import add_html, has_prose, write_pieces
+from twinserve_models.files.documents.markup import templates
+from twinserve_models.files.documents.markup.blocks import ESM, read_blocks
+from twinserve_models.files.documents.markup.effort import TooIntricateError
+from twinserve_models.files.documents.markup.elements import OpenElements
+from twinserve_models.files.documents.markup.front_matter import add_front_matter
+from twinserve_models.files.documents.markup.headings import PIN, Heading, give_anchors
+from twinserve_models.files.documents.markup.pieces import Piece
+from twinserve_models.files.documents.markup.prose import TITLE, Prose
+from twinserve_models.files.documents.markup.sites import Site, SitePage, anchors_linked_in
+from twinserve_models.files.documents.markup.tags import Tag, quoted
+from twinserve_models.files.documents.nodes import Block
+from twinserve_models.files.inline.target import Target
 
 MAX_PARAGRAPH_CHARACTERS = 20_000
 
-_TOML_FRONT_MATTER = re.compile(r"\+\+\+\n.*?\n\+\+\+(?=\n|$)", re.DOTALL)
-# What site generators and GitHub read in a paragraph: alerts, task boxes, containers, templates.
-_OWN_LINE = re.compile(r"\[![A-Za-z]+\]|\[[ xX]\](?= )|\[\[?_?TOC_?\]\]?|(?::::|!!!).*")
-_TEMPLATE = re.compile(r"\{%[^{}\n]*%\}|\{\{[<%][^{}\n]*\}\}|\{[#:.][^{}\n]*\}")
-_CARRIED = re.compile(r"\{\{[^{}\n]*\}\}|(?<!\w):[a-z0-9_+-]{2,40}:(?!\w)")
-_LINK_WITHIN = re.compile(r"""(?:\]\(|\]: ?|href=["'])#([\w-]+)""")
+_MAX_PIN_CHARACTERS = 500
 _END_OF_ROW = re.compile(r"[ \t|]*+(?=\n|\Z)")
-_VERBATIM = ("fence", "code_block", "math_block", "math_block_label")
+_CODE_SPAN = re.compile(r"(?<!`)(``?)(?!`)[^\n]{1,300}?(?<!`)\1(?!`)")
+_END_TAG = re.compile(r"</[\w.-]+>")
+_VERBATIM = ("fence", "code_block", "verbatim")
 _KINDS = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
-_SYNTAX = re.compile(r"[\\`*_\[\]<&~$]")
-_BLOCK_START = re.compile(r"(?m)^(\d{1,9}(?=[.)])|(?=[-+#>=:]))")
 
 
-class Markdown(Page):
+class Markdown(SitePage):
+    is_always_mdx: ClassVar[bool] = False
+
+    def join(self, site: Site) -> None:
+        self.site = site
+        if site.is_mdx and not self._prose.is_mdx:
+            self.root = self._parse()
+        else:
+            self._give_anchors()
+
     def _read(self) -> None:
-        self._references: dict[str, Any] = {}
-        front = _TOML_FRONT_MATTER.match(self.text)
-        text = "\n" * front[0].count("\n") + self.text[front.end() :] if front else self.text
-        tokens = _block_parser().parse(text, self._references)
-        self._lines = self.text.split("\n")
-        matter = front[0] if front else ""
-        if tokens and tokens[0].type == "front_matter" and tokens[0].map:
-            matter = "\n".join(self._lines[: tokens[0].map[1]])
-        if matter:
-            self.add("front matter", (0, len(matter)), lambda _: matter).context = "front matter"
-        for before, token in zip([None, *tokens], tokens, strict=False):
-            if token.level >= MAX_DEPTH and token.map:
-                raise self.fault(token.map[0] + 1, f"this is nested more than {MAX_DEPTH} deep")
-            if token.type == "inline" and token.content and before:
-                self._add_inline(token, before)
-            elif token.type == "html_block":
-                self._add_html(token)
-            elif token.type in _VERBATIM and token.map:
-                start = max(self.end, self.line_starts[token.map[0]])
-                self.add(
-                    "code", (start, start + len(self._source_from(start, token.map[1]).rstrip()))
-                )
+        self._prose = prose = Prose(self._is_mdx())
+        self._elements, self._headings = OpenElements(), list[Heading]()
+        self._last = Token("", "", 0)
+        masked = templates.masked_page(self)
+        text = self.text if prose.is_mdx else masked
+        if "|" in text:  # to Python-Markdown, one in code ends no cell
+            text = _CODE_SPAN.sub(lambda code: code[0].replace("|", templates.PIPE), text)
+        body = add_front_matter(self)
+        self._masked = re.sub(r"[^\n]", " ", text[:body]) + text[body:]
+        try:
+            prose.references = read_blocks(self._masked, prose.is_mdx, self._take)
+        except TooIntricateError as error:
+            raise self.fault(self.line_at(self.end), f"from here on, {error}") from None
+        self._give_anchors()
 
-    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
-        """A heading's anchor is made of its words, and link targets are not ours to change."""
-        linked = set(_LINK_WITHIN.findall(self.text))
-        for entry, new in written.items():
-            old, anchor = _anchor(entry.value), _anchor(new)
-            if entry.name == "heading" and old in linked and anchor != old:
-                yield entry, "check", f"links to #{old} now have to lead to #{anchor}"
+    def _is_mdx(self) -> bool:
+        """Docusaurus reads .md as MDX too. Outside its folder, only an import shows that."""
+        if isinstance(self.like, Markdown):
+            return self.like._prose.is_mdx
+        if self.is_always_mdx or self.site.is_mdx:
+            return True
+        before_code = re.split("```|~~~", self.text, maxsplit=1)[0]
+        starts = re.finditer(r"(?m)^import ", before_code)
+        return any(ESM.match(before_code, start.start()) for start in starts)
+
+    def _give_anchors(self) -> None:
+        if self._headings:
+            linked = () if self.like else anchors_linked_in([self.text])
+            give_anchors(self._headings, self.site, linked, is_source=not self.like)
+
+    def _take(self, token: Token) -> None:
+        count_piece()
+        parent, self._last = self._last, token
+        if not token.map:
+            return
+        first, after = token.map
+        start = max(self.end, self._line_start(first))
+        self.check_depth(token.level + 1, start)
+        if token.type == "inline" and token.content.strip():
+            self._add_inline(token, parent)
+        elif token.type == "html_block":
+            self._add_html(token)
+        elif token.type in _VERBATIM:
+            self.add("code", (start, self._end_of_text(start, after)))
+        elif token.type == "tags":
+            self._add_tags(token.meta["pieces"], (start, self._end_of_text(start, after)))
+        elif token.type == "title":
+            span = token.meta["span"]
+            write = partial(self._prose.translate, self.text[span[0] : span[1]])
+            block = self._add_prose("title", span, write, (start, self._end_of_text(start, after)))
+            block.adapt = _on_one_line
+        elif token.type == "definition" and token.meta["title"]:
+            end = self._end_of_text(start, after)
+            if title := TITLE.search(self._masked, start, end):
+                write = partial(_write_title, title[0])
+                self._add_prose("title", title.span(), write, (start, end), "link title")
+
+    def _add_prose(
+        self,
+        kind: str,
+        span: tuple[int, int],
+        write: Callable[[Target], str],
+        outer: tuple[int, int],
+        context: str = "",
+    ) -> Block:
+        if span[1] - span[0] > MAX_PARAGRAPH_CHARACTERS:
+            problem = f"a paragraph has over {MAX_PARAGRAPH_CHARACTERS:,} characters"
+            raise self.fault(self.line_at(span[0]), problem)
+        if not self._elements.is_translated:
+            ends = _END_TAG.findall(self.text, *span)
+            self._elements.pass_over(Tag(end, may_be_component=True) for end in ends)
+            return self.add(kind, span, None, outer)
+        block = self.add(kind, span, write, outer)
+        block.context = context
+        return block
 
     def _add_inline(self, token: Token, parent: Token) -> None:
         assert token.map
-        kind = _KINDS.get(parent.type, "paragraph")
-        first, is_cell = token.map[0], kind == "cell"
-        if len(token.content) > MAX_PARAGRAPH_CHARACTERS:
-            raise self.fault(
-                first + 1, f"a paragraph has over {MAX_PARAGRAPH_CHARACTERS:,} characters"
-            )
-        lines = (token.content.replace("|", "\\|") if is_cell else token.content).split("\n")
+        kind, first, content = _KINDS.get(parent.type, "paragraph"), token.map[0], token.content
         outer = max(self.end, self.line_starts[first])
         # The parser gives the lines of a block, and its text less the marks at their starts.
-        if is_cell:
-            start = self.text.find(lines[0], outer)
-            end = start + len(lines[0])
+        if kind == "cell":
+            start = self._masked.find(content := content.replace("|", "\\|"), outer)
+            end = start + len(content)
             rest = _END_OF_ROW.match(self.text, end)
             last = rest.end() if rest else end
         else:
-            start, end = self._span(lines, first)
-            last = end + len(self._source_from(end, (parent.map or token.map)[1]).rstrip("\n"))
-        write = partial(self._translate, token.content, is_block=kind == "paragraph")
-        block = self.add(kind, (start, end), write, (outer, last))
-        indent = re.sub(r"[^>\t]", " ", block.lead)
-        block.value = token.content
-        block.adapt = _as_paragraph if kind == "paragraph" else partial(_replace, "\n", " ")
-        block.spell = partial(_replace, *(("|", "\\|") if is_cell else ("\n", f"\n{indent}")))
+            start, end = self._span(content.split("\n"), first)
+            last = max(end, self._end_of_text(end, (parent.map or token.map)[1], "\n"))
+        content, pin = templates.unmasked(content).strip(), ""
+        if kind == "heading":
+            found = PIN.search(content, max(1, len(content) - _MAX_PIN_CHARACTERS))
+            content = content[: found.start() if found else None].rstrip(" ")
+            pin = templates.unmasked(token.content).strip()[len(content) :]
+        write = partial(self._prose.translate, content, is_block=kind == "paragraph")
+        block = self._add_prose(kind, (start, end - len(pin)), write, (outer, last))
+        if not block.write:
+            return
+        block.value = content
+        block.adapt = {"paragraph": self._prose.as_paragraph, "cell": _as_cell}.get(
+            kind, _on_one_line
+        )
+        block.spell = partial(_indented, re.sub(r"[^>\t]", " ", block.lead) * (kind != "cell"))
+        if kind == "heading":
+            own = {each.name: getattr(block, each.name) for each in fields(block)}
+            heading = Heading(**own, level=int(parent.tag[1]), pin=pin, slug=self._slug)
+            self._blocks[-1] = heading
+            self._headings.append(heading)
 
     def _add_html(self, token: Token) -> None:
         assert token.map
+        if not token.content.strip():
+            return
         start, end = self._span(token.content.rstrip().split("\n"), token.map[0])
         # A list's indents are only space to HTML, but a quotation's marks would be text.
-        if self.text[start:end].split() == token.content.split():
-            add_html(self, start, end)
+        if self._masked[start:end].split() == token.content.split():
+            add_html(self, self._masked, range(start, end), self._elements)
 
-    def _source_from(self, start: int, line: int) -> str:
-        """Up to the start of this line."""
-        return self.text[start : self.line_starts[line] if line < len(self.line_starts) else None]
+    def _add_tags(self, pieces: Sequence[Piece], outer: tuple[int, int]) -> None:
+        span = pieces[0].start, outer[1]
+        if self._elements.is_translated and has_prose(self._masked, pieces):
+            self.add(
+                "tags", span, partial(write_pieces, self._masked, pieces), outer
+            ).context = "html"
+        else:
+            self.add("markup", span, None, outer)
+        self._elements.pass_over(piece.tag for piece in pieces if piece.tag)
+
+    def _slug(self, value: str) -> str:
+        return self.site.slug(self._prose.words(value))
+
+    def _line_start(self, line: int) -> int:
+        return self.line_starts[line] if line < len(self.line_starts) else len(self.text)
+
+    def _end_of_text(self, start: int, line: int, space: str | None = None) -> int:
+        """Of what stands before this line."""
+        return start + len(self.text[start : self._line_start(line)].rstrip(space))
 
     def _span(self, lines: Sequence[str], first: int) -> tuple[int, int]:
-        last_start = self._find(lines[-1], first + len(lines) - 1)
-        return self._find(lines[0], first), last_start + len(lines[-1].strip())
+        worded = [(first + n, line.strip()) for n, line in enumerate(lines) if line.strip()]
+        return self._find(*worded[0]), self._find(*worded[-1]) + len(worded[-1][1])
 
-    def _find(self, content: str, line: int) -> int:
-        return self.line_starts[line] + self._lines[line].rfind(content.strip())
-
-    def _translate(self, content: str, target: Target, is_block: bool = False) -> str:
-        """Escapes no more than it must for the translation to parse to what was meant."""
-        tokens = self._tokens(content)
-        translated = target.translate(list(self._parts(tokens, target)))
-        if translated == joined(self._parts(tokens, unchanged())):
-            return content
-        escaped = {t.content: t.markup for t in tokens if t.type == "text_special"}
-        as_before = {ord(c): s for c, s in escaped.items() if len(c) == 1 and not c.isalnum()}
-        as_before = {code: spelt for code, spelt in as_before.items() if chr(code) not in ".-!()"}
-        plain = spell(translated, lambda text: text.translate(as_before))
-        careful = spell(translated, lambda text: _SYNTAX.sub(r"\\\g<0>", text))
-        for written in (plain, careful, _BLOCK_START.sub(r"\1\\", careful)):
-            is_same = joined(self._parts(self._tokens(written), unchanged())) == translated
-            if is_same and (not is_block or _blocks(written) == _blocks(content)):
-                return written
-        raise UnusableError("the translation would parse to another tree")
-
-    def _tokens(self, content: str) -> list[Token]:
-        [inline] = _inline_parser().parseInline(content, dict(self._references))
-        return inline.children or []
-
-    def _parts(self, tokens: Sequence[Token], target: Target) -> Iterator[Part]:
-        stream = iter(enumerate(tokens))
-        for index, token in stream:
-            source = token.meta.get("source", token.markup).replace("\n", " ")
-            if token.type in ("text", "text_special"):
-                yield token.content
-            elif token.type == "softbreak":
-                beside = [*tokens[max(0, index - 1) : index + 2]]
-                is_kept = any(each.type == "own_line" for each in beside)
-                yield Code("\n", Role.BREAK) if is_kept else " "
-            elif token.type == "hardbreak":
-                yield Code("\\\n" if source.startswith("\\") else "  \n", Role.BREAK)
-            elif token.type == "image":
-                yield Code(self._image(token, target), Role.MARK)
-            elif token.type == "html_inline":
-                code, is_skipped = inline_tag(token.content.replace("\n", " "), target)
-                inner = _up_to(stream, f"</{code.tag}>") if is_skipped else ""
-                yield replace(code, source=code.source + inner)
-            elif token.markup == "autolink":
-                next(stream)
-                yield Code(next(stream)[1].meta["source"], Role.NAME)
-            elif token.nesting:
-                role = Role.OPEN if token.nesting > 0 else Role.CLOSE
-                yield Code("[" if token.type == "link_open" else source, role, token.tag)
-            elif token.type == "footnote_ref":
-                yield Code(f"[^{token.meta['label']}]", Role.MARK)
-            elif token.type == "math_inline":
-                yield Code(f"${token.content}$".replace("\n", " "), Role.NAME)
-            else:
-                yield Code(source, Role.BREAK if token.type == "own_line" else Role.NAME)
-
-    def _image(self, token: Token, target: Target) -> str:
-        alt = self._translate(token.content, target) if token.content else ""
-        return f"![{alt}{token.meta['source']}".replace("\n", " ")
+    def _find(self, line: int, content: str) -> int:
+        return self._masked.rfind(content, self.line_starts[line], self._line_start(line + 1))
 
 
-def _up_to(stream: Iterator[tuple[int, Token]], closing: str) -> str:
-    """The source of what an element such as <kbd> holds, with its end."""
-    source = ""
-    for _, token in stream:
-        own = "[" if token.type == "link_open" else token.meta.get("source") or token.markup
-        source += " " if token.type == "softbreak" else own or token.content
-        if token.content.lower() == closing:
-            break
-    return source
+def _write_title(title: str, target: Target) -> str:
+    return templates.unmasked(quoted(title, target))
 
 
-def _as_paragraph(text: str) -> str:
-    """A heading's `1. Start` would make a list."""
-    return text if _blocks(text) == _blocks("a") else _BLOCK_START.sub(r"\1\\", text)
+def _on_one_line(text: str) -> str:
+    return text.replace("\n", " ")
 
 
-def _replace(old: str, new: str, text: str) -> str:
-    return text.replace(old, new)
+def _as_cell(text: str) -> str:
+    masked = _CODE_SPAN.sub(lambda code: templates.hidden(code[0]), templates.masked(text))
+    return _on_one_line(templates.unmasked(re.sub(r"(?<!\\)\|", r"\\|", masked)))
 
 
-def _anchor(heading: str) -> str:
-    """As GitHub makes it."""
-    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
-
-
-def _blocks(text: str) -> list[str]:
-    return [token.type for token in _block_parser().parse(text)]
-
-
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 2})
-    parser.enable(["table", "strikethrough"]).disable("text_join")
-    parser.use(front_matter_plugin).use(footnote_plugin, inline=False, move_to_end=False)
-    return parser.use(dollarmath_plugin, allow_space=False, allow_digits=False)
-
-
-@cache
-def _block_parser() -> MarkdownIt:
-    return _parser().disable("inline")
-
-
-@cache
-def _inline_parser() -> MarkdownIt:
-    """One whose tokens remember how they were spelt."""
-    parser = _parser()
-    rules = parser.inline.ruler
-    rules.at("backticks", _noting_source(rules_inline.backtick))
-    rules.at("autolink", _noting_source(rules_inline.autolink))
-    rules.at("escape", _noting_source(rules_inline.escape, only="hardbreak"))
-    rules.at("link", _noting_destination(rules_inline.link, "["))
-    rules.at("image", _noting_destination(rules_inline.image, "!["))
-    rules.after("image", "extension", _extension)
-    return parser
-
-
-def _noting_source(rule: _Rule, only: str | None = None) -> _Rule:
-    def noting(state: StateInline, silent: bool) -> bool:
-        start, count = state.pos, len(state.tokens)
-        has_matched = rule(state, silent)
-        if len(state.tokens) > count and only in (None, state.tokens[-1].type):
-            state.tokens[-1].meta["source"] = state.src[start : state.pos]
-        return has_matched
-
-    return noting
-
-
-def _noting_destination(rule: _Rule, opening: str) -> _Rule:
-    def noting(state: StateInline, silent: bool) -> bool:
-        start = state.pos + len(opening)
-        has_matched = rule(state, silent)
-        if has_matched and not silent:
-            end = state.md.helpers.parseLinkLabel(state, start - 1)
-            source = state.src[end : state.pos]
-            # `[rules]` finds its address by its text, which is about to change.
-            is_short = source in ("]", "][]")
-            state.tokens[-1].meta["source"] = f"][{state.src[start:end]}]" if is_short else source
-        return has_matched
-
-    return noting
-
-
-def _extension(state: StateInline, silent: bool) -> bool:
-    starts_line = state.pos == 0 or state.src[state.pos - 1] == "\n"
-    patterns = [*[_OWN_LINE] * starts_line, _TEMPLATE, _CARRIED]
-    for pattern in patterns:
-        if not silent and (match := pattern.match(state.src, state.pos, state.posMax)):
-            state.push("carried" if pattern is _CARRIED else "own_line", "", 0).markup = match[0]
-            state.pos = match.end()
-            return True
-    return False
+def _indented(indent: str, text: str) -> str:
+    return text.replace("\n", f"\n{indent}")

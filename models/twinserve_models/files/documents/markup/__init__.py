@@ -1,0 +1,1 @@
+"""The syntax that HTML, Markdown and MDX share, and what site generators add to it."""

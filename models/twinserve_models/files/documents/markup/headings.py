@@ -1,0 +1,80 @@
+"""A heading's anchor is made of its words, so a translated one is pinned to its source's."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from twinserve_models.files.documents.markup.sites import HTML_PIN, Site
+from twinserve_models.files.documents.nodes import Block, Entry, Written
+
+# What may follow its words: an anchor, then a list of attributes or Docusaurus's comment.
+PIN = re.compile(
+    r"""(?:<a\ id="(?P<element>[^"<>]+)"></a>)?
+    (?:[ ]?\\?\{(?::[ ]*|[ ]*(?=[\#.]|[\w-]+=)|/\*[ ]*(?=\#))(?P<attributes>[^{}\n]*)\})?\Z""",
+    re.VERBOSE,
+)
+_ID = re.compile(r"""(?<!\S)(?:#|id=["']?)([^\s"'*]+)""")
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Heading(Block):
+    """Its trail starts with its `pin`, if it has one."""
+
+    level: int = 1
+    pin: str = ""
+    anchor: str = ""
+    site: Site = field(default_factory=Site)
+    is_linked: bool = False
+    slug: Callable[[str], str] = str  # of a value
+
+    @property
+    def own_anchor(self) -> str:
+        pin = PIN.match(self.pin)
+        named = _ID.search(pin["attributes"] or "") if pin else None
+        return named[1] if named else (pin and pin["element"]) or ""
+
+    def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
+        if not isinstance(source, Heading):
+            return Block.rewritten(self, source, new, framed)
+        value = new.value if new else self.value
+        shown = self if source.frame == framed else source
+        text = Entry.rewritten(shown, source, Written(value), framed)
+        site, anchor = source.site, source.anchor
+        if shown.own_anchor or not anchor:
+            return text
+        is_wanted = source.is_linked or (self is not source and self.own_anchor)
+        is_written = new is not None or shown is source
+        if not (is_wanted or (is_written and source.level >= site.first_pinned_level)):
+            return text
+        words, rest = text.removesuffix(shown.trail), shown.trail.removeprefix(shown.pin)
+        if site.pin == HTML_PIN:
+            pin = HTML_PIN.format(anchor) * (source.slug(value) != anchor) + shown.pin
+        elif not is_written or source.level < site.first_pinned_level:
+            return text  # people may link to the anchor that their heading has now
+        elif shown.pin:
+            pin = f"{shown.pin[:-1].rstrip()} #{anchor} }}"
+        else:
+            pin, rest = site.pin.format(anchor), rest.lstrip(" #")
+        return words + pin + rest
+
+
+def give_anchors(
+    headings: Sequence[Heading], site: Site, linked: Collection[str], is_source: bool
+) -> None:
+    """The anchor is part of the frame, so that a translation follows when it changes."""
+    taken, repeats = {heading.own_anchor for heading in headings}, Counter[str]()
+    for heading in headings:
+        anchor = heading.own_anchor
+        if is_source and not anchor and (slug := heading.slug(heading.value)):
+            anchor = slug
+            while anchor in taken:
+                repeats[slug] += 1
+                anchor = f"{slug}{site.repeat}{repeats[slug]}"
+            taken.add(anchor)
+        heading.anchor, heading.site = anchor, site
+        heading.is_linked = anchor in linked or anchor in site.linked
+        attributes = re.sub(
+            r"""<a id=.*</a>|[{}:\\/*\s]""", "", _ID.sub("", heading.pin.strip(" \\{:"))
+        )
+        heading.frame = [heading.lead, heading.trail.removeprefix(heading.pin), attributes, anchor]
