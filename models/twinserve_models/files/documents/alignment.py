@@ -12,7 +12,9 @@ Keys = Sequence[Hashable | None]  # None pairs with nothing
 Gap = tuple[list[int], list[int]]
 
 _ROUNDS = 4  # in a smaller gap, less is needed to tell one thing from the others
+_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
 _GRAM = 4
+_SHORTLIST = 8  # the texts that share most with one are scored
 _MAX_SHARERS = 30  # a gram that more texts have tells nothing about one
 
 
@@ -89,9 +91,14 @@ class Alignment:
 class Likeness:
     """How alike texts are, by the runs of letters that they share. Rare ones count more."""
 
-    def __init__(self, left: Sequence[tuple[str, str]], right: Sequence[tuple[str, str]]) -> None:
-        """Each is a kind and a text. Only those of a kind can be the most similar."""
-        self._sides = left, right
+    def __init__(
+        self, left: Sequence[tuple[str, str]], right: Sequence[tuple[str, str]], margin: float = 0.0
+    ) -> None:
+        """Each is a kind and a text. Only those of a kind can be the most similar.
+
+        It has to be so by the `margin`, a share of its score.
+        """
+        self._sides, self._margin = (left, right), margin
         self._grams: dict[str, frozenset[str]] = {}
 
     def score(self, i: int, j: int) -> float:
@@ -112,15 +119,24 @@ class Likeness:
             for gram in self.grams(0, i):
                 if len(others := sharers.get((self._sides[0][i][0], gram), ())) <= _MAX_SHARERS:
                     shared.update(others)
-            likeliest = sorted(shared, key=lambda j: (-shared[j], j))[:_MAX_SHARERS]
+            likeliest = sorted(shared, key=lambda j: (-shared[j], j))[:_SHORTLIST]
             scored += [(-self.score(i, j), i, j) for j in likeliest]
-        forth: dict[int, int] = {}
-        back: dict[int, int] = {}
+        ranked: dict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
         for negated, i, j in sorted(scored):
-            if -negated >= least:
-                forth.setdefault(i, j)
-                back.setdefault(j, i)
-        return sorted((i, j) for i, j in forth.items() if back[j] == i)
+            ranked[0, i].append((-negated, j))
+            ranked[1, j].append((-negated, i))
+
+        def favourite(side: int, index: int) -> int | None:
+            (score, other), *rivals = ranked[side, index][:2]
+            is_clear = not rivals or rivals[0][0] <= score * (1 - self._margin)
+            return other if score >= least and is_clear else None
+
+        chosen = ((i, favourite(0, i)) for i in gap[0] if (0, i) in ranked)
+        return [(i, j) for i, j in chosen if j is not None and favourite(1, j) == i]
+
+    def length(self, side: int, index: int) -> int:
+        """Of its words, less any tags and addresses."""
+        return len(_MARKUP.sub("", self._sides[side][index][1]))
 
     def grams(self, side: int, index: int) -> frozenset[str]:
         return self._grams_of(self._sides[side][index][1])

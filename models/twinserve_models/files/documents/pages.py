@@ -6,7 +6,8 @@ the model's draft stands in. So only texts in the same language are ever compare
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from functools import partial
+from itertools import count, product, takewhile
 from typing import NamedTuple
 
 from twinserve_models.files.documents.alignment import Alignment, Likeness
@@ -17,11 +18,16 @@ from twinserve_models.files.documents.record import Note
 
 PIECES = "pieces"  # the context of a translation that people have split or joined
 
-# Of likeness, from 0 to 1:
-_ALIKE = 0.2  # enough to pair two blocks that are each other's most similar
-_MOVED = 0.45  # and to pair them out of order
-_PLAUSIBLE = 0.08  # enough for two that also stand in the same place
+# Of likeness, from 0 to 1. People's paragraphs nearly always have over 0.3 with their drafts, and
+# under 0.3 with those of their neighbours.
+_CERTAIN = 0.5  # whatever their lengths and places
+_SURE = 0.3
+_PLAUSIBLE = 0.15
+_MARGIN = 0.15  # the share by which the most similar block has to beat the next
 _COVERED = 0.3  # the share of a piece that its neighbour's counterpart must hold
+
+_MAX_STRETCH = 1.6  # of a translation's length against its draft's
+_SLACK_CHARACTERS = 30
 _MAX_LABEL_WORDS = 12  # a shorter text may share nothing with its draft
 _MAX_GUESSED = 0.25  # the share of a page's paragraphs that may be paired by their place alone
 _BLANK_LINE = "\n\n"
@@ -39,7 +45,7 @@ class PagePairing:
         self._page, self._drafts = page, drafts or {}
         self.wants_drafts = False
         self.doubts: list[Doubt] = []  # what cannot be paired with confidence
-        self.guessed: list[Link] = []  # paired by their place alone
+        self.guessed: dict[Link, float] = {}  # paired more by their place than by their likeness
 
     def pair(self, expected: Sequence[Link], children: Sequence[Child], has_record: bool) -> None:
         """Gives each link its block of the output."""
@@ -50,7 +56,7 @@ class PagePairing:
         were = [(link.name, " ".join(self._text(link).split())) for link in expected]
         are = [(old.name, " ".join(old.value.split())) for old in olds]
         self._alignment = alignment = Alignment(len(expected), len(olds))
-        self._likeness = Likeness(were, are)
+        self._likeness = Likeness(were, are, _MARGIN)
 
         noted = [key if link.note else None for key, link in zip(were, expected, strict=True)]
         alignment.match(noted, are)
@@ -61,18 +67,20 @@ class PagePairing:
                 [tuple(f) if f else None for f in frames], [tuple(o.frame) for o in olds]
             )
         alignment.match(were, are)
-        left, right = alignment.rest()
+        exact, (left, right) = set(alignment.pairs), alignment.rest()
         self.wants_drafts = any(olds[j].write for j in right) and any(
             _is_prose(expected[i]) and not expected[i].note for i in left
         )
-        alignment.resemble(self._likeness, _ALIKE, _MOVED)
+        alignment.resemble(self._likeness, _PLAUSIBLE, _CERTAIN)
         self._tie_pieces()
         for gap in list(alignment.gaps()):
             self._pair_by_place(*gap)
         for i, j in alignment.pairs.items():
-            expected[i].old = olds[j]
-        if len(self.guessed) > _MAX_GUESSED * sum(map(_is_prose, expected)):
-            self.doubts += [_doubt(link.old, link, False) for link in self.guessed]
+            if i in exact or self._is_credible(i, j):
+                expected[i].old = olds[j]
+        blind = [link for link, score in self.guessed.items() if score < _PLAUSIBLE]
+        if len(blind) > _MAX_GUESSED * sum(map(_is_prose, expected)):
+            self.doubts += [_doubt(link.old, link, is_structural=False) for link in blind]
 
     def settle_ties(self, standing: list[Link], by_source: list[Link], moved: set[Link]) -> None:
         """Tied blocks stay as they are while all their sources do. Otherwise they all give way."""
@@ -117,28 +125,28 @@ class PagePairing:
 
     def _tie_pieces(self) -> None:
         """Ties a leftover block to the pair beside it, if the other side holds its text."""
-        pairs, likeness = self._alignment.pairs, self._likeness
-        back = {j: i for i, j in pairs.items()}
+        pairs = self._alignment.pairs
+        partners = pairs, {j: i for i, j in pairs.items()}
         self._left_out: tuple[set[int], set[int]] = set(), set()
-        for gap in list(self._alignment.gaps()):
-            for side, partners in enumerate((pairs, back)):
-                for run in (gap[side], gap[side][::-1]):
-                    step = 1 if run is gap[side] else -1
-                    if not run or (beside := run[0] - step) not in partners:
-                        continue
-                    other, held = partners[beside], likeness.grams(side, beside)
-                    if not (self._is_prose(side, beside) and self._is_prose(1 - side, other)):
-                        continue
-                    for index in run:
-                        grams = likeness.grams(side, index)
-                        share = likeness.weight((grams - held) & likeness.grams(1 - side, other))
-                        if index in self._left_out[side] or not self._is_prose(side, index):
-                            break
-                        if share <= _COVERED * likeness.weight(grams):
-                            break
-                        self._left_out[side].add(index)
-                        head = other if side else beside
-                        self._tie([head] + [index] * (not side), [index] * side)
+        for gap, side, step in product(list(self._alignment.gaps()), (0, 1), (1, -1)):
+            if not (run := gap[side][::step]) or (beside := run[0] - step) not in partners[side]:
+                continue
+            other = partners[side][beside]
+            room = self._likeness.length(1 - side, other) - self._likeness.length(side, beside)
+            for index in takewhile(partial(self._is_piece, side, beside, other, room), run):
+                self._left_out[side].add(index)
+                self._tie([other] if side else [beside, index], [index] * side)
+
+    def _is_piece(self, side: int, beside: int, other: int, room: int, index: int) -> bool:
+        """`room` is how much longer `other` is than its partner `beside`."""
+        blocks = (side, index), (side, beside), (1 - side, other)
+        if index in self._left_out[side] or not all(self._is_prose(*block) for block in blocks):
+            return False
+        likeness = self._likeness
+        own, held, whole = (likeness.grams(*block) for block in blocks)
+        is_missed = room >= likeness.length(side, index) / _MAX_STRETCH
+        shared = own & whole if is_missed else (own - held) & whole
+        return room > 0 and likeness.weight(shared) > _COVERED * likeness.weight(own)
 
     def _pair_by_place(self, left: list[int], right: list[int]) -> None:
         left = [i for i in left if i not in self._left_out[0]]
@@ -165,23 +173,41 @@ class PagePairing:
         if noted and len(noted) == len(right):
             self._alignment.pairs.update(zip(noted, right, strict=True))
         elif is_alike and not noted:
-            for i, j in zip(prose, right, strict=True):
-                self._pair_new(i, j)
-        elif noted or not self._has_record:
+            self._alignment.pairs.update(zip(prose, right, strict=True))
+        elif noted or self._make_one(prose, right):
             self._tie(prose, right)
-            if not noted:
-                self.doubts.append(_doubt(olds[right[0]], links[prose[0]], is_structural=True))
+        elif not self._has_record:
+            self._tie(prose, right)
+            self.doubts.append(_doubt(olds[right[0]], links[prose[0]], is_structural=True))
 
-    def _pair_new(self, i: int, j: int) -> None:
-        link, old = self._expected[i], self._olds[j]
-        if old.name not in _LABELS and self._likeness.score(i, j) < _PLAUSIBLE:
-            if self._has_record:
-                return  # a translator has added a block just where the source has gained one
-            if len(old.value.split()) > _MAX_LABEL_WORDS:
-                self.doubts.append(_doubt(old, link, is_structural=False))
-            else:
-                self.guessed.append(link)
-        self._alignment.pairs[i] = j
+    def _make_one(self, left: Sequence[int], right: Sequence[int]) -> bool:
+        """Whether one side is a single block, and holds the text of each on the other side."""
+        side, likeness = int(len(left) == 1), self._likeness
+        pieces, (one, *more) = (right, left) if side else (left, right)
+        whole = likeness.grams(1 - side, one)
+        return not more and all(
+            likeness.weight(own & whole) > _COVERED * likeness.weight(own)
+            for own in (likeness.grams(side, index) for index in pieces)
+        )
+
+    def _is_credible(self, i: int, j: int) -> bool:
+        """Whether a block that the record does not know translates this source."""
+        link, old, likeness = self._expected[i], self._olds[j], self._likeness
+        if link.note or link.tie or not old.write or old.name in _LABELS:
+            return True
+        score = likeness.score(i, j)
+        short, long = sorted(likeness.length(*at) + _SLACK_CHARACTERS for at in enumerate((i, j)))
+        fits = long <= short * _MAX_STRETCH
+        if score >= (_SURE if fits else _CERTAIN):
+            return True
+        is_label = len(old.value.split()) <= _MAX_LABEL_WORDS and not self._has_record
+        if fits and (score >= _PLAUSIBLE or is_label):
+            self.guessed[link] = score
+        elif self._has_record:
+            return False  # a translator has added a block just where the source has gained one
+        else:
+            self.doubts.append(_doubt(old, link, is_structural=False))
+        return True
 
     def _tie(self, left: Sequence[int], right: Sequence[int]) -> None:
         tie = self._expected[left[0]].tie or next(self._ties)

@@ -60,6 +60,7 @@ class Update:
         self._remarks: list[Finding] = []
         self._wordings = Wordings(record.retired)
         self._retiring: list[tuple[Wording, int | None]] = []
+        self._marked: set[tuple[int | None, str]] = set()  # retired, yet still in the file
         self._plan(self.root, "")
         self._reuse()
 
@@ -97,14 +98,19 @@ class Update:
         """What a person should know of the update."""
         yield from self._remarks
         for wording, line in self._retiring:
-            if (retired := wording.retired) and not wording.is_taken:
+            is_marked = (line, wording.written.value) in self._marked
+            if (retired := wording.retired) and not wording.is_taken and not is_marked:
                 what = "this edit" if retired.context == WHOLE else "this translation"
                 message = f"{retired.key}: its source has changed or gone, so {what} is now"
                 yield Finding("update", f"{message} in the record", line, retired.translation)
         for link in self._pairing.page.guessed if self._pairing.page else ():
             assert isinstance(link.source, Entry) and isinstance(link.old, Entry)
-            message = f"line {link.old.line} is taken for its translation, by its place alone"
+            message = f"line {link.old.line} is taken for its translation, with some doubt"
             yield finding("update", message, link.source)
+        for link in self.root.children if self._pairing.page and not self._has_record else ():
+            if link.is_own and not link.tie and isinstance(link.old, Entry) and link.old.write:
+                message = f"line {link.old.line} of the translation has no source, and is kept"
+                yield Finding("update", message, None, excerpt(link.old.value))
         for link, source in self.kept:
             if isinstance(link.old, Unit) and (held := link.old.held()) and held.needs_review:
                 yield finding("update", "kept, and still marked for review", source)
@@ -115,6 +121,8 @@ class Update:
             if isinstance(node, Entry) and not node.is_optional:
                 found = finding(kind, message, node)
                 yield replace(found, line=None) if message == _GONE else found
+        if self.earlier and self.earlier.record.digests and not self._has_record:
+            yield Finding("stale", "its paragraphs are not those that its record has")
         if self._pairing.has_moved:
             yield Finding("stale", "the order of its source has changed")
         for doubt in self._doubts:
@@ -307,6 +315,7 @@ class Update:
 
     def _mark_stale(self, link: Link, source: Entry, held: Written) -> None:
         """PO and XLIFF have a place for a translation whose source has changed."""
+        self._marked.add((source.line, held.value))
         noted = link.note.previous if link.note and held.needs_review else None
         link.new = Written(
             held.value, needs_review=True, previous=held.previous or noted or link.was
