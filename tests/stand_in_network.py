@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.translation.decoder import TaskDecoder
 from twinserve_models.translation.network import Output, Traits
 from twinserve_models.translation.pipeline import Pipeline
@@ -52,7 +53,8 @@ class StandIn:
     def decoder(self):
         return Decoder(100)
 
-    def translate(self, text, source="en", target="de", **options):
+    def translate(self, text, source="en", target="de", memory=None, **options):
         request = TranslationRequest(text, source=source, targets=[target], **options)
-        [translation] = Pipeline(self).translate([request])[0].translations.values()
+        job = Pipeline(self).prepare_translation(request, memory=memory)
+        [translation] = run_to_end(self.decoder(), [job])[0].translations.values()
         return translation

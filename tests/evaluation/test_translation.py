@@ -12,6 +12,7 @@ from twinserve_models.evaluation.translation.cases import Case, cases_from
 from twinserve_models.evaluation.translation.peer import Peer
 from twinserve_models.evaluation.translation.quality import quality
 from twinserve_models.evaluation.translation.ranking import ranking
+from twinserve_models.evaluation.translation.rules import rules
 from twinserve_models.evaluation.translation.sampling import consistency, diversity
 from twinserve_models.metrics.bleu import corpus_score
 from twinserve_models.metrics.names import keeps_names
@@ -91,3 +92,10 @@ def test_ranking_leaves_out_rows_that_cannot_be_scored(translator, caplog):
 def test_the_command_refuses_before_it_measures(options, environment, cause):
     result = CliRunner().invoke(app, ["eval", "translation", "test.tsv", *options], env=environment)
     assert cause in str(result.exception)
+
+
+def test_the_rules_report_switches_off_each_rule_that_fires(translator):
+    cases = cases_from([{"en": "Hello, how are you?", "de": "Hallo, wie geht es Ihnen?"}], "en")
+    lines = {line["rule"]: line for line in rules(translator, cases)}
+    assert (lines["phrasebook"]["fired in 500"], lines["phrasebook"]["worse"]) == (500, 0)
+    assert lines["scales"]["fired in 500"] == 0

@@ -1,7 +1,6 @@
 import pytest
 
 from twinserve_models.translation.checks.inspection import Inspector
-from twinserve_models.translation.checks.names import with_capitals_mended, with_names_mended
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import TranslationScoreRequest
 
@@ -71,8 +70,8 @@ def test_a_weekday_or_a_month_must_come_through(inspect, english, german, checks
 @pytest.mark.parametrize(
     ("english", "german", "checks"),
     [
-        ("He has eleven dogs.", "Er hat acht Hunde.", ["dropped"]),
-        ("Four versions are there.", "Es gibt Versionen.", ["dropped"]),
+        ("He has eleven dogs.", "Er hat acht Hunde.", ["figures"]),
+        ("Four versions are there.", "Es gibt Versionen.", ["figures"]),
         ("The child is three years old.", "Das Kind ist dreijährig.", []),
         ("He has twelve dogs.", "Er hat 12 Hunde.", []),
         ("He has twenty-five dogs.", "Er hat fünfundzwanzig Hunde.", []),
@@ -83,38 +82,22 @@ def test_a_number_in_words_must_come_through(inspect, english, german, checks):
     assert inspect(english, german) == checks
 
 
+@pytest.mark.parametrize(
+    ("english", "german", "checks"),
+    [
+        ("He lives in Austria.", "Er lebt in Japan.", ["dropped"]),
+        ("He loves the wine of Austria.", "Er liebt den österreichischen Wein.", []),
+        ("He lives in New Guinea.", "Er lebt in Neuguinea.", []),
+        ("There are 3 billion people.", "Es gibt 3 Millionen Menschen.", ["figures"]),
+    ],
+)
+def test_a_country_or_a_scale_must_come_through(inspect, english, german, checks):
+    assert inspect(english, german) == checks
+
+
 def test_a_name_is_missed_only_where_the_target_spells_it_alike(inspect):
     assert inspect("I see China.", "Ich sehe Japan.", China={"de"}) == ["dropped"]
     assert inspect("I see Italy.", "Ich sehe Italien.", Italy={"fr"}) == []
-
-
-@pytest.mark.parametrize(
-    ("name", "language", "written", "mended"),
-    [
-        ("Ahmet", "de", "Da ist Ahmed.", "Da ist Ahmet."),
-        ("NATO", "de", "Da ist die nato.", "Da ist die NATO."),
-        ("Obama", "cs", "Vidím Obamu.", "Vidím Obamu."),
-        ("Europe", "fr", "Le marché européen.", "Le marché européen."),
-    ],
-)
-def test_a_misspelt_name_is_mended_but_not_an_inflected_one(
-    translator, name, language, written, mended
-):
-    source = ProtectedSentence(f"There is {name}.", "en", {}, names={name: {language}})
-    assert with_names_mended(source, written, language, translator.model.lexicon) == mended
-
-
-@pytest.mark.parametrize(
-    ("written", "mended"),
-    [
-        ("Die SMes (DARUNTER MRSa)", "Die SMEs (darunter MRSA)"),
-        ("Die USA und der IWF", "Die USA und der IWF"),
-        ("Das ist NOT gut", "Das ist NOT gut"),
-    ],
-)
-def test_stray_capitals_are_mended_but_not_an_abbreviations(translator, written, mended):
-    source = ProtectedSentence("SMEs, MRSA and the IMF are NOT good", "en", {})
-    assert with_capitals_mended(source, written, "de", translator.model.lexicon) == mended
 
 
 @pytest.mark.parametrize(

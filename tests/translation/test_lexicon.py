@@ -60,27 +60,10 @@ def protect(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "hidden"),
-    [
-        ("filler Sarkozy Bank", "Sarkozy Bank"),
-        ("filler New-Sarkozy", "New-Sarkozy"),
-        ("filler President Sarkozy", "Sarkozy"),
-        ("Bank Sarkozy filler", "Sarkozy"),  # an opening capital tells nothing
-    ],
-)
-def test_a_word_that_translators_leave_joins_the_name_beside_it(text, hidden):
-    assert [each.text for each in protect(text).hidden.values()] == [hidden]
-
-
-@pytest.mark.parametrize(
     ("text", "hidden"), [("Mrs Monday", ["Monday"]), ("Mr. Bank", ["Bank"]), ("Mr President", [])]
 )
 def test_after_mr_or_mrs_any_word_but_an_office_is_a_name(text, hidden):
     assert [each.text for each in protect(f"filler {text}").hidden.values()] == hidden
-
-
-def test_beside_a_familiar_name_it_is_expected_in_the_same_languages():
-    assert protect("filler New York").names == {"New": {"de", "cs"}, "York": {"de", "cs"}}
 
 
 def test_an_abbreviation_that_training_has_seen_keeps_its_capitals():

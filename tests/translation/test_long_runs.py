@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twinserve_models.errors import InputError
-from twinserve_models.translation.protection.figures import figures_differ
+from twinserve_models.translation.checks.values import figures_differ
 from twinserve_models.translation.protection.protector import Protector
 from twinserve_models.translation.requests import (
     LIMITS,

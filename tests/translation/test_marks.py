@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stand_in_network import StandIn
 from twinserve_models.translation.sentences.punctuation import ellipses_like, end_like, pair_like
 from twinserve_models.translation.sentences.splitting import Document
 
@@ -44,10 +45,9 @@ def test_direct_speech_is_cut_into_its_sentences(language, sentences):
         ("de", "Er sagte: ‚Ich bin müde. Ich will schlafen.‘"),
     ],
 )
-def test_single_quotes_around_several_sentences_stay_a_pair(translate, language, text):
-    czech = translate(text, language)["cs"]
-    # The network may copy a possessive's apostrophe, which is no quotation mark.
-    czech = re.sub(r"(?<=\w)'(?= \w)", "", czech, count=1) if "s' " in text else czech
+def test_single_quotes_around_several_sentences_stay_a_pair(language, text):
+    network = StandIn(lambda read: re.sub(r"\w[\w']*", "slovo", read), reads_plain_spelling=True)
+    czech = network.translate(text, language, "cs").text
     assert re.fullmatch(r"[^„“']*„[^„“']+\. [^„“']+“[^„“']*", czech)
 
 

@@ -25,7 +25,6 @@ from twinserve_models.translation.sentences.spelling import plain_spelling
         ("Milá Anno,", "cs", "en", "Dear Anna,"),
         ("Best regards, Tom", "en", "cs", "S pozdravem, Tom"),
         ("All rights reserved.", "en", "fr", "Tous droits réservés."),
-        ("Wednesday\nSeptember", "en", "cs", "Středa\nZáří"),
     ],
 )
 def test_greetings_and_labels_need_no_network(translator, text, source, target, expected):
@@ -51,20 +50,6 @@ def test_greetings_and_labels_need_no_network(translator, text, source, target, 
 def test_the_network_writes_where_there_is_more_to_go_by(translator, text, fields):
     request = TranslationRequest(text, source="en", targets=["de"], **fields)
     assert translator.prepare_translation(request).tasks
-
-
-@pytest.mark.parametrize(
-    ("text", "source", "target", "opening"),
-    [
-        ("Dear Anna, we have your letter.", "en", "de", "Hallo Anna, wir "),
-        ("Dear {name}, I have your letter.", "en", "fr", "Bonjour {name}, j'"),
-        ("Dear Anna, Tom is here.", "en", "cs", "Dobrý den, Anna, Tom "),
-        ("Dear all, the office is closed.", "en", "de", "Hallo zusammen, das Büro"),
-        ("Sehr geehrte Frau Müller, ich habe den Brief.", "de", "en", "Dear Ms. Müller, I "),
-    ],
-)
-def test_a_salutation_may_share_its_line(translate, text, source, target, opening):
-    assert translate(text, source=source, targets=[target])[target].startswith(opening)
 
 
 def test_a_known_translation_may_confirm_a_label(translate):

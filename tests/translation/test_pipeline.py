@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from stand_in_network import StandIn
 from twinserve_models.errors import InputError
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.pipeline import Pipeline
 from twinserve_models.translation.protection.placeholders import PLACEHOLDER
 from twinserve_models.translation.requests import TranslationRequest
 from twinserve_models.translation.sentences.detection import Detector
+from twinserve_models.translation.sentences.pairs import same_words
 
 
 def backwards(text):
@@ -105,3 +107,22 @@ def test_detection_knows_languages_that_its_lexicon_lacks(translator, text, lang
     detector = Detector([*translator.languages, "es", "ja"], translator.model.lexicon)
     found = detector.read(text)[1]
     assert (found.language, found.probability > 0.5) == (language, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "count"),
+    [
+        (" Go <b>now</b>. ", " Geh <b>jetzt</b>. ", 1),
+        (
+            "Dogs run.\n- Stop. Wait.\nStop. Cats sit.",
+            "sgoD nur.\n- Moment mal.\nHalt. staC tis.",
+            3,
+        ),
+        ("Dogs run. <b>Stop</b>.", "sgoD nur. <b>potS</b>.", 0),
+    ],
+)
+def test_a_memory_gives_whole_texts_lines_and_sentences(tmp_path, text, expected, count):
+    rows = "en,de\nGo <b>now</b>.,Geh <b>jetzt</b>.\nStop.,Halt.\nStop. Wait.,Moment mal.\n"
+    (path := tmp_path / "memory.csv").write_text(rows)
+    translation = StandIn(backwards, likeness=same_words).translate(text, memory=Memory([path]))
+    assert (translation.text, translation.from_memory) == (expected, count)

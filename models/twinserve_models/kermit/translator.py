@@ -27,6 +27,7 @@ from twinserve_models.translation.requests import (
     TranslationScore,
     TranslationScoreRequest,
 )
+from twinserve_models.translation.rules.order import RULES
 from twinserve_models.translation.sentences.detection import Detector
 from twinserve_models.translation.sentences.spelling import lower
 
@@ -51,7 +52,7 @@ class KermitNetwork:
             hides_figures=True,
             places_terms=True,
             reads_plain_spelling=True,
-            rules={"phrasebook", "units"},
+            rules=set(RULES),
             lexicon=model.lexicon,
             likeness=self._likeness,
         )

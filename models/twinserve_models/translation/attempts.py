@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
+from string import ascii_lowercase
 
-from twinserve_models.translation.checks.names import as_continuation
+from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.network import Order, Output
+from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
 from twinserve_models.translation.requests import Check
-from twinserve_models.translation.rules.mending import mended, named
+from twinserve_models.translation.rules.order import MENDS
 from twinserve_models.translation.sentences.punctuation import (
     PAIRED,
     ellipses_like,
@@ -36,11 +38,17 @@ class Attempt:
     source: ProtectedSentence
     output: Output
     order: Order | None = None
+    rules: list[str] = field(default_factory=list)  # those that have changed it
 
     @cached_property
     def text(self) -> str:
         """After the rules, and still with marks."""
-        return mended(self.source, self.output, self.tools) if self.order else self.output.text
+        text, traits = self.output.text, self.tools.traits
+        for name, mend in MENDS.items() if self.order else ():
+            if name in traits.rules:
+                before, text = text, mend(self.source, text, self.output.language, traits)
+                self.rules += [name] * (text != before)
+        return text
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -71,22 +79,36 @@ class Attempt:
                 sentence.text[0].islower() and source.text[0].isalpha()
             )
             if is_fragment and traits.lexicon and not source.is_shouted:
-                text = as_continuation(source, text, output.language, traits.lexicon)
+                text = self._continued(text, traits.lexicon)
             elif is_finished and source.text[0].isupper():
                 text = text[:1].upper() + text[1:]
-            text = named(source, text, output.language, opens=not is_fragment)
             text = self._punctuated(text, locale) if is_finished else text
             text = text.replace("...", "…") if "…" in sentence.text else text
             text = text.upper() if source.is_shouted else text
         text = without_doubled_marks(text, output.given)
         return source.restore(text, output.given, locale if localises else None)
 
+    def _continued(self, text: str, lexicon: Lexicon) -> str:
+        """With the case that its first word has inside a sentence."""
+        first, source, target = WORD.match(text), self.source, self.output.language
+        if not first or first[0] in source.names:
+            return text
+        addresses = re.search(
+            rf"(?i)\b(?:{language(source.language).second_person})\b", source.text
+        )
+        if addresses and re.fullmatch(language(target).polite_pronouns, first[0]):
+            return text
+        return lexicon.usual_case(target, first[0]) + text[first.end() :]
+
     def _punctuated(self, text: str, locale: str) -> str:
         """With the quotes, brackets and final mark of its source."""
         source, (before, after) = self.source.text, self.source.around
         if not any(map(PAIRED.search, self.output.given.values())):
             text = pair_like(source, text, locale, self.tools.likeness)
-        return enclose(before, end_like(source, ellipses_like(source, text), locale), after, locale)
+        last = self.source.hidden.get(source.rstrip(ascii_lowercase)[-1:])
+        if not (last and last.ending and PLACEHOLDER.match(text[-2:])):  # the dot of `3.` for 3rd
+            text = end_like(source, ellipses_like(source, text), locale)
+        return enclose(before, text, after, locale)
 
 
 def keeps_marks(order: Order, output: Output) -> bool:

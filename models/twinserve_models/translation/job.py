@@ -13,6 +13,7 @@ from twinserve_models.translation.requests import (
     Translation,
     TranslationResult,
 )
+from twinserve_models.translation.rules.order import PHRASEBOOK
 from twinserve_models.translation.sentences.spelling import WORD
 
 _MAX_WARNED = 20  # words in one warning, or sentences of one target
@@ -23,10 +24,8 @@ Place = tuple[int, str]  # a sentence's number, and a target
 
 
 class TranslationJob:
-    """`regions` has the tag that was asked for, such as de-CH, where that names one."""
-
-    def __init__(self, plan: Plan, regions: Mapping[str, str]) -> None:
-        self._plan, self._regions = plan, regions
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._tools, self._request = plan.tools, plan.request
         # The surest first. A sentence that stays as it is has none.
         self.attempts: dict[Place, list[Attempt]] = defaultdict(list)
@@ -61,7 +60,9 @@ class TranslationJob:
             for target in request.targets or ()
         }
         rounds = _rounds(self.tasks) + _rounds(self._retries or ())
-        rounds = max(rounds, int(any(self.attempts.values())))  # a trace ends with the text
+        rounds = max(
+            rounds, int(any([*self.attempts.values(), *self._plan.recalled.values()]))
+        )  # a trace ends with the text
         trace = [
             {target: self._join(target, 0, number) for target in written}
             for number in range(rounds if request.trace else 0)
@@ -81,11 +82,13 @@ class TranslationJob:
 
     def _start(self, number: int) -> None:
         plan, sentence, targets = self._plan, self._plan.sentences[number], []
-        for target in (target for target in plan.targets if plan.can_write(sentence, target)):
+        for target in plan.targets:
+            if number in plan.recalled[target] or not plan.can_write(sentence, target):
+                continue
             if phrase := plan.set_phrase(number, target):
                 output = Output(target, phrase, _SET_PHRASE)
                 self.attempts[number, target] = [
-                    Attempt(self._tools, plan.protect(sentence), output)
+                    Attempt(self._tools, plan.protect(sentence), output, rules=[PHRASEBOOK])
                 ]
             else:
                 targets.append(target)
@@ -128,7 +131,7 @@ class TranslationJob:
             tasks = [self._tools.network.tasks(order)[0] for order in pieces.orders.values()]
             self._in_pieces.append((place, pieces, tasks))
         elif self.attempts[place][0].is_doubtful and self._request.decoding == "parallel":
-            order = self._plan.safer_order(number, target)
+            order = self._plan.safer_order(number, self.attempts[place][0].output)
             is_same = order.source.text == tried.source.text and len(tried.targets) == 1
             if not (is_same or order.source.overflows):
                 self._submit(number, order)
@@ -143,7 +146,7 @@ class TranslationJob:
                 applied += [term.term for term in terms]
                 if any(term.is_inflected for term in terms):
                     checks.append("inflected")
-            elif sentence.language == target:
+            elif sentence.language == target or number in self._plan.recalled[target]:
                 confidence, checks = 1.0, []
             else:
                 confidence, checks = 0.0, ["untranslated"]
@@ -157,14 +160,20 @@ class TranslationJob:
             alternatives=[self._join(target, rank) for rank in range(1, self._request.n)],
             problems=problems,
             model=self._model,
+            from_memory=len(self._plan.recalled[target]),
         )
 
     def _join(self, target: str, rank: int, rounds: int | None = None) -> str:
-        locale, localises = self._regions.get(target, target), self._request.numbers == "localise"
+        if whole := self._plan.recalled_whole.get(target):
+            return whole
+        locale, localises = (
+            self._plan.regions.get(target, target),
+            self._request.numbers == "localise",
+        )
         texts = [
             rivals[rank % len(rivals)].render(sentence, locale, localises, rounds)
             if (rivals := self.attempts[number, target])
-            else sentence.text
+            else self._plan.recalled[target].get(number, sentence.text)
             for number, sentence in enumerate(self._plan.sentences)
         ]
         return self._plan.document.rebuild(texts, self._tools.likeness)

@@ -1,6 +1,5 @@
 """A text in Markdown, HTML or ICU: its prose as plain lines, and the markup around the results."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from twinserve_models.errors import InputError
@@ -41,8 +40,8 @@ class MarkedText:
 
 
 class MarkedJob(TranslationJob):
-    def __init__(self, marked: MarkedText, plan: Plan, regions: Mapping[str, str]) -> None:
-        super().__init__(plan, regions)
+    def __init__(self, marked: MarkedText, plan: Plan) -> None:
+        super().__init__(plan)
         self._marked = marked
 
     def result(self) -> TranslationResult:

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,10 +13,10 @@ from twinserve_models.runtime.decoding import Decoder, run_to_end
 from twinserve_models.translation.job import TranslationJob
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.marked import MarkedJob, MarkedText
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.network import Network
 from twinserve_models.translation.planning import Plan
 from twinserve_models.translation.protection.glossary import Termbase
-from twinserve_models.translation.protection.glossary_table import GlossaryRows
 from twinserve_models.translation.requests import (
     LIMITS,
     Detection,
@@ -44,14 +44,13 @@ class Pipeline:
     def __init__(self, network: Network, detector: Detector | None = None) -> None:
         self.tools = Tools(network, detector)
         self.name, self.pairs, self.languages = network.name, network.pairs, self.tools.languages
-        self.fingerprint = self._fingerprint()
-        self._termbase: Termbase | None = None
+        self.fingerprint = hashlib.sha256(network.fingerprint.encode()).hexdigest()[:12]
 
-    def with_glossary(self, rows: GlossaryRows) -> Self:
-        """The same network with another glossary for all requests. Its jobs fit the old decoder."""
-        translator = copy.copy(self)
-        translator._termbase = Termbase(rows)
-        translator.fingerprint = self._fingerprint(*map(str, rows))
+    def without_rule(self, name: str) -> Self:
+        """For measuring what that rule gains."""
+        translator, tools = copy.copy(self), self.tools
+        traits = replace(tools.traits, rules=tools.traits.rules - {name})
+        translator.tools = Tools(tools.network, tools.detector, traits)
         return translator
 
     def decoder(self) -> Decoder[Any]:
@@ -63,7 +62,7 @@ class Pipeline:
         return self.tools.detector.read(text)[1]
 
     def prepare_translation(
-        self, request: TranslationRequest, *termbases: Termbase | None
+        self, request: TranslationRequest, *termbases: Termbase | None, memory: Memory | None = None
     ) -> TranslationJob:
         """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
         checked = checked_translation(request, self.languages)
@@ -74,11 +73,11 @@ class Pipeline:
             if _REGIONAL.fullmatch(name)
         }
         own = Termbase.of_request(checked.glossary) if checked.glossary else None
-        glossaries = [each for each in (own, *termbases, self._termbase) if each]
+        glossaries = [each for each in (own, *termbases) if each]
         if checked.format in ("text", "paragraphs"):
-            return TranslationJob(self._plan(checked, glossaries), regions)
+            return TranslationJob(self._plan(checked, glossaries, regions, memory))
         marked = MarkedText(self.tools, checked)
-        return MarkedJob(marked, self._plan(marked.plain, glossaries), regions)
+        return MarkedJob(marked, self._plan(marked.plain, glossaries, regions, memory))
 
     def translate(self, requests: Sequence[TranslationRequest]) -> list[TranslationResult]:
         """Run requests as one batch, with no server."""
@@ -102,7 +101,13 @@ class Pipeline:
         check_count(len(document.sentences), LIMITS.scored_sentences, "sentences", "text")
         return {tag: paired(document, Document(text, tag)) for tag, text in candidates.items()}
 
-    def _plan(self, request: TranslationRequest, termbases: Sequence[Termbase]) -> Plan:
+    def _plan(
+        self,
+        request: TranslationRequest,
+        termbases: Sequence[Termbase],
+        regions: Mapping[str, str],
+        memory: Memory | None,
+    ) -> Plan:
         is_wrapped = request.format == "paragraphs"
         document, source = self._read(request.text, request.source, request.keep, is_wrapped)
         known = {tag: text for tag, text in request.known.items() if tag != source}
@@ -117,6 +122,8 @@ class Pipeline:
             document,
             {tag: Document(text, tag, request.keep, is_wrapped) for tag, text in known.items()},
             termbases,
+            regions,
+            memory,
         )
 
     def _targets(self, asked: Sequence[str] | None, source: str, text: Document) -> Sequence[str]:
@@ -150,7 +157,3 @@ class Pipeline:
                 "source",
             )
         return document, source
-
-    def _fingerprint(self, *terms: str) -> str:
-        identity = " ".join([self.tools.network.fingerprint, *terms])
-        return hashlib.sha256(identity.encode()).hexdigest()[:12]

@@ -133,6 +133,7 @@ class Translation:
     alternatives: Sequence[str] = ()  # the other n - 1 samples, the surest first
     problems: Sequence[Problem] = ()
     model: str = ""  # the translator that wrote it
+    from_memory: int = 0  # how many of its sentences a translation memory gave
 
 
 @dataclass(frozen=True)

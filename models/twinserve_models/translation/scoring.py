@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from twinserve_models.errors import InputError
 from twinserve_models.translation.attempts import FAILED_CHECK
-from twinserve_models.translation.protection.figures import figures_differ
-from twinserve_models.translation.protection.full_forms import spelt_out
+from twinserve_models.translation.checks.values import figures_differ
 from twinserve_models.translation.protection.verbatim import blank_out
 from twinserve_models.translation.requests import FAILURES, Check, TranslationScore
 from twinserve_models.translation.sentences.spelling import plain_spelling
@@ -42,11 +41,9 @@ def check_length(length: int, limit: int, unit: str) -> None:
 
 
 def failed_checks(tools: Tools, sentence: Sentence, candidate: Sentence) -> list[Check]:
-    pair = sentence, candidate
-    if lexicon := tools.traits.lexicon:
-        in_digits = [spelt_out(each, (), each.language, lexicon, True)[0] for each in pair]
-        pair = in_digits[0], in_digits[1]
-    ours, theirs = (plain_spelling(blank_out(each.text, each.verbatim)) for each in pair)
+    ours, theirs = (
+        plain_spelling(blank_out(each.text, each.verbatim)) for each in (sentence, candidate)
+    )
     checks = tools.inspector(candidate.language).inspect_given(ours, theirs)
     if figures_differ(ours, sentence.language, theirs, candidate.language):
         checks.append("figures")

@@ -24,6 +24,7 @@ class Report(StrEnum):
     ONE_TARGET = "one-target"
     PEER = "peer"
     CONTROLS = "controls"
+    RULES = "rules"
     RANKING = "ranking"
     DIVERSITY = "diversity"
     CONSISTENCY = "consistency"
@@ -67,6 +68,7 @@ def command(
             peer,
             quality,
             ranking,
+            rules,
             sampling,
         )
     except ModuleNotFoundError as error:
@@ -90,6 +92,7 @@ def command(
     measures: dict[Report, Callable[[Sequence[cases.Case]], Iterable[quality.Line]]] = {
         Report.QUALITY: partial(quality.quality, model),
         Report.ONE_TARGET: partial(quality.one_target, model),
+        Report.RULES: partial(rules.rules, model),
         Report.PEER: lambda found: load_peer().quality(found),
     }
     if isinstance(model, Translator):

@@ -40,11 +40,15 @@ def test_a_job_gives_the_same_alone_and_in_a_mixed_batch(translator):
 
 
 def test_parallel_decoding_takes_log_n_rounds_and_serial_one_a_token(translator):
-    parallel, serial = translator.translate(
-        [TranslationRequest(text=CAPTION, decoding=name) for name in ("parallel", "serial")]
-    )
-    written = sum(len(each.text.split()) for each in serial.translations.values())
-    assert parallel.rounds <= 2 * 8 < written < serial.rounds  # a sentence may be tried twice
+    jobs = [
+        translator.prepare_translation(TranslationRequest(text=CAPTION, decoding=name))
+        for name in ("parallel", "serial")
+    ]
+    run_to_end(translator.decoder(), jobs)
+    parallel, serial = (job.tasks[0].draft for job in jobs)  # the first try
+    longest = max(len(segment.tokens) for segment in parallel.canvas[1:])
+    assert parallel.rounds <= longest.bit_length() + translator.model.spare_rounds < longest
+    assert serial.rounds == 1 + sum(len(segment.tokens) for segment in serial.canvas[1:])
 
 
 def test_a_piece_that_is_foreign_to_one_target_is_avoided_there_alone(translator):

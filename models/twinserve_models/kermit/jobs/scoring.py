@@ -17,8 +17,6 @@ from twinserve_models.kermit.network.canvas import Segment, Token, pack, size
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kermit.network.tree import gaps, roll_out, tree_weights
-from twinserve_models.translation.protection.figures import FIGURE
-from twinserve_models.translation.protection.full_forms import spelt_out
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import LIMITS, Check, TranslationScore
 from twinserve_models.translation.scoring import (
@@ -114,9 +112,6 @@ class ScoreJob:
     def _pair(self, sentence: Sentence, candidate: Sentence) -> ScoredPair:
         tools, model, language = self._tools, self._model, candidate.language
         checks = failed_checks(tools, sentence, candidate)
-        in_digits = self._in_digits(sentence), self._in_digits(candidate)
-        # A word whose match stays a word, as in `achtzigjährig`, must not become a placeholder.
-        sentence, candidate = max((sentence, candidate), in_digits, key=_figures_on_both_sides)
         source = tools.protector(sentence.language).protect(sentence)
         _, text, _ = peel(source.mask(candidate.text, language))
         if source.is_shouted:
@@ -125,14 +120,6 @@ class ScoreJob:
         check_length(max(len(source_tokens), len(tokens)), LIMITS.scored_tokens, "tokens")
         first = Segment(model.languages.index(sentence.language), source_tokens, is_open=False)
         return ScoredPair(source, _readings(first, model.languages.index(language), tokens), checks)
-
-    def _in_digits(self, sentence: Sentence) -> Sentence:
-        lexicon = self._model.lexicon
-        return spelt_out(sentence, (), sentence.language, lexicon, with_numbers=True)[0]
-
-
-def _figures_on_both_sides(pair: tuple[Sentence, Sentence]) -> int:
-    return min(len(FIGURE.findall(sentence.text)) for sentence in pair)
 
 
 def _readings(source: Segment, language: int, tokens: Sequence[Token]) -> list[Reading]:

@@ -14,7 +14,7 @@ from twinserve_models.kermit.network.attention import spans_of
 from twinserve_models.kermit.network.canvas import Segment, pack
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
-from twinserve_models.kernels.int8 import Int8Linear, join_aligned
+from twinserve_models.kernels.int8 import Int8Linear, recording_inputs, stacked
 from twinserve_models.kernels.products import Matrices
 from twinserve_models.kernels.vectors import LANES
 
@@ -26,23 +26,18 @@ def quantise(model: Kermit) -> Network:
     """A copy in which each layer is fitted to the inputs that sample canvases give it."""
     network, shape = model.network, model.network.shape
     sample = pack(_sample_canvases(model), torch.device("cpu"))
-    inputs: dict[Any, Tensor] = {}
-
-    def record(layer: nn.Module, arguments: tuple[Tensor]) -> None:
-        inputs[layer] = arguments[0].flatten(0, -2)
-
     layers = [m for m in network.modules() if isinstance(m, nn.Linear) and m.bias is None]
-    hooks = [layer.register_forward_pre_hook(record) for layer in layers]
-    slots = network(sample) * network.slot_gain
-    for hook in hooks:
-        hook.remove()
+    with recording_inputs(layers) as inputs:
+        slots = network(sample) * network.slot_gain
 
     # deepcopy takes whatever its memo holds.
     twins: dict[int, Any] = {}
     if shape.width == shape.heads * LANES and shape.hidden % LANES == 0:
         twins[id(network.blocks)] = _FusedBlocks(network, inputs)
         layers = [m for m in layers if m not in network.blocks.modules()]
-    twins |= {id(m): Int8Linear(m.weight, None, inputs[m]) for m in inputs if m in layers}
+    twins |= {
+        id(m): Int8Linear(m.get_parameter("weight"), None, inputs[m]) for m in layers if m in inputs
+    }
     quantised = copy.deepcopy(network, twins)
     quantised.piece_output = Int8Linear(network.piece.weight, network.piece_bias, slots)
     quantised(sample)  # compiles the kernels before a request has to wait for them
@@ -63,7 +58,7 @@ class _FusedBlocks(nn.Module):
                 Int8Linear(torch.cat([m.get_parameter("weight") for m in g]), None, inputs[g[0]])
                 for g in groups
             ]
-            return Matrices(*map(join_aligned, zip(*(m.matrices for m in each), strict=True)))
+            return stacked(each)
 
         self._weights = blocks.Weights(
             np.array([[1], [0]], np.float32).repeat(network.shape.width, 1),

@@ -5,15 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from twinserve_models.translation.checks.names import missing_names
-from twinserve_models.translation.checks.negation import lacks_negation
-from twinserve_models.translation.checks.number_words import lacks_number
-from twinserve_models.translation.protection.figures import lacks_figure
+from twinserve_models.translation.checks.losses import adds_currency, lacks_a_word
+from twinserve_models.translation.checks.values import lacks_figure, lost_numbers
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import Check
-from twinserve_models.translation.rules.countries import lacks_country
-from twinserve_models.translation.rules.dates import lacks_month, lacks_weekday
+from twinserve_models.translation.rules.scales import lacks_scale
 from twinserve_models.translation.sentences.spelling import words_of
 
 # In nats: how much more common a word is elsewhere, if it is none of the target's own.
@@ -24,7 +21,6 @@ _COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
 _WIDE = 2.4
 _CACHED_WORDS = 50_000
-_LOSSES = (missing_names, lacks_country, lacks_negation, lacks_number, lacks_weekday, lacks_month)
 
 
 class Inspector:
@@ -43,7 +39,7 @@ class Inspector:
         if (
             letters + given < _SHORTEST * (expected - _SLACK)
             or not (letters or given or source.hidden)
-            or (not given and any(lacks(source, output, self._language) for lacks in _LOSSES))
+            or (not given and lacks_a_word(source, output, self._language))
         ):
             checks.append("dropped")
         has_twice = len(set(theirs)) < len(theirs)
@@ -53,7 +49,13 @@ class Inspector:
             checks.append("doubled")
         elif has_twice and self._repeats_a_word(source, theirs):
             checks.append("repeated")
-        if lacks_figure(source.text, source.language, output, self._language):
+        pair = source.text, source.language, output, self._language
+        if (
+            lacks_figure(*pair)
+            or lacks_scale(*pair)
+            or (not given and lost_numbers(*pair))
+            or (source.hidden and adds_currency(source, output, self._language))
+        ):
             checks.append("figures")
         return checks
 

@@ -1,121 +1,155 @@
-"""Figures in each language's way of writing them, by CLDR's separators."""
+"""Finding a sentence's figures, and writing them with each language's separators and clock.
+
+Only what is plainly an amount or a time is rewritten. Any other figure stays as it is.
+"""
 
 import re
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
-from twinserve_models.files.inline.plurals import known_locale
-from twinserve_models.translation.protection.times import CLOCK, has_12_hours, on_24_hours
+from twinserve_models.translation.languages.language import Language, language
+from twinserve_models.translation.sentences.spelling import SPACED
 
 _SPACES = " \u00a0\u202f"
-_CURRENCY = "[$€£¥¢₹₩₽]"
-# A figure with all that belongs to it: -$1,500.25, 3.5kg, 20 %.
-FIGURE = re.compile(
-    rf"""(?: (?<![^\s(]) [-−+±] )? {_CURRENCY}? \d [\w\u0300-\u036f]*
-    (?: (?<=\d) (?: [.,:/] (?=\d) | [{_SPACES}] (?=\d{{3}}\b) ) \w+ )*
-    (?: (?<=\d) [{_SPACES}]? (?: % | {_CURRENCY} | °[CF]? ) (?!\w) )?""",
+_SPACE, _CURRENCY = f"[{_SPACES}]", "[$€£¥¢₹₩₽]"
+DIGITS = re.compile(rf"\d+(?:(?:[.,:/]|{_SPACE}(?=\d{{3}}(?!\d)))\d+)*")
+# A time on the 12-hour clock. A dot that ends the text is the sentence's.
+CLOCK = re.compile(
+    rf"""(?<![\w.:,]) (?P<hour>1[0-2]|0?[1-9]) (?:[:.](?P<minute>[0-5]\d))? {_SPACE}?
+    (?P<half>[apAP]) (?: \.[mM] (?:\.(?!$))? | [mM] ) (?!\w)""",
     re.VERBOSE,
 )
-_DIGITS = re.compile(rf"\d+(?:(?:[.,:/]|[{_SPACES}](?=\d{{3}}(?!\d)))\d+)*")
-_IP_ADDRESS = re.compile(r"(?:[0-2]?\d?\d\.){3}[0-2]?\d?\d")
-# Such a word, or a product's name, makes 3.11 a label, and `at` makes 7.30 a time.
-_BEFORE_LABEL = re.compile(
-    "v|ver|version|verze|verzi|release|update|build|chapter|section|paragraph|article|clause|rule"
-    "|figure|fig|table|step|item|point|no|kapitel|abschnitt|nr|§|#"
+# What has spaces and is still one: an IBAN, a telephone number, a card's, a date, 16 h 30.
+_GROUPED = rf"""
+    [A-Z]{{2}}\d\d (?:{_SPACE}[A-Z\d]{{4}}){{2,7}} (?:{_SPACE}\d{{1,3}})?
+    | (?! [1-9]\d{{0,2}} (?:{_SPACE}\d{{3}})++ (?![{_SPACES}-]?\d) )  # not an amount
+      (?: (?: \+\d{{1,3}} | \(\d{{2,5}}\) | 0\d{{1,4}} )
+          (?: [{_SPACES}/-] (?:\(\d{{1,5}}\){_SPACE}?)? \d{{1,8}} ){{1,6}}
+        | \d{{2,6}} (?:{_SPACE}\d{{2,6}}){{2,8}} )
+    | \d\d?\.{_SPACE}\d\d?\.{_SPACE}\d{{4}} | \d\d?{_SPACE}h{_SPACE}[0-5]\d"""
+# With all that belongs to it: -$1,500.25, 3.5kg, 20 %. A longer word behind it is a word.
+FIGURE = re.compile(
+    rf"""(?=[-−+±(A-Z\d$€£¥¢₹₩₽]) (?<!{SPACED}) (?<!{SPACED}[.,:/](?<=\d.))
+    (?: (?P<grouped>{_GROUPED}) (?![.,]?\d|{SPACED}) | {CLOCK.pattern}
+    | (?: (?<![^\s(]) [-−+±] )? {_CURRENCY}? \d++
+      (?: (?<=\d) (?: [.,:/] | {_SPACE}(?=\d{{3}}(?!\d)) ) \d++ | (?![a-zß-ž]{{4}}) {SPACED}++ )*+
+      (?: (?<=\d) {_SPACE}? (?: % | {_CURRENCY} | °[CF]? ) (?!{SPACED}) )? )""",
+    re.VERBOSE,
 )
-_AFTER_AMOUNT = re.compile("thousand|million|billion|trillion|per|percent")
-_TIME_WITH_DOT = re.compile(r"[012]?\d\.[0-5]\d")
+# An IP address, or nine digits that may be a telephone's.
+_NO_AMOUNT = re.compile(rf"(?:[0-2]?\d?\d\.){{3}}[0-2]?\d?\d|\d{{3}}(?:{_SPACE}\d{{3}}){{2}}")
+_UNITS = "[mµnkcdMG]?(?:g|l|L|m|s|W|V|Hz|B|mol)|mcg|IU|oz|lbs?|mph|ft"
+_NAME = re.compile(r"(?P<first>^\W*)?\b(?P<name>[A-ZÀ-Þ]\w*(?:\.[a-z]+)?) $")
+_THOUSANDS_ELSEWHERE = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_LOOK_BACK = 40  # characters
 
 
-class _Format(NamedTuple):
-    group: str
-    decimal: str
-    pattern: re.Pattern[str]  # of a figure that can be read in only one way
+class Figure(NamedTuple):
+    start: int
+    end: int
+    is_amount: bool  # or a time: each language writes it in its own way
+    ending: str = ""  # for a network to translate in place of an ordinal's own
 
 
-@cache
-def _format_of(language: str) -> _Format | None:
-    if (locale := known_locale(language)) is None:
-        return None
-    group, decimal = get_group_symbol(locale), get_decimal_symbol(locale)
-    # Where the decimal mark is a comma, people also group digits with spaces.
-    groups = re.escape(group + _SPACES * (decimal == ","))
-    pattern = rf"(?P<whole>[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)(?:\{decimal}(?P<part>\d+))?"
-    return _Format(group, decimal, re.compile(pattern))
+class _Context(NamedTuple):
+    """A language's patterns for what stands before and behind a figure."""
+
+    label: re.Pattern[str]
+    time: re.Pattern[str]
+    joint: re.Pattern[str]
+    unit: re.Pattern[str]
+    ordinal: re.Pattern[str]
+    decade: re.Pattern[str]
 
 
-def is_label(figure: str, before: str, after: str, follows_name: bool) -> bool:
-    """Whether the words around a bare figure make it a version, a heading's number or a time."""
-    if not figure.replace(".", "").isdecimal() or _AFTER_AMOUNT.fullmatch(after):
-        return False
-    is_time = before in ("at", "until") and _TIME_WITH_DOT.fullmatch(figure)
-    return bool(follows_name or is_time or _BEFORE_LABEL.fullmatch(before.lower()))
+def find_figures(
+    text: str, words_only: str, tag: str, is_name: Callable[[str], bool]
+) -> Iterator[Figure]:
+    """`words_only` is `text` with all that is hidden already blanked out."""
+    own, last, follows_label = language(tag), None, False
+    context = _context(own)
+    for match in FIGURE.finditer(words_only):
+        (start, end), figure = match.span(), match[0]
+        before = text[max(0, start - _LOOK_BACK) : start]
+        is_listed = last is not None and context.joint.fullmatch(text, last.end(), start)
+        is_sure, shown = True, ""
+        if match["grouped"]:
+            is_sure = False
+        elif match["half"]:  # of `2-5 pm`, nothing tells which half of the day the 2 is in
+            is_sure = not (is_listed and last and not last["half"])
+        elif context.ordinal.fullmatch(figure):
+            shown = own.ordinals["other"]  # a network knows `th` far better than `rd`
+        elif decade := context.decade.match(words_only, start):
+            end = decade.end()
+        elif figure.replace(".", "").isdecimal() and not context.unit.match(text, end):
+            name = None if own.capitalises_nouns else _NAME.search(before)
+            may_be_label = context.time.search(before) or (
+                name and (name["first"] is None or is_name(name["name"]))
+            )
+            # Left as it is, the 1.125 of a dose would be read as a thousand times as much.
+            is_sure = not (
+                context.label.search(before)
+                or (is_listed and follows_label)
+                or (may_be_label and not _THOUSANDS_ELSEWHERE.fullmatch(figure))
+            )
+        last, follows_label = match, not is_sure
+        yield Figure(start, end, is_sure, shown)
 
 
 def localise(figure: str, source: str, target: str) -> str:
-    """With the target's separators and clock. What is not plainly an amount stays as it is."""
-    ours, theirs = _format_of(source), _format_of(target)
-    if figure.isdecimal() or ours is None or theirs is None:
+    """With the target's separators and clock."""
+    locale = language(target).locale
+    if figure.isdecimal() or locale is None or _NO_AMOUNT.fullmatch(figure):
         return figure
     if CLOCK.search(figure):
-        return figure if has_12_hours(target) else on_24_hours(figure).removesuffix(".")
+        has_24_hours = "H" in locale.time_formats["short"].pattern
+        return CLOCK.sub(_on_24_hours, figure).removesuffix(".") if has_24_hours else figure
 
     def respell(digits: re.Match[str]) -> str:
-        amount = ours.pattern.fullmatch(digits[0])
-        if amount is None or _IP_ADDRESS.fullmatch(digits[0]):
+        if (amount := _amount_pattern(source).fullmatch(digits[0])) is None:
             return digits[0]
-        whole = re.sub(r"\D", theirs.group, amount["whole"])
-        return whole + theirs.decimal + amount["part"] if amount["part"] else whole
+        whole = re.sub(r"\D", get_group_symbol(locale), amount["whole"])
+        return whole + get_decimal_symbol(locale) + amount["part"] if amount["part"] else whole
 
-    return _DIGITS.sub(respell, figure)
-
-
-def last_amount(figure: str, language: str) -> Decimal | None:
-    """The value that a word behind the figure agrees with, if it can be read in only one way."""
-    own = _format_of(language)
-    amount = own and own.pattern.fullmatch(_DIGITS.findall(figure)[-1])
-    return _value(amount) if amount else None
+    return DIGITS.sub(respell, figure)
 
 
-def figure_parts(figure: str) -> tuple[list[str], list[str]]:
-    """Its groups of digits, and its signs and units in any order."""
-    return re.findall(r"\d+", figure), sorted(re.sub(r"[\d\s.,]", "", figure))
+def value_of(digits: str, tag: str) -> Decimal | None:
+    """If it is an amount in that language's spelling."""
+    if (amount := _amount_pattern(tag).fullmatch(digits)) is None:
+        return None
+    return Decimal(re.sub(r"\D", "", amount["whole"]) + "." + (amount["part"] or ""))
 
 
-def figures_differ(text: str, source: str, translation: str, target: str) -> bool:
-    """Whether each side has a figure that the other lacks. One that only lacks may spell it out."""
-    ours, theirs = _readings(text, source), _readings(translation, target)
-    all_ours, all_theirs = set[Decimal]().union(*ours), set[Decimal]().union(*theirs)
-    return any(each.isdisjoint(all_theirs) for each in ours) and any(
-        each.isdisjoint(all_ours) for each in theirs
+def hour_of(time: re.Match[str]) -> int:
+    """Of a `CLOCK`, from 0 to 23."""
+    return int(time["hour"]) % 12 + 12 * (time["half"] in "pP")
+
+
+def _on_24_hours(time: re.Match[str]) -> str:
+    return f"{hour_of(time)}:{time['minute'] or '00'}"
+
+
+@lru_cache(maxsize=1024)
+def _amount_pattern(tag: str) -> re.Pattern[str]:
+    if (locale := language(tag).locale) is None:
+        return re.compile(r"(?P<whole>\d+)(?P<part>)")
+    groups, decimal = re.escape(get_group_symbol(locale) + _SPACES), get_decimal_symbol(locale)
+    whole = rf"[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+"
+    return re.compile(rf"(?P<whole>{whole})(?:\{decimal}(?P<part>\d+))?")
+
+
+@lru_cache(maxsize=1024)
+def _context(own: Language) -> _Context:
+    return _Context(
+        label=re.compile(rf"(?i)(?:(?<!{SPACED})(?:{own.labels})\.?|[§#]) ?$"),
+        time=re.compile(rf"(?i)\b(?:{own.before_times}) $"),
+        joint=re.compile(rf" ?[-–/,、] ?|,? (?:{own.joiners}) "),
+        unit=re.compile(rf"{_SPACE}(?:{_UNITS}|{own.after_amounts})\b"),
+        ordinal=re.compile(rf"\d+(?:{own.ordinal_endings})"),
+        decade=re.compile(rf"\d++(?={own.decades})"),
     )
-
-
-def lacks_figure(text: str, source: str, translation: str, target: str) -> bool:
-    """Whether some figure of `text` has no figure of the same value in `translation`."""
-    if not _DIGITS.search(text):
-        return False
-    theirs = set[Decimal]().union(*_readings(translation, target))
-    return any(each.isdisjoint(theirs) for each in _readings(text, source))
-
-
-def _value(amount: re.Match[str]) -> Decimal:
-    whole = re.sub(r"\D", "", amount["whole"])
-    return Decimal(f"{whole}.{amount['part'] or ''}")
-
-
-def _readings(text: str, language: str) -> list[set[Decimal]]:
-    """For each figure, the values that it may stand for."""
-    own, readings = _format_of(language), []
-    for digits in _DIGITS.findall(on_24_hours(text)):
-        if own and (amount := own.pattern.fullmatch(digits)):
-            readings.append({_value(amount)})
-            if len(digits) == 4 and digits[:2] in ("19", "20"):  # the 1990s, the 90s
-                readings[-1].add(Decimal(digits[2:]))
-        else:  # a time, a date, or an amount in another language's spelling
-            groups = re.findall(r"\d+", digits)
-            readings.append({*map(Decimal, [*groups, "".join(groups), ".".join(groups[:2])])})
-    return readings

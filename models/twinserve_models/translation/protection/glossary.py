@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from twinserve_models.translation.languages.inflection import base_forms
-from twinserve_models.translation.sentences.spelling import lower, plain_spelling
+from twinserve_models.translation.languages.language import language as language_of
+from twinserve_models.translation.sentences.spelling import SPACED, lower, plain_spelling
 
-_UNIT = re.compile(r"[\w\u0300-\u036f]+|\S")
+_UNIT = re.compile(rf"(?:{SPACED}++|[\u0300-\u036f])+|\S")
 
 
 class Term(NamedTuple):
@@ -70,7 +70,7 @@ def find_terms(text: str, source: str, termbases: Sequence[Termbase]) -> dict[st
         return {}
     units = list(_UNIT.finditer(text))
     words = [lower(plain_spelling(unit[0])) for unit in units]
-    forms = [list(dict.fromkeys([word, *base_forms(source, word)])) for word in words]
+    forms = [list(dict.fromkeys([word, *language_of(source).base_forms(word)])) for word in words]
     found: dict[str, list[Term]] = {}
     for first, unit in enumerate(units):
         matches = [

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 
-from twinserve_models.translation.languages.inflection import declines_names
-from twinserve_models.translation.languages.locales import base_language, translated_places
-from twinserve_models.translation.sentences.spelling import WORD, lower, plain_spelling
+from babel import Locale
+
+from twinserve_models.translation.languages.language import language as language_of
+from twinserve_models.translation.sentences.spelling import lower, plain_spelling
 
 RARE_COUNT = 3  # a word seen less often than this is one that the model hardly knows
 LEARNT_COUNT = 20  # from here on, the network can be trusted to translate a name
@@ -22,23 +23,18 @@ _ALIKE_THOUGH_DECLINED = 0.2  # Czech spreads a name's count over its cases
 # The same floor everywhere, or the smallest lexicon would claim every unknown word.
 _UNSEEN = 2e-8
 _CACHED_WORDS, _LONGEST_WORD = 50_000, 60
-_PART_OF_NAMES = 0.14
-_PAIRS_OF_A_FIRST_NAME = 15
 
 
 class Lexicon:
     """Counts are by exact spelling, since capitals tell names from other words.
 
-    Add every sentence before asking anything: what follows from the counts is worked out once.
+    What follows from the counts is worked out once.
     """
 
     def __init__(self, counts: Mapping[str, Mapping[str, int]]) -> None:
         self.counts = {language: Counter(words) for language, words in counts.items()}
         # Capitalised neighbours that translators leave, whatever each means alone: Scotland Yard.
         self.name_pairs: set[str] = set()
-
-    def add(self, language: str, sentence: str) -> None:
-        self.counts.setdefault(language, Counter()).update(WORD.findall(sentence))
 
     @cached_property
     def totals(self) -> dict[str, int]:
@@ -79,7 +75,7 @@ class Lexicon:
             return False
         if self.is_spelt_alike(language, word):
             return seen < max(LEARNT_COUNT, _FAMILIAR_SHARE * self.totals[language])
-        return seen + in_lower_case < LEARNT_COUNT and not self.capitalises_nouns(language)
+        return seen + in_lower_case < LEARNT_COUNT and not language_of(language).capitalises_nouns
 
     def is_spelt_alike(self, language: str, word: str) -> bool:
         """The corpus is parallel, so each language has such a name about as often."""
@@ -88,7 +84,7 @@ class Lexicon:
         own = self.counts[language]
         most = max(*seen, own.get(word, 0))
         stands_out = sum(count * 1.5 > most for count in seen) == 1 and own.get(word) == most
-        if self.capitalises_nouns(language) and stands_out:
+        if language_of(language).capitalises_nouns and stands_out:
             most *= 2  # a German noun that is a surname elsewhere: Koch
         is_a_word = own.get(lower(word), 0) > most / 2
         return (
@@ -106,26 +102,15 @@ class Lexicon:
         def keeps(other: str) -> bool:
             there, counts = self.counts[other].get(word, 0), self.counts[other]
             expected = seen * min(1, self.totals[other] / self.totals[language])
-            ratio = _ALIKE_THOUGH_DECLINED if declines_names(other) else _ALIKE_THOUGH_A_WORD
+            ratio = (
+                _ALIKE_THOUGH_DECLINED
+                if language_of(other).declines_names
+                else _ALIKE_THOUGH_A_WORD
+            )
             return there >= ratio * expected and there > 2 * counts.get(lower(word), 0)
 
         surely = self.well_covered if self.is_spelt_alike(language, word) else ()
         return frozenset([*surely, *filter(keeps, self.counts)]) - {language}
-
-    def is_part_of_names(self, language: str, word: str) -> bool:
-        """Whether translators often leave it: true of Bank and East, and not of President."""
-        least = min(self.counts[other].get(word, 0) for other in self.well_covered)
-        return least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language].get(word, 0)) and (
-            word not in self._translated_places
-        )
-
-    def is_first_name(self, word: str) -> bool:
-        """Translators make Mary of a Marie on her own, but leave Marie Curie."""
-        return (
-            self._opened_pairs[word] >= _PAIRS_OF_A_FIRST_NAME
-            and self.is_name(word)
-            and word not in self._translated_places
-        )
 
     def begins_a_word(self, language: str, stem: str) -> bool:
         """Whether some word in lower case, and not a rare one, begins with `stem`."""
@@ -142,10 +127,6 @@ class Lexicon:
             return lowered
         return max(forms, key=lambda form: counts[form])
 
-    def capitalises_nouns(self, language: str) -> bool:
-        """True of German, where a capital is no sign of a name."""
-        return base_language(language) in ("de", "gsw", "lb")
-
     @cached_property
     def well_covered(self) -> list[str]:
         """A language that most rows lack says nothing by lacking a name."""
@@ -160,12 +141,15 @@ class Lexicon:
         }
 
     @cached_property
-    def _opened_pairs(self) -> Counter[str]:
-        return Counter(pair.partition(" ")[0] for pair in self.name_pairs)
-
-    @cached_property
     def _translated_places(self) -> set[str]:
-        return translated_places(self.counts)
+        """Countries and large cities whose names differ between the languages: Paris, Paříž."""
+        by_language = [
+            _places(locale) for tag in self.counts if (locale := language_of(tag).locale)
+        ]
+        codes = {code for places in by_language for code in places}
+        # CLDR lists a city only where its name is not that of its time zone.
+        spellings = ({p.get(code, code.rpartition("/")[2]) for p in by_language} for code in codes)
+        return {name for names in spellings if len(names) > 1 for name in names}
 
     def to_json(self) -> dict[str, str]:
         """By language: a line of sorted words and a line of their counts, in xz and base64."""
@@ -189,3 +173,8 @@ class Lexicon:
                 for number, words in entry.items():
                     dict.update(counts, dict.fromkeys(words.split(), int(number)))
         return lexicon
+
+
+def _places(locale: Locale) -> dict[str, str]:
+    zones = ((code, zone) for code, zone in locale.time_zones.items() if "Antarctica" not in code)
+    return {**locale.territories, **{code: zone["city"] for code, zone in zones if "city" in zone}}

@@ -4,11 +4,8 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
-from twinserve_models.translation.languages.locales import base_language
-from twinserve_models.translation.protection.figures import FIGURE, figure_parts, localise
-from twinserve_models.translation.protection.times import localise_time
+from twinserve_models.translation.protection.figures import FIGURE, localise
 from twinserve_models.translation.sentences.spelling import (
     PLACEHOLDERS,
     Kind,
@@ -20,14 +17,7 @@ from twinserve_models.translation.sentences.spelling import (
 PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _MARKUP = re.compile(f"( ?)([{placeholder(Kind.MARKUP, 0)}-{PLACEHOLDERS[-1]}])( ?)")
 STAND_IN = re.compile(f"[{PLACEHOLDERS}\U00100000-\U0010fffd]")
-_CENTURY = re.compile(r"^19(?=[2-9]0$)")
 _ENDING = re.compile(r"[^\W\d_]{1,4}\b")
-
-
-class DayRange(NamedTuple):
-    first: int  # Monday is 0
-    last: int
-    width: str  # of their names, in CLDR's terms
 
 
 @dataclass(slots=True)
@@ -38,24 +28,10 @@ class Hidden:
     kind: Kind
     is_amount: bool = False  # a figure that each language writes in its own way
     is_positional: bool = False  # `%s` or `{}`, which a program fills in by their order
+    ending: str = ""  # what the network reads behind its mark
     # Markup takes its spacing from the source: `<b>` hugs the next word, an emoji does not.
     space_before: bool = True
     space_after: bool = True
-    # What a figure is: "clock" for `19:30`, "hour" for `19 Uhr`, "range" for either end of
-    # `9:30 to 18:00`, "percent", "ordinal", "decade", or a month's "day" or "year".
-    unit: str | None = None
-    month: int | None = None
-    scale: int | None = None  # a million, if that word follows
-    country: str | None = None  # the code of one that each language names in its own way
-    days: DayRange | None = None
-
-    @property
-    def is_named_by_rule(self) -> bool:
-        return bool(self.country or self.days)
-
-    @property
-    def is_time(self) -> bool:
-        return self.unit in ("clock", "hour", "range")
 
 
 @dataclass
@@ -68,8 +44,7 @@ class ProtectedSentence:
     overflows: bool = False  # it needs more placeholders than there are
     rare_words: list[str] = field(default_factory=list)
     # Those left for the network to copy, each with the languages that keep its spelling.
-    names: Mapping[str, Set[str]] = field(default_factory=dict)
-    countries: Sequence[str] = ()  # the codes of those left for it to translate
+    names: dict[str, Set[str]] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> list[str]:
@@ -91,8 +66,8 @@ class ProtectedSentence:
                 continue
             if hidden.kind == Kind.NUMBER:
                 spellings = (hidden.text, self._localised(hidden, language))
-                wanted = list(map(figure_parts, spellings))
-                same = (m.span() for m in FIGURE.finditer(text) if figure_parts(m[0]) in wanted)
+                wanted = list(map(_figure_parts, spellings))
+                same = (m.span() for m in FIGURE.finditer(text) if _figure_parts(m[0]) in wanted)
                 found = next(same, None)
             else:
                 found = _find_inflected(text, hidden.text)
@@ -126,10 +101,7 @@ class ProtectedSentence:
         return STAND_IN.sub(lambda mark: strings[mark[0]], output)
 
     def _localised(self, hidden: Hidden, language: str) -> str:
-        text = localise(hidden.text, self.language, language) if hidden.is_amount else hidden.text
-        if hidden.unit == "decade" and base_language(language) == "cs":  # v 80. letech
-            return _CENTURY.sub("", text)
-        return localise_time(text, language) if hidden.is_time else text
+        return localise(hidden.text, self.language, language) if hidden.is_amount else hidden.text
 
     def _respace(self, match: re.Match[str]) -> str:
         before, mark, after = match.groups()
@@ -162,3 +134,8 @@ def _find_inflected(text: str, name: str) -> tuple[int, int] | None:
     start = text.find(name[:-1]) if len(name) > 3 and name.istitle() else -1
     ending = _ENDING.match(text, start + len(name) - 1) if start >= 0 else None
     return (start, ending.end()) if ending else None
+
+
+def _figure_parts(figure: str) -> tuple[list[str], list[str]]:
+    """Its groups of digits, and its signs and units in any order."""
+    return re.findall(r"\d+", figure), sorted(re.sub(r"[\d\s.,]", "", figure))

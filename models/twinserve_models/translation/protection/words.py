@@ -1,20 +1,23 @@
 """Which words the network reads, and which a placeholder carries past it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from twinserve_models.translation.languages.inflection import base_forms, declines_names
+from twinserve_models.translation.languages.language import language as language_of
 from twinserve_models.translation.protection.lexicon import LEARNT_COUNT, RARE_COUNT, Lexicon
-from twinserve_models.translation.sentences.spelling import Kind, lower, plain_spelling
+from twinserve_models.translation.sentences.spelling import WORD, Kind, lower, plain_spelling
 
 _LONGEST_WORD = 60
 _LONGEST_ENDING = 3
 _CACHED_WORDS = 50_000
 # By length: a word that is rarer than this is mostly an acronym when it stands in capitals.
 _ACRONYM_SHARES = {2: 3e-5, 3: 3e-5, 4: 1e-5}
-_ACRONYMS_THOUGH_PRONOUNS = {"IT", "WHO"}
+_OPENERS = frozenset('.:!?"“„«([–—')
+_CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
 
 
 class Place(Enum):
@@ -22,21 +25,19 @@ class Place(Enum):
 
     OPENING = auto()  # of a sentence, or in a heading: nothing
     INSIDE = auto()
-    BY_A_NAME = auto()
-    AFTER_A_TITLE = auto()
     NO_CASE = auto()  # the sentence is all in capitals, or has none
 
 
 class Treatment(NamedTuple):
     kind: Kind | None  # of its placeholder; None if the network reads the word
     is_rare: bool = False
-    is_name: bool = False  # hidden or not
     ending: int = 0  # letters that stay in sight behind the placeholder
     base: str | None = None  # what the placeholder carries, if not the word as it stands
     kept_in: frozenset[str] = frozenset()  # the languages whose translations must hold it
 
 
 PLAIN = Treatment(None)
+_UNKNOWN = Treatment(Kind.NAME, is_rare=True)
 
 
 class WordRules:
@@ -45,26 +46,45 @@ class WordRules:
         self._spells = spells
         self._language = language
         self._counts = lexicon.counts[language]
-        self._capitalises_nouns = lexicon.capitalises_nouns(language)
+        self._own = language_of(language)
         self._treat_short = lru_cache(_CACHED_WORDS)(self._treat)
 
-    def treat(self, chunk: str, place: Place) -> Treatment:
-        """`chunk` is a word or a mark, in any spelling."""
-        if len(chunk) > _LONGEST_WORD:
-            return Treatment(Kind.NAME, is_rare=True)
-        return self._treat_short(chunk, place)
+    def treat(self, words: Sequence[str], has_no_case: bool) -> list[Treatment]:
+        """For each of a sentence's words and marks, in any spelling."""
+        is_heading = not any(len(word) > 3 and word.islower() for word in words)
+        treatments = []
+        for earlier, before, word in zip(["", ".", *words], [".", *words], words, strict=False):
+            title = earlier if before == "." else before
+            if title in self._own.titles and word.istitle() and word not in self._own.offices:
+                treatments.append(Treatment(Kind.NAME))  # Mrs May
+                continue
+            opens = not word.islower() and (is_heading or before in _OPENERS)
+            place = Place.NO_CASE if has_no_case else Place.OPENING if opens else Place.INSIDE
+            is_short = len(word) <= _LONGEST_WORD
+            treatments.append(self._treat_short(word, place) if is_short else _UNKNOWN)
+        pairs = self._lexicon.name_pairs
+        for first, pair in enumerate(pairwise(words)):
+            if pair[0].istitle() and " ".join(pair) in pairs:  # Scotland Yard
+                both = treatments[first : first + 2]
+                # A name that is safe already stays in sight, where a language can decline it.
+                if not all(each.kept_in and each.kind is None for each in both):
+                    treatments[first : first + 2] = (Treatment(Kind.NAME, t.is_rare) for t in both)
+        return treatments
 
-    def treat_beside(self, name: Treatment, word: str, place: Place) -> Treatment:
-        """Beside a name, so are Bill and Brown, and inside a sentence also New and Bank."""
-        own = self.treat(word, Place.BY_A_NAME)
-        if own.kind is not None:
-            return own
-        belongs = self._lexicon.is_first_name(word) or (
-            place is not Place.OPENING and self._lexicon.is_part_of_names(self._language, word)
-        )
-        if not belongs:
-            return own
-        return own._replace(kind=name.kind, kept_in=own.kept_in | name.kept_in)
+    def ordinary_case(self, text: str, recase: bool) -> str:
+        """Give words in capitals their usual case, but for US and IT; with `recase`, all words."""
+
+        def usual(match: re.Match[str]) -> str:
+            word = match[0]
+            is_stressed = word.isupper() and len(word) > 1 and self._counts[word] < LEARNT_COUNT
+            if not (recase or is_stressed):
+                return word
+            is_clitic = text[match.start() - 1 : match.start()] == "'" and len(word) < 3
+            return lower(word) if is_clitic else self._lexicon.usual_case(self._language, word)
+
+        if recase or _CAPITALS.search(text):
+            text = WORD.sub(usual, text)
+        return text[:1].upper() + text[1:]
 
     def _treat(self, chunk: str, place: Place) -> Treatment:
         word = plain_spelling(chunk)
@@ -88,20 +108,15 @@ class WordRules:
         lexicon, language = self._lexicon, self._language
         capital_tells = place is not Place.OPENING or word.isupper()
         is_carried = lexicon.is_carried_over(language, word, capital_tells)
-        is_expected = place in (Place.BY_A_NAME, Place.AFTER_A_TITLE)
         if lexicon.is_spelt_alike(language, word):
-            is_only_a_name = self._counts[lower(word)] <= self._counts[word] / 2
-            is_hidden = is_carried or (is_expected and not is_only_a_name)
-            return Treatment(Kind.NAME if is_hidden else None, is_name=is_only_a_name)
+            return Treatment(Kind.NAME if is_carried else None)
         if self._count(word) >= LEARNT_COUNT:
             return Treatment(Kind.NAME if self._is_unlearnt_acronym(word) else None)
         if not (word[1:].islower() or self._counts[lower(word)]):  # ECDC, TransCanada
             return Treatment(Kind.NAME)
         if inflected := self._treat_inflected(word):
             return inflected
-        if is_expected:
-            is_carried = is_carried or place is Place.AFTER_A_TITLE or not self._is_compound(word)
-        elif self._capitalises_nouns:
+        if self._own.capitalises_nouns:
             is_name_elsewhere = any(
                 counts[word] > max(self._count(word), counts[lower(word)])
                 for counts in lexicon.counts.values()
@@ -113,7 +128,7 @@ class WordRules:
 
     def _is_unlearnt_acronym(self, word: str) -> bool:
         """True of BID, which the network would read as a word, and not of a stressed NOT."""
-        if word in _ACRONYMS_THOUGH_PRONOUNS:
+        if word in self._own.acronyms:
             return True
         most = _ACRONYM_SHARES.get(len(word), 0) * self._lexicon.totals[self._language]
         is_unlearnt = word.isupper() and word.isascii() and self._counts[word] < LEARNT_COUNT
@@ -121,12 +136,12 @@ class WordRules:
 
     def _treat_inflected(self, word: str) -> Treatment | None:
         """Czech `Sarkozyho` and German `Sarkozys` hold a name, and `Moskvou` one to translate."""
-        base = max(base_forms(self._language, word), key=self._counts.__getitem__, default="")
+        base = max(self._own.base_forms(word), key=self._counts.__getitem__, default="")
         if not self._lexicon.is_spelt_alike(self._language, base):
             return Treatment(None) if self._counts[base] >= LEARNT_COUNT else None
-        if declines_names(self._language):
+        if self._own.declines_names:
             return Treatment(Kind.NAME, base=base)
-        is_genitive = self._capitalises_nouns and word == f"{base}s"
+        is_genitive = self._own.capitalises_nouns and word == f"{base}s"
         return Treatment(Kind.NAME, ending=int(is_genitive and self._count(base) >= LEARNT_COUNT))
 
     def _count(self, word: str) -> int:
@@ -136,7 +151,7 @@ class WordRules:
         count = self._counts.__getitem__ if in_lower_case else self._count
         word = lower(word)
         stems = [word[:-cut] for cut in (1, 2, 3) if len(word) - cut > 4]
-        stems += base_forms(self._language, word)
+        stems += self._own.base_forms(word)
         return count(word) > 0 or any(count(stem) >= RARE_COUNT for stem in stems)
 
     def _has_known_part(self, word: str) -> bool:
@@ -149,7 +164,7 @@ class WordRules:
         )
 
     def _is_noun_like(self, word: str) -> bool:
-        forms = base_forms(self._language, word)
+        forms = self._own.base_forms(word)
         return any(self._is_word(form, 4) for form in forms) or self._is_compound(word)
 
     def _is_compound(self, word: str) -> bool:
@@ -158,7 +173,7 @@ class WordRules:
             first, last = word[:cut], word[cut:]
             if self._is_word(first, 7) or self._is_word(last, 6):
                 return True
-            modifiers = (first, f"{first}e", f"{first}en", *base_forms(self._language, first))
+            modifiers = (first, f"{first}e", f"{first}en", *self._own.base_forms(first))
             if self._is_word(last, 3) and any(self._is_word(each, 4) for each in modifiers):
                 return True
         return False

@@ -2,11 +2,11 @@
 
 import re
 
-from twinserve_models.translation.languages.locales import base_language
-from twinserve_models.translation.protection.lexicon import Lexicon
+from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.sentences.pairs import Likeness
+from twinserve_models.translation.sentences.pairs import Likeness, same_words
 from twinserve_models.translation.sentences.spelling import WORD, words_of
+from twinserve_models.translation.traits import Traits
 
 _WORD = rf"{WORD.pattern}(?:'{WORD.pattern})?"
 # A single word may end one clause and open the next, so only a phrase counts across a mark.
@@ -16,20 +16,12 @@ _DOUBLE = re.compile(
     re.VERBOSE,
 )
 _EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
-_DOUBLED_BY_GRAMMAR = {
-    "en": {"had", "her"},
-    "de": {"das", "dem", "den", "der", "die", "es", "ihr", "sie", "uns", "werden"},
-    "fr": {"en", "faire", "fait", "nous", "vous"},
-    "cs": {"se", "to"},
-}
 _STEM = slice(4)
 
 
-def without_doubles(
-    source: ProtectedSentence, output: str, language: str, lexicon: Lexicon, likeness: Likeness
-) -> str:
+def without_doubles(source: ProtectedSentence, output: str, target: str, traits: Traits) -> str:
     """`on Thursday on Thursday` once, unless the source says it twice too."""
-    by_grammar = _DOUBLED_BY_GRAMMAR.get(base_language(language))
+    by_grammar = language(target).doubled_words
 
     def once(match: re.Match[str]) -> str:
         phrase, _, word = match.groups()
@@ -37,8 +29,8 @@ def without_doubles(
             return match[0]
         if word:  # even one that the source has in two places
             return match[0] if by_grammar is None or word.lower() in by_grammar else word
-        rarest = min(words_of(match[0]), key=lambda each: lexicon.count(language, each))
-        return match[0] if _says_twice(source, rarest, likeness) else phrase
+        longest = max(words_of(match[0]), key=len)
+        return match[0] if _says_twice(source, longest, traits.likeness or same_words) else phrase
 
     if not _EXTRA_COMMAS.search(source.text):
         output = _EXTRA_COMMAS.sub("", output)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from twinserve_models.translation.languages.locales import base_language
+from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, WORD, lower
+from twinserve_models.translation.traits import Traits
 
 _NEXT = rf"(?=(?P<next>{WORD.pattern}|[{PLACEHOLDERS}]))"
 _ARTICLE = re.compile(rf"(?<!\S)(?P<word>an?|^An?) {_NEXT}")
@@ -24,9 +25,11 @@ _CONTRACTIONS = {"de le": "du", "de les": "des", "à le": "au", "à les": "aux"}
 Rule = Callable[[str, str], str | None]  # from a small word and the next: its form, with its space
 
 
-def with_small_words_mended(source: ProtectedSentence, output: str, language: str) -> str:
+def with_small_words_fitted(
+    source: ProtectedSentence, output: str, target: str, traits: Traits
+) -> str:
     """`an area`, `l'accord` and `du gaz`, where the network wrote `a`, `le` and `de le`."""
-    for pattern, rule in _RULES.get(base_language(language), ()):
+    for pattern, rule in _RULES.get(language(target).code, ()):
 
         def mended(match: re.Match[str], rule: Rule = rule) -> str:
             word, following = match["word"], match["next"]

@@ -1,56 +1,65 @@
-"""Each language's words for ordinals and decades below a hundred, and their form in digits."""
+"""The endings of ordinals and days. A network that sees no digits cannot choose them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-_SMALLEST = 11
-_ENGLISH = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
-_ENGLISH |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
-_FRENCH_STEMS = {"e$": "", "cinq$": "cinqu", "neuf$": "neuv", "vingts$": "vingt"}
-# Each hard ending, with the one that `první` and `třetí` have in its place.
-_CZECH_ENDINGS = dict.fromkeys(("ý", "á", "é", "í", "ou"), "í")
-_CZECH_ENDINGS |= {"ého": "ího", "ému": "ímu", "ém": "ím", "ým": "ím", "ých": "ích"}
-_CZECH_UNITS = ("prvn", "druh", "třet", "čtvrt", "pát", "šest", "sedm", "osm", "devát")
+from twinserve_models.translation.languages.language import Language, language
+from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
+from twinserve_models.translation.sentences.spelling import WORD, lower
+from twinserve_models.translation.traits import Traits
 
-Forms = Iterator[tuple[str, str]]
+# A mark, the letters that cling to it, and up to two dots that are no ellipsis.
+_ENDING = re.compile(rf"({PLACEHOLDER.pattern})([^\W\d_]{{0,4}})(?![\w'])(\.(?:\.(?!\.))?+(?!\.))?")
+_LAST_DAY = 31
 
 
-def ordinals_of(cardinals: Mapping[str, int], language: str) -> dict[str, str]:
-    return {
-        word: digits
-        for cardinal, value in cardinals.items()
-        if value >= _SMALLEST
-        for word, digits in _FORMS[language](cardinal, value)
-    }
+def with_endings(source: ProtectedSentence, output: str, target: str, traits: Traits) -> str:
+    """`3rd`, `3.` or `3e`, whatever the network wrote behind the mark."""
+    ours, theirs = language(source.language), language(target)
+
+    def mended(match: re.Match[str]) -> str:
+        mark, written, dots = match.groups("")
+        digits, rest = source.hidden[mark].text, output[match.end() :]
+        if not digits.isdecimal() or len(digits) > 4:
+            return match[0]
+        is_ordinal = _is_ordinal(digits + source.text.partition(mark)[2], ours)
+        is_day = int(digits) <= _LAST_DAY and (
+            _names_month(rest, theirs) and _is_by_a_month(source, mark, ours)
+        )
+        if (
+            is_day
+            and theirs.days
+            and not (written and is_ordinal and not any(theirs.days.values()))
+        ):
+            ending = _ending(theirs.days, digits, theirs)
+        elif is_ordinal and theirs.ordinals:
+            ending = _ending(theirs.ordinals, digits, theirs)
+            is_variant = _ending(theirs.other_ordinals, digits, theirs)
+            ending = written if written and re.fullmatch(is_variant, written) else ending
+        else:
+            return match[0]
+        is_full_stop = dots and not rest.strip('")] ')
+        return mark + ending + "." * bool(is_full_stop and ending != ".")
+
+    return _ENDING.sub(mended, output) if source.hidden else output
 
 
-def _english(cardinal: str, value: int) -> Forms:
-    tens, space, last = cardinal.rpartition(" ")
-    ordinal = _ENGLISH.get(last) or f"{re.sub('y$', 'ie', last)}th"
-    yield tens + space + ordinal, f"{value}{ordinal[-2:]}"
-    if value % 10 == 0:
-        yield f"{cardinal[:-1]}ies", f"{value}s"
+def _is_ordinal(text: str, own: Language) -> bool:
+    """Whether the figure that `text` begins with is one. A dot must have a word behind it."""
+    ending = rf"(?:{own.ordinal_endings})(?:(?<!\.)\b|(?<!\d{{4}}\.) [^\W\d])"
+    return bool(re.match(rf"\d++(?!{own.decades}){ending}", text))
 
 
-def _german(cardinal: str, value: int) -> Forms:
-    for ending in ("te", "tem", "ten", "ter", "tes"):
-        yield cardinal + "s" * (value >= 20) + ending, f"{value}."
-    if value % 10 == 0:
-        yield f"{cardinal}er", f"{value}er"
+def _names_month(rest: str, own: Language) -> bool:
+    word = WORD.match(rest, 1)
+    return bool(word and rest[0] == " " and (word[0] in own.months or lower(word[0]) in own.months))
 
 
-def _french(cardinal: str, value: int) -> Forms:
-    for ending, stem in _FRENCH_STEMS.items():
-        cardinal = re.sub(ending, stem, cardinal)
-    yield f"{cardinal}ième", f"{value}e"
+def _is_by_a_month(source: ProtectedSentence, mark: str, own: Language) -> bool:
+    before, _, after = source.text.partition(mark)
+    return any(word in own.months for word in WORD.findall(before)[-2:] + WORD.findall(after)[:3])
 
 
-def _czech(cardinal: str, value: int) -> Forms:
-    tens, _, units = cardinal.partition(" ")
-    stem = re.sub("cet$", "cát", tens)
-    for hard, soft in _CZECH_ENDINGS.items() if tens.endswith("t") else ():
-        rest = f" {_CZECH_UNITS[value % 10 - 1]}{soft if value % 10 in (1, 3) else hard}"
-        yield stem + hard + rest * bool(units), f"{value}."
-
-
-_FORMS = {"en": _english, "de": _german, "fr": _french, "cs": _czech}
+def _ending(endings: Mapping[str, str], digits: str, own: Language) -> str:
+    category = own.locale.ordinal_form(int(digits)) if own.locale else "other"
+    return endings.get(category, endings.get("other", ""))

@@ -1,63 +1,74 @@
-"""Million, billion and trillion, which the network mixes up: a German `Billion` is a trillion."""
+"""Million, billion and trillion, which a network mixes up: a German `Billion` is a trillion."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
-from twinserve_models.files.inline.plurals import known_locale
-from twinserve_models.translation.languages.inflection import declines_names
-from twinserve_models.translation.protection.figures import last_amount
-from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.sentences.spelling import lower
+from twinserve_models.translation.languages.language import Language, language
+from twinserve_models.translation.protection.figures import DIGITS, value_of
+from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
+from twinserve_models.translation.sentences.spelling import Kind, lower
+from twinserve_models.translation.traits import Traits
 
-_SCALES = (10**6, 10**9, 10**12)
-_ENDING = "(?:[aeěsuůy]|en|em|ou|[ůá]m|[eá]ch|ami)?"  # and not that of a millionaire
+_POWERS = (6, 9, 12)
+_FOLLOWED = re.compile(rf"({PLACEHOLDER.pattern}) (?=(\w+))")
+_ENDING = re.compile("[aeěsuůy]?|en|em|ou|[ůá]m|[eá]ch|ami")  # and not that of a millionaire
 _YEAR = re.compile(r"(?:19|20)\d\d")  # in 2019 millions came
 _LIKE_A_SCALE = r" (?i:(?:m|b|tr)ill?i[aoó]\w{0,5}\b|(?:mio|mrd|mld|[mb]il)\b(?:\.(?= ))?)"
 
 
-def scale_of(figure: str, following: str, language: str) -> int | None:
-    word, stems = _plain(following), _stems(language).items()
-    scale = next((scale for scale, stem in stems if re.fullmatch(stem + _ENDING, word)), None)
-    return None if _YEAR.fullmatch(figure) else scale
-
-
-def with_scales_mended(source: ProtectedSentence, output: str, language: str) -> str:
+def with_scales(source: ProtectedSentence, output: str, target: str, traits: Traits) -> str:
     """Each figure has CLDR's word for its source's scale behind it, in the number that it asks."""
-    for mark, hidden in source.hidden.items():
-        scale, locale = hidden.scale, known_locale(language)
-        if not (scale and locale and scale in _stems(language)):
+    ours, theirs = language(source.language), language(target)
+    for mark, following in _FOLLOWED.findall(source.text):
+        hidden, scale = source.hidden[mark], _scale_of(following, ours)
+        if not (scale in _stems(theirs) and theirs.locale and hidden.kind == Kind.NUMBER):
             continue
         if written := re.search(f"{mark}{_LIKE_A_SCALE}", output):
-            # Czech declines the word, which a rule cannot do.
-            is_right = declines_names(language) and _count(written[0], language, scale) > 0
+            # A rule cannot decline the word.
+            is_right = theirs.declines_names and _stems(theirs)[scale] in _plain(written[0])
         else:  # it may stand further off
-            is_right = _count(output, language, scale) >= _count(
-                source.text, source.language, scale
-            )
-        if not is_right:
-            amount = last_amount(hidden.text, source.language)
-            word = _word(language, scale, locale.plural_form(amount) if amount else "other")
+            is_right = _count(output, theirs, scale) >= _count(source.text, ours, scale)
+        if not (is_right or _YEAR.fullmatch(hidden.text)):
+            amount = value_of(["", *DIGITS.findall(hidden.text)][-1], source.language)
+            word = _word(theirs, scale, theirs.locale.plural_form(amount) if amount else "other")
             output = output.replace(written[0] if written else mark, f"{mark} {word}")
     return output
 
 
-def _count(text: str, language: str, scale: int) -> int:
-    return _plain(text).count(_stems(language)[scale])
+def lacks_scale(text: str, source: str, translation: str, target: str) -> bool:
+    ours, theirs = language(source), language(target)
+    scales = (_scale_of(word, ours) for word in re.findall(r"\d (\w+)", text))
+    return any(s in _stems(theirs) and not _count(translation, theirs, s) for s in scales)
+
+
+def _scale_of(word: str, own: Language) -> int:
+    """Its power of ten, or 0."""
+    word = _plain(word)
+    for power, stem in _stems(own).items():
+        if word.startswith(stem) and _ENDING.fullmatch(word, len(stem)):
+            return power
+    return own.short_scales.get(word, 0)
+
+
+def _count(text: str, own: Language, power: int) -> int:
+    short = [
+        word for word in re.findall(r"\w+", lower(text)) if own.short_scales.get(word) == power
+    ]
+    return _plain(text).count(_stems(own).get(power, "\0")) + len(short)
 
 
 def _plain(text: str) -> str:
     return lower(text).replace("ó", "o")
 
 
-@cache
-def _stems(language: str) -> dict[int, str]:
-    words = {scale: lower(_word(language, scale, "one")) for scale in _SCALES}
-    return {scale: word.rstrip("ae") for scale, word in words.items() if word.isalpha()}
+@lru_cache(maxsize=1024)
+def _stems(own: Language) -> dict[int, str]:
+    words = {power: _plain(_word(own, power, "one")) for power in _POWERS}
+    return {power: word.rstrip("ae") for power, word in words.items() if word.isalpha()}
 
 
-def _word(language: str, scale: int, plural: str) -> str:
+def _word(own: Language, power: int, plural: str) -> str:
     """Empty where CLDR's pattern is not a figure and then a word."""
-    locale = known_locale(language)
-    forms = locale.compact_decimal_formats["long"] if locale else {}
-    pattern = forms.get(plural, {}).get(str(scale)) or forms.get("other", {}).get(str(scale))
+    forms, scale = own.locale.compact_decimal_formats["long"] if own.locale else {}, str(10**power)
+    pattern = forms.get(plural, {}).get(scale) or forms.get("other", {}).get(scale)
     return str(pattern.pattern).partition("0 ")[2] if pattern else ""

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from twinserve_models.translation.languages.names import standard_code
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.requests import UNDETERMINED, Detection
-from twinserve_models.translation.rules.phrasebook import is_set_phrase
 from twinserve_models.translation.sentences.spelling import WORD
 from twinserve_models.translation.sentences.splitting import Document
 
@@ -89,11 +88,6 @@ class Detector:
         if self._known_share(guess.best, words) >= _CLEARLY_KNOWN:
             return guess
         sample = " ".join(words)[:_SAMPLE_CHARACTERS]
-        if listed := [tag for tag in self._languages if is_set_phrase(sample, tag)]:
-            scores = {
-                tag: each + _TO_DIFFER * (tag in listed) for tag, each in guess.scores.items()
-            }
-            return _Guess(scores, is_foreign=False)
         with _identifier_lock:
             ranked = dict(_identifier().rank(sample))
         odds = {tag: ranked.get(standard_code(tag) or tag, 0.0) + 1e-9 for tag in self._languages}

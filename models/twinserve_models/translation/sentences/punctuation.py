@@ -4,14 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
-from twinserve_models.translation.languages.locales import base_language, quotation_marks
-from twinserve_models.translation.sentences.pairs import WORDLIKE, Likeness, Mark, carry_marks
+from twinserve_models.translation.languages.language import language as language_of
+from twinserve_models.translation.sentences.pairs import Likeness, Mark, carry_marks
+from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, SPACED
 
 PAIRED = re.compile(r'["()\[\]]')
-_WORD_END = re.compile(f"{WORDLIKE.pattern}|[.,:;]")
+_SPACED = re.compile(rf"{SPACED}|[{PLACEHOLDERS}\U00100000-\U0010fffd]")
+_WORD_END = re.compile(f"{_SPACED.pattern}|[.,:;]")
 _EMPTY_PAIR = re.compile(r'" ?"|\( ?\)|\[ ?\]')
 _FINAL_MARKS = ".!?"
-_CLOSERS = "\"'”“»\u00a0)]"
+_CLOSERS = "\"'”“»」\u00a0)]"
 _SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])'(?=[^\s\d])((?:[^']|\b'\b)++)(?<!\s)'(?!\w)")
 _DOTS = re.compile(r"\.{2,}")
 _GIVEN_AND_MARK = re.compile("([\U00100000-\U0010fffd]) ?([.,;:!?])")
@@ -46,15 +48,17 @@ def with_double_quotes(text: str) -> str:
 
 
 def end_like(source: str, text: str, language: str) -> str:
-    """`text` with the final mark of `source`, or with no `.` or `!` where that has none."""
+    """With the final mark of `source` in `language`'s spelling, or with none if it has none."""
     ending = source[len(source.rstrip(_FINAL_MARKS)) :] or source[-1:] * (source[-1:] in ":,;")
     if not ending:
         bare = text.rstrip(".! ") or text
         return text if _ends_a_sentence(source) and not _ends_a_sentence(bare) else bare
     if text[-1:] in _CLOSERS and text.rstrip(_CLOSERS).endswith(ending):
         return text
-    is_apart = base_language(language) == "fr" and ending[0] in "!?:;"
-    return text.rstrip(f"{_FINAL_MARKS}:,; ") + " " * is_apart + ending
+    own, text = language_of(language), text.rstrip(f"{_FINAL_MARKS}:,; 。？！")
+    opener = own.openers.get(ending[0], "")
+    first = ending[0] if ending.startswith("..") else own.marks.get(ending[0], ending[0])
+    return opener * (opener not in text) + text + first + ending[1:]
 
 
 def ellipses_like(source: str, text: str) -> str:
@@ -86,7 +90,7 @@ def pair_like(source: str, text: str, language: str, likeness: Likeness) -> str:
 
 def enclose(before: str, text: str, after: str, language: str) -> str:
     """Put back what `peel` took."""
-    opening, closing = quotation_marks(language)
+    opening, closing = language_of(language).quotes
     return before.replace('"', opening) + text + after.replace('"', closing)
 
 
@@ -109,7 +113,7 @@ def _marks(text: str) -> list[Mark]:
 
 
 def _spelt(mark: Mark, language: str) -> str:
-    return quotation_marks(language)[not mark.opens] if mark.text == '"' else mark.text
+    return language_of(language).quotes[not mark.opens] if mark.text == '"' else mark.text
 
 
 def _respaced(text: str, source: str, marks: Sequence[Mark], language: str) -> str:
@@ -123,7 +127,7 @@ def _respaced(text: str, source: str, marks: Sequence[Mark], language: str) -> s
             result += space + spelt + following.lstrip()
         else:
             is_apart = not source[mark.offset + 1 : mark.offset + 2].isalnum()
-            space = " " if is_apart and WORDLIKE.match(following) else ""
+            space = " " if is_apart and _SPACED.match(following) else ""
             result = result.rstrip() + spelt + space + following
     return result
 

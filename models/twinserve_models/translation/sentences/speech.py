@@ -6,7 +6,7 @@ from twinserve_models.translation.protection.verbatim import Verbatim
 from twinserve_models.translation.sentences.spelling import Kind
 
 SPEECH = re.compile(r"""(?:^\s*|[:,]\s)["“„«»]([^"“”„«»]+)["”“»«]""")
-MAY_END = re.compile(r"[.!?…。]\S{0,3}\s")
+MAY_END = re.compile(r"[.!?…।؟۔]\S{0,3}\s|[。！？].")
 _SINGLE_QUOTED = re.compile(
     r"""["“„«] [^"“”„«»\n]*+ ["”“»]  # quotes within these stay single
     | (?: ^ | (?<=[:,.!?]\s) ) ['‘‚]

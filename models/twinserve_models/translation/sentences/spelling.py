@@ -22,14 +22,15 @@ def placeholder(kind: Kind, index: int) -> str:
 
 PLACEHOLDERS = "".join(placeholder(kind, i) for kind in Kind for i in range(PLACEHOLDERS_PER_KIND))
 WORD = re.compile(r"[^\W\d_]+")
-NUMBER = re.compile(r"\d+(?:[.,:/]\d+)*")
+# A letter or digit of a script that puts spaces between words: not Thai, Chinese or Japanese.
+SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff\uff66-\uff9f]"
 
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´", "'")
-    | dict.fromkeys("“”„‟«»", '"')
+    | dict.fromkeys("“”„‟«»「」", '"')
     | dict.fromkeys("‐‑", "-")
-    | dict.fromkeys("\u00ad\u200b\u2060\ufeff", "")
-    | {"…": "...", "ﬁ": "fi", "ﬂ": "fl"}
+    | dict.fromkeys("\u00ad\u200b\u2060\ufeff¿¡", "")
+    | {"…": "...", "ﬁ": "fi", "ﬂ": "fl", "。": ".", "？": "?", "！": "!"}
 )
 _FRENCH_QUOTE = re.compile(r"«\s*([^«»]*?)\s+»|«\s+([^«»]*)»")
 # One whose partner is in another sentence. German's point inwards, and hug their words.

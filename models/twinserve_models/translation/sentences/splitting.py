@@ -3,18 +3,18 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import sentencex
 
-from twinserve_models.translation.languages.locales import DOTS_ORDINALS, base_language
+from twinserve_models.translation.languages.language import Language
+from twinserve_models.translation.languages.language import language as language_of
 from twinserve_models.translation.protection.tags import take_out_pairs
 from twinserve_models.translation.protection.verbatim import Verbatim, blank_out, find_verbatim
-from twinserve_models.translation.rules.day_ranges import find_day_ranges
-from twinserve_models.translation.sentences.abbreviations import find_abbreviations
 from twinserve_models.translation.sentences.pairs import Likeness, Mark, carry_marks, insert_marks
 from twinserve_models.translation.sentences.speech import MAY_END, SPEECH, find_single_quotes
-from twinserve_models.translation.sentences.spelling import WORD, Kind
+from twinserve_models.translation.sentences.spelling import WORD
 
 _CELL = re.compile(r"[^\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029|]+")  # a line, or a table's cell
 _BULLET = r"(?:[-–—*+•·>#]+|\d{1,3}[.)]|[a-z]\)|\[[ xX]\])\s"
@@ -25,12 +25,11 @@ _OPENS_BLOCK = re.compile(rf"\s*{_BULLET}")
 _INSIDE_WORD = re.compile(r"(?<=\w)(?:[\u00ad\u200b\u2060\ufeff]|&shy;)+(?=\w)")
 _QUOTED = re.compile(r"""["“„«(\[][^"“”„«»()\[\]]*["”“»)\]]""")
 _FRENCH_OPENER = re.compile(r"(?<=\s)«\s*$")
-_INITIAL = re.compile(r"(?<!\S)[A-HJ-Z]\.$")
-_ORDINAL = re.compile(r"(?<!\S)(?P<article>(?i:d(?:e[mnrs]|ie|as)|[ia]m|zu[mr]|vom) )?\d{1,3}\.$")
+_WIDE_END = re.compile("[。！？][」』）]*$")  # no space follows these
 # Places to cut a sentence that is too long, the best kind first.
 _CLAUSE_CUTS = (
     re.compile(r"(?<=[!?;:])\s+|(?<=\D\D\D\.)\s+|(?<!\s)\s++[-–—]\s+"),
-    re.compile(r"(?<=,)\s+"),
+    re.compile(r"(?<=,)\s+|(?<=[、，])"),
 )
 _WORD_CUTS = (re.compile(r"\s+"), re.compile(r"(?<=[,;/])(?=[^\W\d])"))
 _FILLER = "Ẋ"  # a letter that the splitter does not take for an initial
@@ -67,8 +66,8 @@ class Document:
             self._spans = find_verbatim(self._text, keep)
         self._language = language
         self.skipped = 0  # characters in runs that are too long and cannot be cut
-        # The splitter sees each address, placeholder or `e.g.` as a plain word, and no markup.
-        masked = _without_abbreviations(blank_out(self._text, self._spans, _FILLER), language)
+        # The splitter sees each address or placeholder as a plain word, and no markup.
+        masked = blank_out(self._text, self._spans, _FILLER)
         quotes = find_single_quotes(masked)
         self._masked = blank_out(masked, quotes, '"')
         self._requoted = blank_out(self._text, quotes, '"')
@@ -76,13 +75,25 @@ class Document:
         self.sentences = [
             piece
             for start, end in self._cells()
-            for whole in _sentence_bounds(self._masked, start, end, base_language(language))
-            for bounds in _spoken_bounds(self._masked, *whole, base_language(language))
+            for whole in _sentence_bounds(self._masked, start, end, language_of(language))
+            for bounds in _spoken_bounds(self._masked, *whole, language_of(language))
             for piece in self._pieces(*bounds, language, False, lambda _: True)
         ]
 
     def words_of(self, sentence: Sentence) -> list[str]:
         return WORD.findall(self._words_only, sentence.start, sentence.end)
+
+    def line_of(self, number: int) -> int:
+        """Where the line of that sentence starts."""
+        return self._text.rfind("\n", 0, self.sentences[number].start)
+
+    def plain_text(self, first: int, last: int) -> str:
+        """From one sentence to another. It is empty if a tag has been lifted out of it."""
+        start, end = self.sentences[first].start, self.sentences[last].end
+        offsets = (
+            bisect_left(self._tags, at, key=lambda tag: tag.offset) for at in (start, end + 1)
+        )
+        return self._text[start:end] if len(set(offsets)) == 1 else ""
 
     def cut_to_fit(self, fits: Callable[[Sentence], bool]) -> None:
         self.sentences = [
@@ -91,28 +102,16 @@ class Document:
             for piece in self._pieces(s.start, s.end, s.language, s.continues, fits)
         ]
 
-    def cut_after_openings(self, stands_alone: Callable[[Sentence], bool]) -> None:
-        """An opening is what a sentence has up to its first comma."""
-        self.sentences = [
-            piece for whole in self.sentences for piece in self._opened(whole, stands_alone)
-        ]
-
-    def _opened(self, whole: Sentence, stands_alone: Callable[[Sentence], bool]) -> list[Sentence]:
-        if cut := self._masked.find(", ", whole.start, whole.end) + 1:
-            pieces = [
-                *self._pieces(whole.start, cut, whole.language, whole.continues, lambda _: True),
-                *self._pieces(cut, whole.end, whole.language, True, lambda _: True),
-            ]
-            if pieces[1:] and stands_alone(pieces[0]) and not stands_alone(whole):
-                return pieces
-        return [whole]
-
     def as_one_sentence(self) -> Sentence:
         return Sentence(0, len(self._text), self._text, self._language, self._spans)
 
-    def rebuild(self, translations: Sequence[str], likeness: Likeness) -> str:
-        """The document with each sentence replaced, and its tags around the same words."""
-        parts, position, first = [], 0, 0
+    def rebuild(self, translations: Sequence[str | None], likeness: Likeness) -> str:
+        """The document with each sentence replaced, and its tags around the same words.
+
+        None stands for a sentence whose translation is part of the one before.
+        """
+        parts: list[str] = []
+        position = first = 0
 
         def tags_from(start: int, stop: int) -> list[Mark]:
             nonlocal first
@@ -121,7 +120,15 @@ class Document:
             return [tag._replace(offset=tag.offset - start) for tag in tags]
 
         for (start, end, text, *_), translation in zip(self.sentences, translations, strict=True):
-            parts.append(insert_marks(self._text[position:start], tags_from(position, start)))
+            if translation is None:
+                position = end
+                continue
+            gap = insert_marks(self._text[position:start], tags_from(position, start))
+            if position and gap in ("", " "):
+                was_wide = _WIDE_END.search(self._text, position - 4, position) is not None
+                is_wide = _WIDE_END.search(parts[-1][-4:]) is not None
+                gap = gap if was_wide == is_wide else " " * was_wide
+            parts.append(gap)
             written = self._text[start:end] if translation == text else translation
             parts.append(carry_marks(text, tags_from(start, end + 1), written, likeness))
             position = end
@@ -181,16 +188,9 @@ def _unwrapped(text: str) -> str:
     return "".join(parts)
 
 
-def _without_abbreviations(text: str, language: str) -> str:
-    found = (each for each in find_abbreviations(text, language) if not each.may_end_a_sentence)
-    for spans in (found, find_day_ranges(text, language)):
-        text = blank_out(
-            text, [Verbatim(each.start, each.end, Kind.NAME) for each in spans], _FILLER
-        )
-    return text
-
-
-def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
+def _sentence_bounds(
+    text: str, start: int, end: int, language: Language
+) -> Iterator[tuple[int, int]]:
     lead = _LEAD.match(text, start, end)
     start = lead.end() if lead else start
     end = start + len(text[start:end].rstrip())
@@ -199,7 +199,7 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
     position = start + inset
     while MAY_END.search(text, position, end):
         offset, stop = position, min(position + _SPLIT_AT_ONCE, end - inset)
-        for boundary in sentencex.get_sentence_boundaries(language, text[offset:stop]):
+        for boundary in sentencex.get_sentence_boundaries(language.code, text[offset:stop]):
             cut = offset + boundary["end_index"]
             if opener := _FRENCH_OPENER.search(text, position, cut):
                 cut = opener.start()  # the splitter takes one that never closes for German's closer
@@ -212,7 +212,9 @@ def _sentence_bounds(text: str, start: int, end: int, language: str) -> Iterator
     yield start, end
 
 
-def _spoken_bounds(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
+def _spoken_bounds(
+    text: str, start: int, end: int, language: Language
+) -> Iterator[tuple[int, int]]:
     """Cut inside direct speech too: given several sentences, the network may leave one out."""
     offset = start
     for speech in SPEECH.finditer(text[start:end]):
@@ -225,11 +227,25 @@ def _spoken_bounds(text: str, start: int, end: int, language: str) -> Iterator[t
     yield start, end
 
 
-def _is_sentence_end(text: str, cut: int, language: str) -> bool:
+def _is_sentence_end(text: str, cut: int, language: Language) -> bool:
     """To miss an end costs little, since the network reads on; to cut at `3. Stock` costs much."""
-    if not (text[cut - 1].isspace() or text[cut].isspace()):
-        return False
     tail = text[max(0, cut - 16) : cut].rstrip()
-    if ordinal := _ORDINAL.search(tail):
-        return not (language in DOTS_ORDINALS or ordinal["article"])
-    return not _INITIAL.search(tail)
+    if not (text[cut - 1].isspace() or text[cut].isspace()):
+        return bool(_WIDE_END.search(tail))
+    return not _false_ends(language).search(tail)
+
+
+@lru_cache(maxsize=1024)
+def _false_ends(language: Language) -> re.Pattern[str]:
+    """Initials, ordinals, abbreviations, and CLDR's short names of months and days."""
+    calendar = (
+        name for kind in ("months", "days") for name in language.calendar(kind, "abbreviated")
+    )
+    short = [*language.abbreviations, *(name for name in calendar if name.endswith("."))]
+    patterns = [
+        r"[A-HJ-Z]\.",
+        *(re.escape(each) for word in short for each in (word, word.capitalize())),
+    ]
+    if language.ordinals.get("other") == ".":
+        patterns.append(r"\d{1,3}\.")
+    return re.compile(rf"(?<![^\s(–-])(?:{'|'.join(patterns)})$")
