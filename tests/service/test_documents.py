@@ -105,7 +105,7 @@ def test_a_folder_gives_a_folder_for_each_language_whatever_one_file_holds(run, 
     Path("docs/a.md").write_text(DOG)
     assert "docs/de/guide/b.md: 0 translated, 1 kept" in run(*command).stderr
     written = sorted(str(path) for path in Path("docs/de").rglob("[!.]*.*"))
-    assert written == ["docs/de/a.md", "docs/de/guide/b.md"]
+    assert written == ["docs/de/a.md", "docs/de/e.yml", "docs/de/guide/b.md"]
 
 
 def test_json_is_a_table_if_it_holds_rows(run, german):

@@ -1,6 +1,6 @@
 """The method that translates, updates or checks a whole file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from twinserve.library.items import merged
 from twinserve.library.translation import TranslateOptions, Translating
 from twinserve_models.errors import InputError
 from twinserve_models.files.documents.formats import read_document
+from twinserve_models.files.documents.markup.sites import place_in_site
 from twinserve_models.files.documents.results import TranslatedFile
 from twinserve_models.files.documents.saving import OutputFiles
 from twinserve_models.files.output import claimed
@@ -29,6 +30,7 @@ class TranslatingFiles(Translating):
         check: bool = False,
         memory: str | Path | Iterable[str | Path] = (),
         skip_keys: str | Iterable[str] = (),
+        linked: Collection[str] = (),
         encoding: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
         **options: Any,
@@ -38,7 +40,8 @@ class TranslatingFiles(Translating):
         Each is also saved as `out`, in which {lang} stands for its language. One that holds
         people's work needs `update`, which edits it in place, or `overwrite`. With `check`, nothing
         is written, and the findings say what is missing, stale or broken. The other options are
-        those of `translate`, and `glossary` may be the path of a table.
+        those of `translate`, and `glossary` may be the path of a table. `linked` has the anchors
+        that other pages link to, which the headings of this one then keep.
         """
         for name, is_set in (("update", update), ("check", check)):
             if is_set and out is None:
@@ -46,6 +49,7 @@ class TranslatingFiles(Translating):
             if is_set and overwrite:
                 raise InputError(f"Give {name} or overwrite, not both.", "overwrite")
         saved = read_document(Path(path), encoding)
+        place_in_site(saved.document, Path(path), linked)
         saved.document.skip([skip_keys] if isinstance(skip_keys, str) else list(skip_keys))
         if isinstance(options.get("glossary"), str | Path):
             self = self.with_glossary(options.pop("glossary"))

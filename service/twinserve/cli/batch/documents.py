@@ -1,6 +1,7 @@
 """`twinserve translate` on a whole document: which files are one, and the closing report."""
 
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +11,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from twinserve import TranslatedFile, Twinserve
-from twinserve.cli.batch.folders import files_in
+from twinserve.cli.batch.copies import copy_files
+from twinserve.cli.batch.folders import Folder, files_in
 from twinserve.cli.batch.writing import (
     Format,
     Output,
@@ -20,7 +22,12 @@ from twinserve.cli.batch.writing import (
     spell_record,
 )
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.formats import SUFFIXES, UNSUPPORTED, translated_name
+from twinserve_models.files.documents.formats import (
+    ARCHIVE_SUFFIXES,
+    SUFFIXES,
+    UNSUPPORTED,
+    translated_name,
+)
 from twinserve_models.files.documents.record import record_path
 from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.documents.saving import LANGUAGE, languages_in, spare_inputs
@@ -28,6 +35,9 @@ from twinserve_models.files.documents.updates import excerpt
 from twinserve_models.files.text import format_of, read_text
 
 _SHOWN_FINDINGS = 15  # for each file
+_MAY_HOLD_PROSE = re.compile(
+    r"\.(json|ya?ml|txt|rst|adoc|org|tex|ipynb|qmd|rmd|pdf|docx?|xlsx|pptx?|od[tps]|pages)"
+)
 _REPORT_COLUMNS = ("file", "language", "line", "kind", "message", "text")
 
 
@@ -39,7 +49,7 @@ def find_document(
     wants_rows: bool,
     wants_files: bool,
 ) -> Path | None:
-    """None for a text, or for a file of texts. The flags decide about .txt and .json."""
+    """None for a text, or for a file of texts. The flags decide about .txt, .xlsx and .json."""
     if (given is None) == (file is None) or given == "":
         return None
     path = file or Path(given or "")
@@ -50,7 +60,7 @@ def find_document(
         is_file |= path.is_file() or (suffix in SUFFIXES and str(given).split() == [given])
     if not is_file:
         return None
-    if suffix == ".txt":
+    if suffix in (".txt", ".xlsx"):
         return path if wants_files else None
     if suffix == ".json":
         return path if wants_files or not (wants_rows or _holds_rows(path, encoding)) else None
@@ -77,15 +87,19 @@ def translate_documents(
     """With no `out`, one target goes to standard output, and several beside the document."""
     targets, is_check = options["targets"] or [], options["check"]
     work: Sequence[tuple[Path, Path | None]] = [(path, out)]
+    folder, languages = Folder(), set[str]()
+    is_binary = format_of(path) in ARCHIVE_SUFFIXES
     if path.is_dir():
-        work = files_in(path, out, options["source"], targets)
+        spared = [*inputs, *filter(None, [report])]
+        folder = files_in(path, out, options["source"], targets, spared)
+        work, options["linked"] = folder.work, folder.linked_anchors()
         if is_check and not targets:  # so that a file which one language lacks is missed
             found = {tag for _, pattern in work for tag in languages_in(str(pattern))}
             own = {
                 tag for tag in found if str(work[0][1]).replace(LANGUAGE, tag) == str(work[0][0])
             }
             options["targets"] = sorted(found - own)
-    elif out is None and (options["update"] or is_check or len(targets) != 1):
+    elif out is None and (options["update"] or is_check or len(targets) != 1 or is_binary):
         work = [(path, path.with_name(translated_name(path.name, LANGUAGE)))]
     format, failures, faults = choose_format(None, report, Format.CSV), 0, 0
     if report:
@@ -103,6 +117,7 @@ def translate_documents(
                 print(error, file=sys.stderr)
                 continue
             for file in files:
+                languages.add(file.language)
                 faults += is_check and bool(file.findings)
                 if table:
                     table.write("".join(_report_rows(file, source, format)))
@@ -110,6 +125,12 @@ def translate_documents(
                     Output(sys.stdout.buffer, "Standard output").write(file.content.decode())
                 heading = _verdict(file) if is_check else _counts(file)
                 print(heading, *_findings(file, source, bool(report)), sep="\n", file=sys.stderr)
+    for language in sorted(languages) if folder.copied else ():
+        faults += _copy(folder.copied, path, Path(str(out).replace(LANGUAGE, language)), is_check)
+    if not is_check:
+        unread = (each for each in folder.copied if _MAY_HOLD_PROSE.fullmatch(each.suffix.lower()))
+        _name("Copied, and not translated", list(unread))
+        _name("Skipped", folder.skipped)
     if failures:
         done = "checked" if is_check else "written"
         raise DataError(f"{failures:,} of {len(work):,} files failed. All the others were {done}.")
@@ -130,6 +151,23 @@ def _translate(
     with stage_progress() as bar:
         on_progress = partial(bar, "Translating")
         return models.translate_file(path, out, on_progress=on_progress, **options).values()
+
+
+def _copy(files: Sequence[Path], source: Path, out: Path, is_check: bool) -> int:
+    """Gives the number of copies that a check finds fault with."""
+    copies = copy_files(files, source, out, is_check)
+    if is_check:
+        _name("Missing, or behind their source", copies.behind)
+        return len(copies.behind)
+    print(f"{out}: {len(copies.behind):,} of {len(files):,} other files copied", file=sys.stderr)
+    _name("Kept, though they differ from their source", copies.kept)
+    return 0
+
+
+def _name(what: str, paths: Sequence[Path]) -> None:
+    if paths:
+        names = ", ".join("".join(filter(str.isprintable, str(path))) for path in paths)
+        print(f"{what}: {names}", file=sys.stderr)
 
 
 def _files_of(work: Iterable[tuple[Path, Path | None]], targets: Sequence[str]) -> Iterator[Path]:

@@ -1,57 +1,109 @@
-"""Which files of a folder are translated, and where each goes."""
+"""Which files of a folder are translated, which are copied, and where each goes."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from twinserve_models.errors import DataError, InputError
-from twinserve_models.files.documents.formats import PROSE_SUFFIXES, SUFFIXES
+from twinserve_models.files.documents.formats import (
+    ARCHIVE_SUFFIXES,
+    MAX_DOCUMENT_BYTES,
+    PROSE_SUFFIXES,
+    SUFFIXES,
+)
+from twinserve_models.files.documents.markup.sites import anchors_linked_in
 from twinserve_models.files.documents.saving import LANGUAGE, languages_in
 from twinserve_models.files.inline.plurals import known_locale
 
-_SETTINGS_TOO = (".json", ".yaml", ".yml", ".xml")  # beside pages, these are mostly settings
+# Beside pages, these are mostly settings and downloads.
+_NO_SOURCES_IN_A_SITE = (".json", ".yaml", ".yml", ".xml", *ARCHIVE_SUFFIXES)
 _NAMED = re.compile(r"(|.*[._-])([a-z]{2})(?:[-_][A-Z]\w{1,3})?(\.\w+)")  # en.json, devise.en.yml
+_LITTER = re.compile(r"\.git|\.DS_Store|__pycache__|~\$.*|\..*\.(?:twinserve|lock)|\.twinserve-.*")
+_BUILT = ("node_modules", "_site")
+_HIDDEN_SETTINGS = re.compile(r"\.(?:pages|nojekyll|(?:authors|meta|nav|pages)\.ya?ml)")
+
+
+@dataclass
+class Folder:
+    work: list[tuple[Path, Path]] = field(default_factory=list)  # sources and their patterns
+    copied: list[Path] = field(default_factory=list)  # what its pages need beside them
+    skipped: list[Path] = field(default_factory=list)
+
+    def linked_anchors(self) -> set[str]:
+        pages = (path for path, _ in self.work if path.suffix.lower() in PROSE_SUFFIXES)
+        small = (path for path in pages if path.stat().st_size <= MAX_DOCUMENT_BYTES)
+        readable = (path for path in small if os.access(path, os.R_OK))
+        return anchors_linked_in(path.read_text("utf-8", "replace") for path in readable)
 
 
 def files_in(
-    folder: Path, out: Path | None, source: str, targets: Sequence[str]
-) -> list[tuple[Path, Path]]:
-    """Each source with the pattern of its outputs. Translations that it holds are no sources."""
+    folder: Path, out: Path | None, source: str, targets: Sequence[str], spared: Collection[Path]
+) -> Folder:
+    """Translations that it holds are no sources, and nor are the run's own `spared` files."""
     places = {
         Path(str(out).replace(LANGUAGE, tag)).resolve()
         for tag in [*targets, *languages_in(str(out))]
     }
-    places -= {folder.resolve(), *folder.resolve().parents}
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in SUFFIXES and path.suffix != ".txt" and path.is_file()
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if places.isdisjoint(path.resolve().parents)
-    ]
-    pages = [path for path in found if path.suffix.lower() in PROSE_SUFFIXES]
-    has_pages = any(page.stem.upper() != "README" for page in pages)
-    catalogues = [
-        p for p in found if p not in pages and not (has_pages and p.suffix in _SETTINGS_TOO)
-    ]
+    files, skipped = _walk(folder, places | {path.resolve() for path in spared})
+    shown = (path for path in files if not path.name.startswith("."))
+    found = [path for path in shown if path.suffix.lower() in SUFFIXES and path.suffix != ".txt"]
     if not found:
         raise DataError(f"{folder} has no documents or locale files. Name a file.")
+    pages = {path for path in found if path.suffix.lower() in PROSE_SUFFIXES}
+    is_site = any(page.stem.upper() != "README" for page in pages)
     own = "en" if source == "auto" else source[:2]
-    is_mixed = not has_pages and any(_language_of(path) == own for path in catalogues)
-    if is_mixed:  # the languages stand side by side, and each file's name says which it is
-        catalogues = [path for path in catalogues if _language_of(path) == own]
-    elif LANGUAGE not in str(out):
+    # The languages stand side by side, and each file's name says which it is.
+    is_mixed = not is_site and any(_language_of(path) == own for path in set(found) - pages)
+    if not is_mixed and LANGUAGE not in str(out):
         raise InputError(f"A folder's translations need a place, as in -o '{folder}/{LANGUAGE}'.")
-    work = []
-    for path in sorted(
-        catalogues if is_mixed or (catalogues and not has_pages) else pages + catalogues
-    ):
-        name = _NAMED.sub(rf"\1{LANGUAGE}\3", path.name) if is_mixed else path.name
-        inside = path.relative_to(folder).with_name(re.sub(r"\.pot$", ".po", name))
-        work.append((path, (out or folder) / inside))
-    return work
+    has_catalogues = len(found) > len(pages)
+    plan, documents = Folder(skipped=skipped), set(found)
+    for path in files:
+        if is_site and path in pages and _is_translation_of(pages, path, own):
+            plan.skipped.append(path)
+        elif is_site and (path not in documents or path.suffix.lower() in _NO_SOURCES_IN_A_SITE):
+            plan.copied.append(path)
+        elif path not in documents or (path in pages and has_catalogues and not is_site):
+            plan.skipped.append(path)
+        elif not is_mixed or _language_of(path) == own:
+            name = _NAMED.sub(rf"\1{LANGUAGE}\3", path.name) if is_mixed else path.name
+            inside = path.relative_to(folder).with_name(re.sub(r"\.pot$", ".po", name))
+            plan.work.append((path, (out or folder) / inside))
+        elif not _language_of(path):
+            plan.skipped.append(path)
+    return plan
+
+
+def _walk(folder: Path, passed_over: Collection[Path]) -> tuple[list[Path], list[Path]]:
+    """Its files, and what is left out: hidden, built, or a link to a folder or to nothing."""
+    files, skipped, waiting = [], [], [folder]
+    while waiting:
+        if not os.access(inner := waiting.pop(), os.R_OK | os.X_OK):
+            skipped.append(inner)
+            continue
+        for path in inner.iterdir():
+            if _LITTER.fullmatch(path.name) or Path(os.path.realpath(path)) in passed_over:
+                continue
+            if path.name in _BUILT or (
+                path.name[0] == "." and not _HIDDEN_SETTINGS.fullmatch(path.name)
+            ):
+                skipped.append(path)
+            elif path.is_file():
+                files.append(path)
+            else:
+                (waiting if path.is_dir() and not path.is_symlink() else skipped).append(path)
+    return sorted(files), sorted(skipped)
 
 
 def _language_of(path: Path) -> str | None:
     named = _NAMED.fullmatch(path.name)
     return named[2] if named and known_locale(named[2]) else None
+
+
+def _is_translation_of(pages: Collection[Path], page: Path, source: str) -> bool:
+    """As about.de.md is of about.md."""
+    stem, _, tag = page.stem.rpartition(".")
+    is_named = stem and _language_of(Path(f"{tag}.md")) not in (None, source)
+    return bool(is_named) and page.with_stem(stem) in pages

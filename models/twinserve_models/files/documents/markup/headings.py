@@ -10,7 +10,7 @@ from twinserve_models.files.documents.nodes import Block, Entry, Written
 
 # What may follow its words: an anchor, then a list of attributes or Docusaurus's comment.
 PIN = re.compile(
-    r"""(?:<a\ id="(?P<element>[^"<>]+)"></a>)?
+    r"""(?:<a\ id="[^"<>]+"></a>)?
     (?:[ ]?\\?\{(?::[ ]*|[ ]*(?=[\#.]|[\w-]+=)|/\*[ ]*(?=\#))(?P<attributes>[^{}\n]*)\})?\Z""",
     re.VERBOSE,
 )
@@ -30,9 +30,8 @@ class Heading(Block):
 
     @property
     def own_anchor(self) -> str:
-        pin = PIN.match(self.pin)
-        named = _ID.search(pin["attributes"] or "") if pin else None
-        return named[1] if named else (pin and pin["element"]) or ""
+        named = _ID.search(_attributes(self.pin)) or _ID.search(self.pin)
+        return named[1] if named else ""
 
     def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
         if not isinstance(source, Heading):
@@ -74,7 +73,10 @@ def give_anchors(
             taken.add(anchor)
         heading.anchor, heading.site = anchor, site
         heading.is_linked = anchor in linked or anchor in site.linked
-        attributes = re.sub(
-            r"""<a id=.*</a>|[{}:\\/*\s]""", "", _ID.sub("", heading.pin.strip(" \\{:"))
-        )
-        heading.frame = [heading.lead, heading.trail.removeprefix(heading.pin), attributes, anchor]
+        others = _ID.sub("", _attributes(heading.pin)).strip(" */")
+        heading.frame = [heading.lead, heading.trail.removeprefix(heading.pin), others, anchor]
+
+
+def _attributes(pin: str) -> str:
+    found = PIN.match(pin)
+    return (found and found["attributes"]) or ""

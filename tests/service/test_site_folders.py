@@ -1,0 +1,38 @@
+"""A site's folder on the command line, with the bundled weights."""
+
+from pathlib import Path
+
+COMMAND = ["translate", "docs", "-s", "en", "-t", "de", "-o", "docs/{lang}"]
+
+
+def write(files):
+    for name, text in files.items():
+        Path("docs", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("docs", name).write_text(text)
+
+
+def test_what_is_not_translated_is_copied_or_named(run):
+    write({"a.md": "[A dog](b.md#the-red-house)", "b.md": "# The red house\n\n# The cat\n"})
+    write({"b.fr.md": "Oui", "img/a.png": "1", ".nav.yml": "2", "c.rst": "3", ".env": "4"})
+    write({"node_modules/d.md": "No", "~$e.docx": "5"})
+    report = run(*COMMAND, "--report", "docs/review.csv").stderr
+    assert report.endswith(
+        "docs/de: 3 of 3 other files copied\n"
+        "Copied, and not translated: docs/.nav.yml, docs/c.rst\n"
+        "Skipped: docs/.env, docs/node_modules, docs/b.fr.md\n"
+    )
+    written = {str(p) for p in Path("docs/de").rglob("*.*") if "twinserve" not in p.name}
+    assert written == {f"docs/de/{n}" for n in ("a.md", "b.md", "img/a.png", ".nav.yml", "c.rst")}
+    first, _, second = Path("docs/de/b.md").read_text().splitlines()
+    assert first.endswith('<a id="the-red-house"></a>') and "<a" not in second
+
+
+def test_a_copy_follows_its_source_until_a_person_changes_it(run):
+    write({"a.md": "A dog.", "a.png": "1", "b.png": "1", "c.png": "1", "de/c.png": "own"})
+    assert "differ from their source: docs/de/c.png\n" in run(*COMMAND).stderr
+    write({"a.png": "2", "b.png": "2", "de/b.png": "own"})
+    checked = run(*COMMAND, "--check", fails_with="1 file needs work")
+    assert "behind their source: docs/de/a.png\n" in checked.stderr
+    assert "differ from their source: docs/de/b.png\n" in run(*COMMAND, "--overwrite").stderr
+    assert [Path(f"docs/de/{name}.png").read_text() for name in "abc"] == ["2", "own", "own"]
+    run(*COMMAND, "--check")
