@@ -93,6 +93,11 @@ def test_code_follows_its_source_and_a_persons_version_is_kept():
     assert german.retired == [("```\nrun()  # go\n```", "```\nrun()  # los\n```")]
 
 
+def test_a_new_item_takes_the_mark_of_its_translated_list():
+    german = Translation("a.md", f"- {CAT}\n").edit("- ", "* ")
+    assert german.update(f"- {DOOR}\n- {CAT}\n- {WATER}\n").text.count("* ") == 3
+
+
 def test_a_deleted_paragraph_is_missing_unless_a_comment_takes_its_place():
     german = Translation("a.md", page(DOOR, CAT, WATER), translate=DRAFTS.get)
     whole = german.text

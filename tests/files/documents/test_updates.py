@@ -97,6 +97,16 @@ def test_notes_that_a_translation_leaves_out_stay_out():
     assert (german.update(source).text, german.faults()) == ('{"hi": "Hallo"}', [])
 
 
+def test_a_group_that_the_source_empties_stays_a_group():
+    german = Translation("a.yml", "g:\n  a: Up\n", "g: # mine\n  a: Hoch\n").update("g: {}\n")
+    assert (german.text, german.retired) == ("g: {}\n", [("Up", "Hoch"), ("", "# mine")])
+
+
+def test_an_alias_that_a_translation_spells_out_stays_so():
+    own = "a:\n  b: Hoch\nc:\n  b: Rauf\n"
+    assert Translation("a.yml", "a: &a\n  b: Up\nc: *a\n", own).text == own
+
+
 def test_a_key_that_becomes_a_group_gives_way():
     german = Translation("a.json", '{"a": "Up"}', '{"a": "Hoch"}')
     assert german.update('{"a": {"title": "Up"}}').text == '{"a": {"title": "Hoch"}}'
@@ -219,8 +229,8 @@ def test_an_entry_that_failed_is_tried_again():
 @pytest.mark.parametrize(
     ("name", "source"),
     [
-        ("a.md", "---\ntitle: dog\n---\n\n7\n"),
-        ("a.md", '+++\ntitle = "dog"\n+++\n'),
+        ("a.md", "---\nslug: dog\n---\n\n7\n"),
+        ("a.md", '+++\nslug = "dog"\n+++\n'),
         ("a.json", '{"help": "https://example.org/dog"}'),
         ("a.yml", "order:\n  - :dog\n"),
     ],

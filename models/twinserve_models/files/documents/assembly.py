@@ -49,7 +49,11 @@ class Assembly:
         group = source if _is_new(link) else old
         assert isinstance(group, Group)
         shown = [c for c in link.children if not c.is_dropped and (c.old or not c.tie)]
+        if not shown and isinstance(source, Group) and not source.children:
+            return self._document.declare(source.whole(), self._language)
         texts = [self._child(child, link) for child in shown]
+        if isinstance(self._document, Page) and not self._document.is_timed:
+            _match_marks(shown, texts)
         gaps = self._gaps(shown, link, group)
         lead = group.lead if group is old else self._document.declare(group.lead, self._language)
         return lead + "".join(gap + t for gap, t in zip(gaps, texts, strict=True)) + group.trail
@@ -77,6 +81,18 @@ class Assembly:
             else:
                 gaps.append(group.separator)
         return gaps
+
+
+def _match_marks(shown: Sequence[Link], texts: list[str]) -> None:
+    """A new item takes the mark of its translated list, as another would start a new list."""
+    for order in (range(len(shown)), range(len(shown) - 1, -1, -1)):
+        own = theirs = ""
+        for index in order:
+            source, old = shown[index].source, shown[index].old
+            if source and old:
+                own, theirs = source.lead, texts[index][: len(old.lead)]
+            elif source and source.lead == own and len(own) == len(theirs) and own.strip() in "-+*":
+                texts[index] = theirs + texts[index][len(own) :]
 
 
 def _gap_in_page(before: Link, link: Link, behind: Mapping[Child | None, Child], usual: str) -> str:

@@ -150,7 +150,9 @@ class Catalogue(Document):
         end, above = after.start, list[str]()
         while comments and (before or not is_top):  # the file's first is about all of it
             between = text[comments[-1].end() : end]
-            if between.count("\n") != 1 or between.strip():
+            line_start = self.line_starts[self.line_at(comments[-1].start()) - 1]
+            is_alone = not text[line_start : comments[-1].start()].strip()
+            if between.count("\n") != 1 or between.strip() or not is_alone:
                 break
             end = comments[-1].start()
             above.append(comments.pop()[0])

@@ -55,6 +55,11 @@ class Entry(Node):
     adapt: Callable[[str], str] = str  # a value from another place, as this one can hold it
     context: str = ""  # a translation holds only for the same value in the same context
 
+    @property
+    def is_alias(self) -> bool:
+        """YAML's `*name`, which another file may spell out."""
+        return type(self) is Entry and self.context == LITERAL and self.text.startswith("*")
+
     def held(self) -> Written | None:
         """What it holds when its file is read as the translation of another."""
         return Written(self.value)

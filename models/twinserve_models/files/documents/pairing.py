@@ -144,7 +144,7 @@ def _can_translate(old: Child, source: Child, note: Note | None) -> bool:
         return False
     group = old if isinstance(old, Group) else source
     assert isinstance(group, Group)
-    is_alias = isinstance(old, Entry) and old.text.startswith("*")
+    is_alias = any(isinstance(node, Entry) and node.is_alias for node in (old, source))
     return is_alias or any(child.name == "other" for child in group.children)
 
 

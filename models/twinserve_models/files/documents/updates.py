@@ -50,6 +50,8 @@ class Update:
         self._has_record = notes is not None
         self.tree = document.tree(language, output)
         self.root = Link(self.tree, output.root if output else None)
+        if output and output.root.children and output.root.is_ordered != self.tree.is_ordered:
+            raise DataError(f"{output.name} has another shape than {document.name}: one is a list.")
         self._pairing = Pairing(document, drafts)
         self._pairing.fill(self.root, notes)
 
@@ -173,10 +175,13 @@ class Update:
                 self.kept.append((link, source))
             elif not isinstance(old, Group):
                 self._plan_entry(link, source, old, path)
+        if not is_new and parent.source and all(link.is_dropped for link in parent.children):
+            self._retire_frame(parent, path, parent.source.frame)
 
     def _stays_out(self, link: Link, source: Child) -> bool:
         """What a translation may leave out is added only when the source gains it."""
-        return source.is_optional and (link.note is not None or not self._has_record)
+        is_optional = source.is_optional or (isinstance(source, Entry) and source.is_alias)
+        return is_optional and (link.note is not None or not self._has_record)
 
     def _plan_entry(self, link: Link, source: Entry, old: Entry | None, path: str) -> None:
         held, note = old.held() if old else None, link.note
@@ -318,7 +323,7 @@ class Update:
         self._marked.add((source.line, held.value))
         noted = link.note.previous if link.note and held.needs_review else None
         link.new = Written(
-            held.value, needs_review=True, previous=held.previous or noted or link.was
+            source.adapt(held.value), needs_review=True, previous=held.previous or noted or link.was
         )
         self._remarks.append(
             finding("stale", "its source has changed, so it is marked for review", source)
