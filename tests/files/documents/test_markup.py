@@ -17,7 +17,7 @@ layout: post
 ---
 # «Dog» `walks`
 
-«Read» [«a guide»](https://example.com "«Guide»"), _«the»_ [«rules»][rules] «and» ![«a map»](map.png).
+«Read» [«a guide»](/guide "«Guide»"), _«the»_ [«rules»][rules] «and» ![«a map»](map.png).
 
 ```sh
 walk the dog
