@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tiny_translators
-from service.harness import error_of, metric, serve_in_thread, succeed, wait_until
+from service.harness import error_of, metric, reload, serve_in_thread, succeed, wait_until
 from twinserve import InputError, Twinserve
 from twinserve.service import load_models
 from twinserve_models.errors import LoadError
@@ -135,6 +135,24 @@ def test_requests_share_batches(client):
         found = pool.map(lambda n: translate(client, f"I have {n} dogs.", targets=["de"]), range(8))
         assert [str(n) in each["de"]["text"] for n, each in enumerate(found)] == [True] * 8
     assert larger_steps() > before
+
+
+def test_a_memory_is_used_and_read_again(serve, tmp_path):
+    (memory := tmp_path / "memory.csv").write_text(f"en,de\n{DOG},Bello ruht im Grünen.\n")
+    client = serve(memory=[memory])
+    assert reload(client) == "ok"
+    found = translate(client, f"{DOG} It is late.", source="en", targets=["de"])["de"]
+    assert (found["text"].startswith("Bello ruht im Grünen. "), found["from_memory"]) == (True, 1)
+    memory.unlink()
+    assert reload(client) == "failed"
+    assert translate(client, DOG, targets=["de"])["de"]["text"] == "Bello ruht im Grünen."
+
+
+def test_a_memory_serves_a_direct_pair_and_one_through_english(folders, tmp_path):
+    (memory := tmp_path / "memory.csv").write_text("es,en,de\nHola amigo,Hi pal,Servus Spezi\n")
+    models = Twinserve(translator=folders["es-en"]).with_memory(memory)
+    found = models.translate("Hola amigo", source="es", targets=["en", "de"]).translations
+    assert [each.text for each in found.values()] == ["Hi pal", "Servus Spezi"]
 
 
 def test_generation_is_off(client):

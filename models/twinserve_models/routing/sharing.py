@@ -9,6 +9,8 @@ from twinserve_models.errors import InputError
 from twinserve_models.routing.jobs import Leg, RoutedJob
 from twinserve_models.routing.members import Member
 from twinserve_models.routing.routes import PIVOT, Route
+from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.pipeline import Pipeline
 from twinserve_models.translation.protection.glossary import Termbase, find_terms
 from twinserve_models.translation.requests import Translation, TranslationRequest, TranslationResult
@@ -20,7 +22,7 @@ _Terms = tuple[tuple[str, str], ...]  # each with its translation
 class SharedRequest:
     """`request` has been checked, and `names` has each target as the user wrote it: de-CH for de.
 
-    `open` gives a member with the standing glossary and memory.
+    `open` loads a member.
     """
 
     def __init__(
@@ -28,9 +30,12 @@ class SharedRequest:
         request: TranslationRequest,
         names: Mapping[str, str],
         termbases: Sequence[Termbase],
+        memory: Memory,
         open: Callable[[Member], Pipeline],
     ) -> None:
-        self._request, self._names, self._termbases, self._open = request, names, termbases, open
+        self._request, self._names, self._open = request, names, open
+        self._termbases, self._memory = termbases, memory
+        self._recalled: dict[str, Translation] = {}
 
     def job(self, source: str, routes: Mapping[str, Route]) -> RoutedJob:
         """A target without a route is one that the text is already in."""
@@ -39,7 +44,13 @@ class SharedRequest:
         terms = self._terms(source) if any(route.second for route in routes.values()) else {}
         ways: dict[tuple[Route, _Terms], list[str]] = defaultdict(list)
         for target, route in routes.items():
-            ways[route, terms.get(target, ()) if route.second else ()].append(target)
+            # Neither translator on the way through English would look this pair up.
+            if route.second and (
+                text := self._memory.find(request.text, source, self._names[target])
+            ):
+                self._recalled[target] = Translation(text, 1.0, from_memory=1)
+            else:
+                ways[route, terms.get(target, ()) if route.second else ()].append(target)
         legs, cost = [], 1
         for ((first, second), own_terms), targets in ways.items():
             if second is None:
@@ -67,7 +78,7 @@ class SharedRequest:
             glossary={tag: terms for tag, terms in request.glossary.items() if tag in targets},
             partial={tag: words for tag, words in request.partial.items() if tag in targets},
         )
-        return Leg(member, self._open(member).prepare_translation(own, *self._termbases))
+        return Leg(member, self._prepare(self._open(member), own))
 
     def _through_english(
         self, first: Member, second: Member, targets: Sequence[str], terms: _Terms
@@ -82,17 +93,20 @@ class SharedRequest:
             english = replace(
                 plain, text=result.translations[PIVOT].text, source=PIVOT, targets=names
             )
-            return Leg(second, onward.prepare_translation(english, as_they_are, *self._termbases))
+            return Leg(second, self._prepare(onward, english, as_they_are))
 
-        job = self._open(first).prepare_translation(
-            replace(plain, targets=[PIVOT]), into_english, *self._termbases
-        )
+        job = self._prepare(self._open(first), replace(plain, targets=[PIVOT]), into_english)
         return Leg(first, job, then)
+
+    def _prepare(self, translator: Pipeline, request: TranslationRequest, *terms: Termbase) -> Job:
+        return translator.prepare_translation(
+            request, *terms, *self._termbases, memory=self._memory
+        )
 
     def _assemble(
         self, source: str, ways: Sequence[Sequence[TranslationResult]]
     ) -> TranslationResult:
-        request, written = self._request, dict[str, Translation]()
+        request, written = self._request, dict(self._recalled)
         for *earlier, last in ways:
             for target, translation in last.translations.items():
                 written[target] = (

@@ -136,7 +136,9 @@ class Translators:
         """`termbases` are standing glossaries. The request's terms win, then the earlier ones."""
         glossaries = [each for each in (*termbases, self._termbase) if each]
         if self._is_alone:
-            return self._open(self.members[0]).prepare_translation(request, *glossaries)
+            return self._open(self.members[0]).prepare_translation(
+                request, *glossaries, memory=self.memory
+            )
         checked = checked_translation(request, self.languages)
         sources = self._sources(checked)
         if checked.source.strip().lower() != "auto":
@@ -147,7 +149,7 @@ class Translators:
             given = ask(sources or self.languages)
         names = {resolve_language(name, self.languages, "targets"): name for name in given}
         routes = {target: route for target in names if (route := self._route(sources, target))}
-        shared = SharedRequest(checked, names, glossaries, self._open)
+        shared = SharedRequest(checked, names, glossaries, self.memory, self._open)
         return shared.job(sources[0] if sources else UNDETERMINED, routes)
 
     def prepare_joint(self, request: JointRequest) -> Job:

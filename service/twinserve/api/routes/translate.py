@@ -64,6 +64,7 @@ class TranslatedText(BaseModel):
     alternatives: list[str]
     problems: list[FailedCheck] = Field(description="The sentences that a person should look at.")
     model: str = Field(description="The translator that wrote it; `A + B` through English.")
+    from_memory: int = Field(description="How many sentences a translation memory gave.")
 
 
 class Translated(BaseModel):
