@@ -2,6 +2,8 @@
 
 const key = () => document.querySelector("#key").value.trim();
 
+const BROKEN = "The connection broke before the reply was finished.";
+
 // An error that the user can mend, with the name of the field at fault if there is one.
 export class Refusal extends Error {
   constructor(message, field) {
@@ -10,7 +12,7 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(path, body, signal) {
+async function request(path, body, signal) {
   const headers = { Accept: "application/json", ...(key() && { Authorization: `Bearer ${key()}` }) };
   const content = body instanceof FormData ? body : JSON.stringify(body);
   const options = body ? { method: "POST", body: content, headers, signal } : {};
@@ -19,14 +21,21 @@ export async function request(path, body, signal) {
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  const field = error?.param?.match(/^\w*/)[0];
+  const field = response.status === 401 ? "key" : error?.param?.match(/^\w*/)[0];
   throw new Refusal(error?.message ?? `The server answered ${response.status}.`, field);
 }
 
-export async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+export async function reply(path, body, signal) {
+  return (await request(path, body, signal)).json().catch(() => {
+    throw new Error(BROKEN);
+  });
+}
+
+export async function* events(path, body, signal) {
+  const reader = (await request(path, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const next = () => reader.read().catch(() => ({ done: true }));
   let unfinished = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+  for (let read = await next(); !read.done; read = await next()) {
     const blocks = (unfinished + read.value).split("\n\n");
     unfinished = blocks.pop();
     for (const data of blocks.map((block) => block.slice("data: ".length))) {
@@ -36,7 +45,7 @@ export async function* events(response) {
       yield event;
     }
   }
-  throw new Error("The connection broke before the text was finished.");
+  throw new Error(BROKEN);
 }
 
 export function curl(path, body) {

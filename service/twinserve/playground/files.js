@@ -1,21 +1,22 @@
-import { Refusal, request } from "./api.js";
-import { connect } from "./form.js";
-import { addCard, element, languageName, listWarnings } from "./view.js";
+import { Refusal, reply } from "./api.js";
+import { connect, showFailure, showSent } from "./form.js";
+import { languageName, offerLanguages } from "./languages.js";
+import { addCard, element, listWarnings } from "./view.js";
 
-const PREVIEW_CHARACTERS = 600;
-const LISTED_FINDINGS = 50;
+const PATH = "translate/file";
+const PREVIEW_CHARACTERS = 300;
+
+const links = [];
 
 export function setUpFiles(form, { translation, limits }) {
   const { file, glossary, source } = form.elements;
-  source.append(...translation.languages.map((tag) => new Option(languageName(tag), tag)));
-  const boxes = translation.languages.map((tag, index) => addTarget(form, tag, index > 0));
+  const readTargets = offerLanguages(form, translation);
   acceptDrops(form);
 
-  const readBodies = () => {
-    const [chosen, terms] = [file.files[0], glossary.files[0]];
-    const targets = boxes.filter((box) => box.checked).map((box) => box.value);
-    if (!chosen) throw new Refusal("Choose a file, or drop one on the page.", "file");
-    if (!targets.length) throw new Refusal("Tick a language under “Into”.");
+  const readBodies = async () => {
+    if (!file.files.length) throw new Refusal("Choose a file, or drop one on the page.", "file");
+    const targets = readTargets();
+    const [chosen, terms] = [await requireUnchanged(file), await requireUnchanged(glossary)];
     // The server would hang up in the middle of the upload, and the browser would not say why.
     if (chosen.size + (terms?.size ?? 0) > limits.max_file_bytes) {
       throw new Refusal(`The limit is ${limits.max_file_bytes.toLocaleString("en")} bytes. Split the file.`, "file");
@@ -28,25 +29,39 @@ export function setUpFiles(form, { translation, limits }) {
     });
   };
 
-  const links = [];
-  connect(form, "translate/file", readBodies, async (bodies, signal) => {
+  connect(form, PATH, readBodies, async (bodies, signal) => {
     links.splice(0).forEach(URL.revokeObjectURL);
+    const [summary, shown] = [form.querySelector(".summary"), []];
+    let from = source.value;
     // One by one, since two large files fill the server's queue.
     for (const body of bodies) {
-      const [summary, name] = [form.querySelector(".summary"), languageName(body.get("target"))];
-      summary.textContent = `Translating into ${name}…`;
-      const reply = await (await request("translate/file", body, signal)).json();
-      links.push(URL.createObjectURL(new Blob([reply.text], { type: "application/octet-stream" })));
-      showFile(addCard(form, name), reply, links.at(-1));
-      summary.textContent = `From ${languageName(reply.source)}.`;
+      const target = body.get("target");
+      if (target === from) continue;
+      summary.textContent = `Translating into ${languageName(target)}…`;
+      const translated = await reply(PATH, body, signal);
+      from = translated.source;
+      if (target === from) continue;
+      showFile(addCard(form, languageName(target)), translated);
+      shown.push(body);
     }
+    if (!shown.length) throw new Refusal(`The file is in ${languageName(from)} already. Tick another language.`, "target");
+    summary.textContent = `From ${languageName(from)}.`;
+    showSent(form, PATH, shown);
   });
 }
 
-function addTarget(form, tag, checked) {
-  const box = element("input", { type: "checkbox", name: "target", value: tag, checked });
-  form.querySelector(".targets").append(element("label", {}, box, languageName(tag)));
-  return box;
+// A page may read a file only as it was when it was chosen. Choosing it again goes on from here.
+async function requireUnchanged(input) {
+  const [chosen] = input.files;
+  try {
+    await chosen?.slice(0, 1).arrayBuffer();
+    return chosen;
+  } catch {
+    input.value = "";
+    input.addEventListener("change", () => input.form.requestSubmit(), { once: true });
+    input.click();
+    throw new Refusal(`“${chosen.name}” has changed since you chose it. Choose it again.`, input.name);
+  }
 }
 
 // Anywhere on the page, or the browser would leave it to show the file.
@@ -63,20 +78,30 @@ function acceptDrops(form) {
   onFiles("dragleave");
   onFiles("drop", (files) => {
     location.hash = "#files";
-    if (files.length > 1) return form.querySelector(".error").replaceChildren("Drop one file at a time.");
+    dispatchEvent(new Event("hashchange")); // now, since a hidden view cannot be scrolled to
+    if (files.length > 1) return showFailure(form, new Refusal("Drop one file at a time.", "file"));
     form.elements.file.files = files;
     form.requestSubmit();
   });
 }
 
-function showFile(card, { name, text, translated, kept, findings }, href) {
+function showFile(card, { name, text, base64, translated, kept, findings }) {
   const preview = text.slice(0, PREVIEW_CHARACTERS) + (text.length > PREVIEW_CHARACTERS ? "…" : "");
-  card.text.append(element("a", { href, download: name }, name), element("code", { className: "preview" }, preview));
+  const content = base64 ? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)) : text;
+  card.text.append(download(name, content), preview && element("code", { className: "preview" }, preview));
   card.note.append(`${translated} translated`, kept ? ` · ${kept} kept` : "");
   if (!findings.length) return;
-  const lines = findings
-    .slice(0, LISTED_FINDINGS)
-    .map(({ line, text, message }) => [line && `Line ${line}`, text && `“${text}”`, message].filter(Boolean).join(": "));
-  if (findings.length > lines.length) lines.push(`${findings.length - lines.length} more`);
-  card.note.append(element("details", {}, element("summary", {}, `${findings.length} to review`), listWarnings(lines)));
+  const lines = findings.map(({ line, text, message }) =>
+    [line && `Line ${line}`, text && `“${text}”`, message].filter(Boolean).join(": "),
+  );
+  card.note.append(
+    " · ",
+    download(`${name}.review.txt`, `${lines.join("\n")}\n`, "Download the report"),
+    element("details", {}, element("summary", {}, `${findings.length} to review`), listWarnings(lines)),
+  );
+}
+
+function download(name, content, title = name) {
+  links.push(URL.createObjectURL(new Blob([content], { type: "application/octet-stream" })));
+  return element("a", { href: links.at(-1), download: name }, title);
 }

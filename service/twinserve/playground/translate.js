@@ -1,38 +1,47 @@
-import { Refusal, request } from "./api.js";
+import { Refusal, reply } from "./api.js";
 import { connect, inOwnWords } from "./form.js";
-import { addCard, languageName, listWarnings, percent } from "./view.js";
+import { languageName, offerLanguages } from "./languages.js";
+import { addCard, listWarnings, percent } from "./view.js";
 
 const ROUND_MILLISECONDS = 350;
 const UNDETERMINED = "und";
 
 export function setUpTranslate(form, { translation }) {
   const { text, glossary, source } = form.elements;
-  source.append(...translation.languages.map((tag) => new Option(languageName(tag), tag)));
+  const readTargets = offerLanguages(form, translation);
+  const isOneOfSeveral = translation.translators.length > 1;
+  const hasRounds = translation.translators.every(({ controls }) => controls.includes("trace"));
 
   const readBody = () => {
     if (!/\p{L}/u.test(text.value)) throw new Refusal("Type some words to translate.", "text");
+    const targets = readTargets();
     return {
       text: text.value,
       source: source.value,
+      // Left to itself, the server passes over those that it has no way to reach from the source.
+      targets: String(targets.toSorted()) === String(translation.default_targets.toSorted()) ? undefined : targets,
       glossary: parseGlossary(glossary.value),
-      trace: true,
+      trace: hasRounds || undefined,
     };
   };
 
   connect(form, "translate", readBody, async (body, signal) => {
-    const [result] = (await (await request("translate", body, signal)).json()).results;
+    const [result] = (await reply("translate", body, signal)).results;
     if (result.source === UNDETERMINED) throw new Refusal("There are no words to translate.", "text");
-    const cards = Object.entries(result.translations).map(([tag, translated]) => {
-      const card = addCard(form, languageName(tag));
+    // A text in its own language is news only if some of it was in another.
+    const news = Object.entries(result.translations).filter(([tag, { text }]) => tag !== result.source || text !== body.text);
+    if (!news.length) throw new Refusal(`The text is in ${languageName(result.source)} already. Tick another language.`, "targets");
+    const cards = news.map(([tag, translated]) => {
+      const card = addCard(form, languageName(tag), { copyable: true });
       card.text.lang = tag;
-      card.note.append(`confidence ${percent(translated.confidence)}`);
+      card.note.append(`confidence ${percent(translated.confidence)}`, isOneOfSeveral ? ` · ${translated.model}` : "");
       return { tag, translated, ...card };
     });
     const warnings = [...result.warnings, ...unusedTerms(body.glossary, result)];
     form
       .querySelector(".summary")
       .append(`From ${languageName(result.source)}.`, listWarnings(warnings.map((w) => inOwnWords(form, w))));
-    await playRounds(form, result.trace, cards, signal);
+    await playRounds(form, result.trace ?? [], cards, signal);
   });
 }
 
@@ -42,7 +51,7 @@ async function playRounds(form, trace, cards, signal) {
     slider.value = number;
     rounds.firstElementChild.textContent = `Insertion round ${number} of ${last}`;
     for (const { tag, translated, text } of cards) {
-      text.textContent = number < last ? trace[number - 1][tag] : translated.text;
+      text.textContent = number < last ? (trace[number - 1][tag] ?? translated.text) : translated.text;
     }
   };
   let playing = !matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -6,12 +6,25 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export function addCard(form, title) {
-  const text = element("p", { className: "text" });
+export function addCard(form, title, { copyable = false } = {}) {
+  const text = element("p", { className: "text", dir: "auto" });
   const note = element("p", { className: "note" });
-  const card = element("section", { className: "card" }, element("h2", {}, title), text, note);
+  const heading = [element("h2", {}, title), ...(copyable ? [copyButton(text, title)] : [])];
+  const card = element("section", { className: "card" }, ...heading, text, note);
   form.querySelector(".cards").append(card);
-  return { text, note };
+  return { card, text, note };
+}
+
+export function copyButton(source, name) {
+  const button = element("button", { type: "button", className: "copy", ariaLive: "polite" });
+  const say = (words) => Object.assign(button, { textContent: words, ariaLabel: `${words}: ${name}` });
+  button.onclick = () => {
+    getSelection().selectAllChildren(source);
+    // navigator.clipboard exists only under HTTPS and on localhost.
+    say(document.execCommand("copy") ? "Copied" : "Press Ctrl+C");
+    setTimeout(() => say("Copy"), 2000);
+  };
+  return say("Copy");
 }
 
 export const listWarnings = (warnings) =>
@@ -31,11 +44,3 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const listScores = (attributes) =>
   Object.entries(attributes).map(([name, score]) => `${attributeName(name)}\u00a0${percent(score)}`);
-
-export function languageName(tag) {
-  try {
-    return new Intl.DisplayNames("en", { type: "language" }).of(tag);
-  } catch {
-    return tag; // a checkpoint may use tags that are no language code
-  }
-}
