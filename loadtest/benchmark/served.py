@@ -128,10 +128,13 @@ def serve(*command: object, probe: str = "/ready") -> Iterator[Server]:
         try:
             while not _is_ready(http, probe):
                 if process.poll() is not None or time.perf_counter() - start > _PATIENCE:
-                    log.seek(0)
-                    raise RuntimeError(f"The server did not start:\n{log.read().decode()}")
+                    raise RuntimeError("The server did not start.")
                 time.sleep(0.1)
             yield Server(process.pid, port, time.perf_counter() - start, http)
+        except Exception as error:
+            log.seek(0)
+            error.add_note(f"Its log ends:\n{log.read()[-5000:].decode(errors='replace')}")
+            raise
         finally:
             process.terminate()
 
