@@ -13,6 +13,7 @@ Gap = tuple[list[int], list[int]]
 
 _ROUNDS = 4  # in a smaller gap, less is needed to tell one thing from the others
 _MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
+_WORD = re.compile(r"</?\w+/?>|(\w+)")  # a bare tag tells nothing
 _GRAM = 4
 _SHORTLIST = 8  # the texts that share most with one are scored
 _MAX_SHARERS = 30  # a gram that more texts have tells nothing about one
@@ -155,7 +156,7 @@ class Likeness:
 
     def _grams_of(self, text: str) -> frozenset[str]:
         if text not in self._grams:
-            words = [f" {word} " for word in re.findall(r"\w+", text.casefold())]
+            words = [f" {word} " for word in _WORD.findall(text.casefold()) if word]
             self._grams[text] = frozenset(
                 word[n : n + _GRAM] for word in words for n in range(max(1, len(word) - _GRAM + 1))
             )

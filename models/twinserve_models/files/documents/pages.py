@@ -61,11 +61,10 @@ class PagePairing:
         noted = [key if link.note else None for key, link in zip(were, expected, strict=True)]
         alignment.match(noted, are)
         alignment.move(noted, are)
-        if self._page.is_timed:
-            frames = [(link.note or link.source or Note("")).frame for link in expected]
-            alignment.match(
-                [tuple(f) if f else None for f in frames], [tuple(o.frame) for o in olds]
-            )
+        if self._page.is_timed:  # a new block may have the frame that an old one had
+            for holders in ([e.note for e in expected], [e.note or e.source for e in expected]):
+                frames = [tuple(each.frame) if each and each.frame else None for each in holders]
+                alignment.match(frames, [tuple(old.frame) for old in olds])
         alignment.match(were, are)
         exact, (left, right) = set(alignment.pairs), alignment.rest()
         self.wants_drafts = any(olds[j].write for j in right) and any(
