@@ -1,1 +1,1 @@
-"""Parity and speed on a GPU, from a checkout that is not installed and with no network."""
+"""Parity and speed on a GPU, from a checkout that needs neither installing nor a network."""

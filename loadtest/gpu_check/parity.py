@@ -72,10 +72,13 @@ def translations(trial: Trial) -> str:
     )
     require(fast.describe()["fast_path"], "its rounds were not captured, as the log says")
     exact = Translator.load(device=torch.device("cpu"), precision="float32")
-    pairs = list(zip(translate(fast), translate(exact), strict=True))
-    likeness = mean(SequenceMatcher(None, *pair, autojunk=False).ratio() for pair in pairs)
+    return likeness(translate(fast), translate(exact), f"in {fast.precision}")
+
+
+def likeness(fast: list[str], exact: list[str], which: str) -> str:
+    pairs = zip(fast, exact, strict=True)
+    share = mean(SequenceMatcher(None, *pair, autojunk=False).ratio() for pair in pairs)
     return require(
-        likeness >= _LIKENESS,
-        f"{len(pairs)} in {fast.precision} share {likeness:.0%} of their characters "
-        "with the CPU's in float32",
+        share >= _LIKENESS,
+        f"{len(fast)} {which} share {share:.0%} of their characters with the CPU's in float32",
     )

@@ -16,7 +16,7 @@ import torch
 from loadtest.benchmark.random_models import gpt2_config, save_random_model
 from loadtest.benchmark.workload import print_table
 from loadtest.gpu_check import parity, speed
-from loadtest.gpu_check.trial import FULL, REHEARSAL, Trial
+from loadtest.gpu_check.trial import FULL, REHEARSAL, NoModelError, Trial
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
@@ -29,7 +29,22 @@ class Report:
         self.has_failed = False
         self._columns: dict[str, dict[str, str]] = defaultdict(dict)
 
-    def run(self, trial: Trial) -> None:
+    def real_models(self, trial: Trial) -> None:
+        from loadtest.gpu_check import uses  # late, as it needs all of the dependencies
+
+        self.check("the default model", lambda: uses.default_model(trial))
+        self.check("chat", lambda: uses.chat(trial))
+        self.check("a hub's translator", lambda: uses.hub_translator(trial))
+
+    def training(self, trial: Trial) -> None:
+        from loadtest.gpu_check import training
+
+        self.check("train heads", lambda: training.heads(trial))
+        self.check("train about", lambda: training.about(trial))
+        self.check("adapt", lambda: training.adaptation(trial))
+        self.check("train translator", lambda: training.translator(trial))
+
+    def serving(self, trial: Trial) -> None:
         self.check("the fast path", lambda: self.fast_path(trial))
         self.check("translations", lambda: parity.translations(trial))
         self.measure("twinserve over HTTP, steered", speed.served(trial))
@@ -41,6 +56,8 @@ class Report:
         start = time.perf_counter()
         try:
             verdict, finding = "ok", part()
+        except NoModelError as error:
+            verdict, finding = "SKIPPED", str(error)
         except Exception as error:
             verdict, finding = "FAILED", f"{type(error).__name__}: {error}"
             self.has_failed = True
@@ -88,12 +105,15 @@ def run(options: Namespace) -> int:
     signal.alarm(options.limit)
     try:
         with TemporaryDirectory() as folder:
-            report.run(_prepare(options, device, Path(folder)))
+            trial = _prepare(options, device, Path(folder))
+            for part in options.parts:
+                getattr(report, part.replace("-", "_"))(trial)
     except KeyboardInterrupt:
         print(f"FAILED: stopped before the end. The --limit is {options.limit} s.")
         report.has_failed = True
     signal.alarm(0)
-    report.print_figures()
+    if "serving" in options.parts:
+        report.print_figures()
     return int(report.has_failed)
 
 

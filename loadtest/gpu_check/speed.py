@@ -57,9 +57,8 @@ def in_process(trial: Trial, model: SteeredModel, decoder: SteeringDecoder) -> C
 def served(trial: Trial) -> Cells:
     from loadtest.benchmark.served import TWINSERVE, serve  # late: only servers need httpx
 
-    flags = ["--device", trial.device, "--model", trial.model, "--no-prefix-cache"]
+    flags = ["--device", trial.device, *trial.model_flags, "--no-prefix-cache"]
     flags += [part for folder in trial.heads for part in ("--heads", folder)]
-    flags += ["--precision", "float32"] if trial.is_rehearsal else []  # it compiles less
     seconds, clients = trial.size.seconds, trial.size.sentences // 4
     with serve(*TWINSERVE, *flags) as server:
         models = server.client.get("/models").json()

@@ -5,12 +5,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from loadtest.benchmark.workload import Scenario
 from tokenizers import Tokenizer
 
 from twinserve_models.steering.model import SteeredModel
 
 _REHEARSED = {"has_graphs": True, "max_sequences": 4, "chunk_tokens": 12, "idle_chunk_tokens": 60}
+
+
+class NoModelError(Exception):
+    """A check cannot run, since its model is not in the cache and the hub is out of reach."""
+
+
+def require_models(*names: str) -> None:
+    for name in names:
+        try:
+            try_to_load_from_cache(name, "config.json") or hf_hub_download(name, "config.json")
+        except OSError:
+            raise NoModelError(f"{name} cannot be downloaded") from None
 
 
 class Size(NamedTuple):
@@ -22,6 +35,7 @@ class Size(NamedTuple):
     new_tokens: int
     seconds: float  # of each load
     sentences: int
+    steps: int  # of each trainer
 
     @property
     def loads(self) -> list[Scenario]:
@@ -30,8 +44,8 @@ class Size(NamedTuple):
         return short + long
 
 
-FULL = Size(36, 1280, 50257, (1, 64, 256), 500, 50, 3.0, 32)
-REHEARSAL = Size(1, 64, 500, (1, 2, 3), 20, 2, 0.1, 4)
+FULL = Size(36, 1280, 50257, (1, 64, 256), 500, 50, 3.0, 32, 200)
+REHEARSAL = Size(1, 64, 500, (1, 2, 3), 20, 2, 0.1, 4, 2)
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,11 @@ class Trial:
     @property
     def is_rehearsal(self) -> bool:
         return self.device.type == "cpu"
+
+    @property
+    def model_flags(self) -> list[str]:
+        precision = "float32" if self.is_rehearsal else "auto"  # int8 would compile more
+        return ["--model", self.model, "--precision", precision]
 
     def load(self) -> SteeredModel:
         """A rehearsal takes the GPU's path too, with its kernels in Triton's interpreter."""

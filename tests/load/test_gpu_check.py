@@ -36,7 +36,7 @@ def model(trial):
 
 def test_the_rehearsal_passes_with_no_network():
     run = subprocess.run(
-        [sys.executable, "-m", "loadtest.gpu_check", "--rehearse"],
+        [sys.executable, "-m", "loadtest.gpu_check", "--rehearse", "--parts", "serving"],
         cwd=Path(__file__).parents[2],
         env=os.environ | {"HF_HUB_OFFLINE": "1"},
         capture_output=True,
@@ -44,6 +44,13 @@ def test_the_rehearsal_passes_with_no_network():
     )
     assert (run.returncode, run.stdout.count("ok: ")) == (0, 6), run.stdout + run.stderr
     assert "| ms a sentence into three languages |" in run.stdout
+
+
+@pytest.mark.parametrize(("part", "checks"), [("real_models", 3), ("training", 4)])
+def test_the_rehearsal_runs_what_users_run(trial, capsys, part, checks):
+    getattr(Report(), part)(replace(trial, size=REHEARSAL))
+    printed = capsys.readouterr().out
+    assert printed.count("ok: ") == checks, printed
 
 
 def test_a_wrong_layer_is_found(trial, model):
