@@ -114,6 +114,35 @@ def read_markdown(text):
     return [each for each in found if not each.isdigit()]
 
 
+def site(items):
+    """In generators' containers, and as headings that links lead to."""
+    frames = [
+        "!!! note\n\n    {}",
+        ":::tip {}\n:::",
+        "## {}",
+        '=== "{}"\n\n    ```\n    x\n    ```',
+    ]
+    blocks = [frames[item.section + item.second % 2].format(item.text) for item in items]
+    links = " ".join(
+        f"[{n}](#{i.text[:-1].lower().replace(' ', '-')})" for n, i in enumerate(items)
+    )
+    return f"---\nid: 1\n---\n\n<!-- {links} -->\n\n" + "\n\n".join(blocks) + "\n"
+
+
+def read_site(text):
+    return re.findall(r'(?m)^(?:!!! note\n\n    |:::tip |## |=== ")([^"<\n]+)', text)
+
+
+def mdx(items):
+    frames = ["{}", '<Tab label="1">\n      {}\n</Tab>', "<Card size={{{{a: 1}}}} />\n\n{}"]
+    blocks = [frames[item.section].format(item.text) for item in items]
+    return "import {Tab} from './tab';\n\n" + "\n\n".join(blocks) + "\n"
+
+
+def read_mdx(text):
+    return re.findall(r"(?m)^ *([A-Z].*)", text)
+
+
 def html(items):
     blocks = [
         f"<ul>\n{''.join(f'<li>{item.text}</li>{chr(10)}' for item in own)}</ul>\n"
@@ -213,6 +242,8 @@ LAYOUTS = {
         read_markdown,
         lambda line, c: f"<!-- {c} -->\n\n{line}" if line[0].isalpha() else None,
     ),
+    "mkdocs": Layout("a.md", site, read_site),
+    "mdx": Layout("a.mdx", mdx, read_mdx),
     "html": Layout("a.html", html, read_html, above("<!-- {} -->")),
     "srt": Layout("a.srt", subtitles, read_subtitles),
     "vtt": Layout("a.vtt", lambda items: f"WEBVTT\n\n{subtitles(items, '.')}", read_subtitles),

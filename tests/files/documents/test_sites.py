@@ -54,6 +54,12 @@ def test_mkdocs_without_attribute_lists_gets_an_anchor_in_html(tmp_path):
     assert translated_page(tmp_path / "README.md", longer) == "## Ax & bx\n"
 
 
+def test_to_mkdocs_an_inline_tag_starts_no_html(tmp_path):
+    write_sites(tmp_path)
+    (page := tmp_path / "mkdocs/docs/a.md").write_text("<small>\n:a-dog: `a > b` c\n</small>\n")
+    assert translated_page(page, longer) == "<small> :a-dog: `a > b` cx </small>\n"
+
+
 def test_outside_a_site_only_a_heading_that_links_lead_to_is_pinned():
     text = translated("a.md", f"{LINKED}# Big dogs!\n\nBig cats\n---\n", longer)
     assert text.endswith('# Bigx dogsx!<a id="big-dogs"></a>\n\nBigx catsx\n---\n')
@@ -68,6 +74,23 @@ def test_a_pin_outlasts_edits_and_follows_its_source():
     assert german.update("## Big dogs {#large}\n").text == "## Hunde {#large}\n"
     assert german.update("Big dogs\n").text == "Hunde\n"
     assert german.retired == []
+
+
+def test_an_anchor_that_cannot_be_pinned_is_reported():
+    page = '[Go](#dogs-big-ones)\n\n# Dogs\n\n=== "Big ones"\n\n=== "Small"\n\n# New {{ year }}\n'
+    assert [(each.kind, each.line) for each in run("a.md", page, longer)[0].findings] == [
+        ("check", 5),
+        ("check", 9),
+    ]
+
+
+def test_a_short_reference_before_a_footnote_or_after_a_comment_finds_its_address():
+    text = translated("a.md", "See [a][^1],\n<!-- b --> and [a].\n\n[a]: /a\n", longer)
+    assert text.startswith("Seex [ax][a][^1], <!-- b --> andx [ax][a].\n")
+
+
+def test_a_number_that_moves_to_the_front_makes_no_heading():
+    assert translated("a.md", "- Fixes #12", lambda _: "#12 behoben") == "- \\#12 behoben"
 
 
 def test_a_translators_own_anchor_stays():

@@ -1,7 +1,7 @@
 """Markdown: CommonMark, with what GitHub, MkDocs, Docusaurus, Jekyll and Hugo add to it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from typing import ClassVar
@@ -20,7 +20,8 @@ from twinserve_models.files.documents.markup.pieces import Piece
 from twinserve_models.files.documents.markup.prose import TITLE, Prose
 from twinserve_models.files.documents.markup.sites import Site, SitePage, anchors_linked_in
 from twinserve_models.files.documents.markup.tags import Tag, quoted
-from twinserve_models.files.documents.nodes import Block
+from twinserve_models.files.documents.nodes import Block, Entry
+from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.inline.target import Target
 
 MAX_PARAGRAPH_CHARACTERS = 20_000
@@ -38,12 +39,29 @@ class Markdown(SitePage):
 
     def join(self, site: Site) -> None:
         self.site = site
-        if site.is_mdx and not self._prose.is_mdx:
+        if site.generator:  # each reads it in its own way
             self.root = self._parse()
         else:
             self._give_anchors()
 
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+        """Of anchors that cannot be pinned: a tab's, and one that a template helps to make."""
+        linked = {*anchors_linked_in([self.text]), *self.site.linked}
+        anchor, anchors = "", {heading.anchor for heading in self._headings}
+        for entry in self.entries:
+            is_changed = written.get(entry, entry.value) != entry.value
+            if isinstance(entry, Heading):
+                anchor = entry.anchor
+                if is_changed and not anchor and templates.TAG.search(entry.value):
+                    yield entry, "check", "its anchor changes. Give it one in the source"
+            elif is_changed and entry.lead.lstrip().startswith("==="):
+                own = self._slug(entry.value)
+                for lost in sorted(linked & {own, f"{anchor}-{own}"} - anchors):
+                    yield entry, "check", f"links to #{lost} no longer open this tab"
+
     def _read(self) -> None:
+        if isinstance(self.like, Markdown):
+            self.site = self.like.site
         self._prose = prose = Prose(self._is_mdx())
         self._elements, self._headings = OpenElements(), list[Heading]()
         self._last = Token("", "", 0)
@@ -53,8 +71,9 @@ class Markdown(SitePage):
             text = _CODE_SPAN.sub(lambda code: code[0].replace("|", templates.PIPE), text)
         body = add_front_matter(self)
         self._masked = re.sub(r"[^\n]", " ", text[:body]) + text[body:]
+        is_commonmark = self.site.generator not in ("mkdocs", "jekyll")
         try:
-            prose.references = read_blocks(self._masked, prose.is_mdx, self._take)
+            prose.references = read_blocks(self._masked, prose.is_mdx, self._take, is_commonmark)
         except TooIntricateError as error:
             raise self.fault(self.line_at(self.end), f"from here on, {error}") from None
         self._give_anchors()
@@ -63,7 +82,7 @@ class Markdown(SitePage):
         """Docusaurus reads .md as MDX too. Outside its folder, only an import shows that."""
         if isinstance(self.like, Markdown):
             return self.like._prose.is_mdx
-        if self.is_always_mdx or self.site.is_mdx:
+        if self.is_always_mdx or self.site.generator == "docusaurus":
             return True
         before_code = re.split("```|~~~", self.text, maxsplit=1)[0]
         starts = re.finditer(r"(?m)^import ", before_code)
@@ -84,7 +103,7 @@ class Markdown(SitePage):
         self.check_depth(token.level + 1, start)
         if token.type == "inline" and token.content.strip():
             self._add_inline(token, parent)
-        elif token.type == "html_block":
+        elif token.type == "html_block" or self._is_indented_html(token):
             self._add_html(token)
         elif token.type in _VERBATIM:
             self.add("code", (start, self._end_of_text(start, after)))
@@ -100,6 +119,11 @@ class Markdown(SitePage):
             if title := TITLE.search(self._masked, start, end):
                 write = partial(_write_title, title[0])
                 self._add_prose("title", title.span(), write, (start, end), "link title")
+
+    def _is_indented_html(self, token: Token) -> bool:
+        """To kramdown, HTML goes on to its end tag, past blank lines."""
+        is_inside = self.site.generator == "jekyll" and self._elements.depth > 1
+        return is_inside and token.type == "code_block" and "</" in token.content
 
     def _add_prose(
         self,
@@ -173,7 +197,7 @@ class Markdown(SitePage):
         self._elements.pass_over(piece.tag for piece in pieces if piece.tag)
 
     def _slug(self, value: str) -> str:
-        return self.site.slug(self._prose.words(value))
+        return self.site.slug(self._prose.words(value, self.site.generator == "mkdocs"))
 
     def _line_start(self, line: int) -> int:
         return self.line_starts[line] if line < len(self.line_starts) else len(self.text)

@@ -7,13 +7,14 @@ from functools import cache
 from typing import Any, cast
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from twinserve_models.files.documents.document import MAX_DEPTH
 from twinserve_models.files.documents.markup import jsx, templates
 from twinserve_models.files.documents.markup.effort import Effort, TooIntricateError
 from twinserve_models.files.documents.markup.pieces import Piece
+from twinserve_models.files.documents.markup.tags import Tag
 from twinserve_models.files.inline.parts import Role
 
 ESM = re.compile(
@@ -55,6 +56,8 @@ _ENDS = [
     )
 ]
 _COMMENT = re.compile("<!--"), re.compile("-->")
+_COMMENT_IN_TEXT = re.compile(r"<!--[^>]*-->\s*[^\s<]")
+_TAG_NAME = re.compile(r"</?\w+(?=[\s>])")
 _BLANK_LINE = re.compile(r"\n[ \t]*(?=\n)|\Z")
 _SPACE = re.compile(r"[ \t]*")
 _MAY_START = frozenset("!?=:/*[{<^;-$\\ie")
@@ -88,13 +91,16 @@ class _Sink(list[Token]):
         self._last = token
 
 
-def read_blocks(text: str, is_mdx: bool, take: Callable[[Token], None]) -> dict[str, Any]:
+def read_blocks(
+    text: str, is_mdx: bool, take: Callable[[Token], None], is_commonmark: bool = True
+) -> dict[str, Any]:
     """Calls `take` as it goes, so that a limit stops it. Gives the links' definitions.
 
     `text` is masked. Beside markdown-it's tokens come `verbatim`, `title` and `tags`.
     """
     parser, sink = _parser(is_mdx), _Sink(take)
     env: dict[str, Any] = {"reading": _Reading(text, is_mdx), "references": {}}
+    env["is_commonmark"] = is_commonmark
     parser.block.parse(text, parser, env, sink)
     sink.append(None)
     return cast(dict[str, Any], env["references"])
@@ -115,7 +121,21 @@ def _parser(is_mdx: bool) -> MarkdownIt:
     parser.block.ruler.before("table", "extension", _extension, {"alt": ends})
     if is_mdx:
         parser.disable(["code", "html_block"]).block.ruler.at("paragraph", _paragraph)
+    else:
+        parser.block.ruler.at("html_block", _html_block, {"alt": ends})
     return parser
+
+
+def _html_block(state: StateBlock, line: int, last: int, silent: bool) -> bool:
+    """A sentence runs on through a comment that wrapping has put at the start of a line."""
+    span = state.bMarks[line] + state.tShift[line], state.eMarks[line]
+    if silent and state.parentType == "paragraph" and _COMMENT_IN_TEXT.match(state.src, *span):
+        return False
+    # In older dialects, so does a paragraph that starts with an inline tag.
+    tag = None if state.env["is_commonmark"] else _TAG_NAME.match(state.src, *span)
+    if tag and not (own := Tag(tag[0])).is_code and own.role is not Role.BREAK:
+        return False
+    return html_block(state, line, last, silent)
 
 
 def _extension(state: StateBlock, line: int, last: int, silent: bool) -> bool:
@@ -229,7 +249,7 @@ def _push_options(state: StateBlock, line: int, last: int) -> None:
 
 def _push_marked(state: StateBlock, line: int, last: int, marker: re.Match[str]) -> None:
     saved = state.bMarks[line], state.tShift[line], state.sCount[line]
-    indent = state.sCount[line] + min(len(marker[0]), _INDENT)
+    indent = min(state.sCount[line] + len(marker[0]), state.blkIndent + _INDENT)
     state.bMarks[line], state.tShift[line], state.sCount[line] = marker.end(), 0, indent
     _push_indented(state, line, last, indent)
     state.bMarks[line], state.tShift[line], state.sCount[line] = saved

@@ -11,7 +11,8 @@ from twinserve_models.files.documents.nodes import Block, Entry, Written
 # What may follow its words: an anchor, then a list of attributes or Docusaurus's comment.
 PIN = re.compile(
     r"""(?:<a\ id="[^"<>]+"></a>)?
-    (?:[ ]?\\?\{(?::[ ]*|[ ]*(?=[\#.]|[\w-]+=)|/\*[ ]*(?=\#))(?P<attributes>[^{}\n]*)\})?\Z""",
+    (?:[ ]?\\?\{(?::[ ]*|[ ]*(?=[\#.]|[\w-]+=)|[ ](?=[a-z]+-)|/\*[ ]*(?=\#))
+    (?P<attributes>[^{}\n]*)\})?\Z""",
     re.VERBOSE,
 )
 _ID = re.compile(r"""(?<!\S)(?:#|id=["']?)([^\s"'*]+)""")
@@ -52,9 +53,9 @@ class Heading(Block):
         elif not is_written or source.level < site.first_pinned_level:
             return text  # people may link to the anchor that their heading has now
         elif shown.pin:
-            pin = f"{shown.pin[:-1].rstrip()} #{anchor} }}"
+            pin = f"{shown.pin[:-1].rstrip()} {site.attribute(anchor)} }}"
         else:
-            pin, rest = site.pin.format(anchor), rest.lstrip(" #")
+            pin, rest = site.pin.format(site.attribute(anchor)), rest.lstrip(" #")
         return words + pin + rest
 
 
@@ -69,7 +70,7 @@ def give_anchors(
             anchor = slug
             while anchor in taken:
                 repeats[slug] += 1
-                anchor = f"{slug}{site.repeat}{repeats[slug]}"
+                anchor = site.numbered(slug, repeats[slug])
             taken.add(anchor)
         heading.anchor, heading.site = anchor, site
         heading.is_linked = anchor in linked or anchor in site.linked

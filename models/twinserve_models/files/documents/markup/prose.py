@@ -42,6 +42,7 @@ _BLOCK_START = re.compile(r"(?m)^(\d{1,9}(?=[.)]))?([-+#>=:.)!?/;])")
 _PLAIN_START = re.compile(r"(?!import |export )[^\W\d_][^\n]*")
 _ROLES = {"name": Role.NAME, "mark": Role.MARK, "own_line": Role.BREAK, "icon": Role.NAME}
 _WITH_INNER_PROSE = ("template", "tag", "attributes", "image", "link_close")
+_PARAGRAPH = ["inline"]
 _NEW_LINE = Code("\n", Role.BREAK)
 _SOFT_BREAK = Code(" ", Role.BREAK)
 
@@ -59,26 +60,34 @@ class Prose:
         as_it_was = self._parts(tokens, unchanged()) if has_inner_prose else parts
         if (meant := _spelling(translated)) == _spelling(as_it_was):
             return content
+        shapes = _PARAGRAPH, self._blocks(content) if is_block else []
         for written in _spellings(translated, tokens):
             is_same = _spelling(self._parts(self._tokens(written), unchanged())) == meant
-            if is_same and (not is_block or self._blocks(written) == self._blocks(content)):
+            if is_same and (not is_block or self._blocks(written) in shapes):
                 return written
         raise UnusableError("the translation would parse to another tree")
 
-    def words(self, content: str) -> str:
-        """What a reader sees of it."""
+    def words(self, content: str, has_icons: bool) -> str:
+        """What its anchor is made of. That cannot be known if a template writes part of it."""
         if not re.search(r"[^\w ,.?'-]|_", content):
             return content
         try:
             tokens = self._tokens(content.replace("\n", " "))
         except UnusableError:
             return ""
-        shown = (t.content for t in tokens if t.type in ("text", "text_special", "code_inline"))
+        if any(token.type == "template" for token in tokens):
+            return ""
+        spelt = ("name",) if has_icons else ("name", "icon")
+        shown = (
+            token.meta["source"] if token.type in spelt else token.content
+            for token in tokens
+            if token.type in ("text", "text_special", "code_inline", *spelt)
+        )
         return templates.unmasked("".join(shown))
 
     def as_paragraph(self, text: str) -> str:
         """A heading's `1. Start` would make a list."""
-        return text if self._blocks(text) == self._blocks("a") else _as_no_block(text)
+        return text if self._blocks(text) == _PARAGRAPH else _as_no_block(text)
 
     def _masked(self, content: str) -> str:
         return content if self.is_mdx else templates.masked(content)
@@ -88,10 +97,11 @@ class Prose:
 
     def _blocks(self, text: str) -> list[str]:
         if _PLAIN_START.fullmatch(text):
-            return ["inline"]
+            return _PARAGRAPH
         found: list[Token] = []
         read_blocks(self._masked(text), self.is_mdx, found.append)
-        return [token.type for token in found if not token.type.startswith("paragraph")]
+        kinds = [token.type for token in found if not token.type.startswith("paragraph")]
+        return kinds + ["heading"] * text.startswith("#")  # Python-Markdown's need no space
 
     def _parts(self, tokens: Sequence[Token], target: Target) -> list[Part]:
         parts: list[Part] = []

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 from twinserve_models.files.documents.document import Document, Page
@@ -19,12 +20,20 @@ _CUSTOM_SLUGS = re.compile(r"\btoc:\n(?:[ \t]+\w+:.*\n)*?[ \t]+slugify:")
 class Site:
     """By default a page is taken for one that GitHub shows."""
 
+    generator: Literal["", "mkdocs", "docusaurus", "hugo", "jekyll"] = ""
     pin: str = HTML_PIN  # how a heading is given an anchor
     first_pinned_level: int = 7  # above it, only the headings that links lead to are
     has_ascii_slugs: bool = False
-    repeat: str = "-"  # between an anchor that is taken and its number
-    is_mdx: bool = False
     linked: Collection[str] = ()  # the anchors that other pages link to
+
+    def numbered(self, anchor: str, number: int) -> str:
+        """For a heading whose anchor is taken."""
+        return f"{anchor}{'_' if self.generator == 'mkdocs' else '-'}{number}"
+
+    def attribute(self, anchor: str) -> str:
+        """To an extension of MkDocs, `#12` is a link to an issue."""
+        is_figure = self.generator == "mkdocs" and anchor[0].isdigit()
+        return f'id="{anchor}"' if is_figure else f"#{anchor}"
 
     def slug(self, words: str) -> str:
         if not self.has_ascii_slugs:
@@ -61,16 +70,16 @@ def _site_around(path: Path) -> Site:
         endings = ("js", "ts", "mjs", "cjs")
         if inner and any(_has(f, "docusaurus.config", endings) for f in (folder, beside)):
             # The backslash is for MDX. Docusaurus gives a page's title no anchor.
-            return Site(" \\{{#{}}}", first_pinned_level=2, is_mdx=True)
+            return Site("docusaurus", " \\{{{}}}", first_pinned_level=2)
         settings = ("toml", "yaml", "yml", "json")
         if inner.startswith("content") and (
             _has(folder, "hugo", settings)
             or _has(folder, "config", ["toml"])
             or (folder / "config" / "_default").is_dir()
         ):
-            return Site(" {{#{}}}", first_pinned_level=1)
-        if _has(folder, "_config", settings):  # Jekyll
-            return Site(first_pinned_level=1)
+            return Site("hugo", " {{{}}}", first_pinned_level=1)
+        if _has(folder, "_config", settings):
+            return Site("jekyll", first_pinned_level=1)
         if (folder / ".git").exists():
             break
         inner = folder.name
@@ -79,8 +88,8 @@ def _site_around(path: Path) -> Site:
 
 def _mkdocs(settings: str) -> Site:
     has_attributes = re.search(r"(?m)^[ \t-]*(?:\w+\.)*(?:attr_list|extra(?!:))\b", settings)
-    pin = " {{ #{} }}" if has_attributes else HTML_PIN  # `{#` would open a comment of Jinja's
-    return Site(pin, 1, has_ascii_slugs=not _CUSTOM_SLUGS.search(settings), repeat="_")
+    pin = " {{ {} }}" if has_attributes else HTML_PIN  # `{#` would open a comment of Jinja's
+    return Site("mkdocs", pin, 1, has_ascii_slugs=not _CUSTOM_SLUGS.search(settings))
 
 
 def _has(folder: Path, stem: str, suffixes: Iterable[str]) -> bool:

@@ -35,6 +35,7 @@ _EXTENSIONS = {
     }.items()
 }
 _STRESS = re.compile(r"(==|\^\^)(?![\s=^])[^=^]{1,1000}+(?<!\s)\1")
+_BEFORE_FOOTNOTE = re.compile(r"\[[^\[\]]{1,500}+\](?=\[\^)")
 _REFERENCE = re.compile(r"!?\[(?:[^\[\]]|\[[^\[\]]{0,200}+\]){1,500}+\]\[[^\[\]]{0,200}+\]")
 
 
@@ -88,8 +89,12 @@ def _noting_destination(rule: _Rule, opening: str) -> _Rule:
         if not state.src.startswith(opening, state.pos):
             return False
         start, defined = state.pos + len(opening), state.env["references"]
+        limit = state.posMax
+        if noted := _BEFORE_FOOTNOTE.match(state.src, state.pos, limit):
+            state.posMax = noted.end()
         has_matched = rule(state, silent)
-        if not has_matched and _REFERENCE.match(state.src, state.pos, state.posMax):
+        state.posMax = limit
+        if not (has_matched or noted) and _REFERENCE.match(state.src, state.pos, state.posMax):
             state.env["references"] = _AnyReference()
             has_matched = rule(state, silent)
             state.env["references"] = defined
