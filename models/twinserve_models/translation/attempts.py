@@ -7,7 +7,9 @@ from functools import cached_property
 from statistics import fmean
 from string import ascii_lowercase
 
+from twinserve_models.translation.checks.slurs import adds_slur
 from twinserve_models.translation.languages.language import language
+from twinserve_models.translation.languages.regions import respelt
 from twinserve_models.translation.network import Order, Output
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
@@ -56,9 +58,17 @@ class Attempt:
         output = self.output
         if not self.order:
             return list(output.checks)
+        if self._adds_slur(self.text):
+            return ["slur"]
         given = sum(map(len, output.given.values()))
         found = self.tools.inspector(output.language).inspect(self.source, self.text, given)
         return list(dict.fromkeys([*output.checks, *found]))
+
+    def _adds_slur(self, text: str) -> bool:
+        source = self.source
+        return bool(self.order) and adds_slur(
+            source.text, source.language, text, self.output.language
+        )
 
     @property
     def is_doubtful(self) -> bool:
@@ -67,12 +77,16 @@ class Attempt:
 
     @cached_property
     def confidence(self) -> float:
+        if "slur" in self.checks:
+            return 0.0
         return self.output.confidence * (FAILED_CHECK if self.is_doubtful else 1)
 
     def render(self, sentence: Sentence, locale: str, localises: bool, rounds: int | None) -> str:
         """As a user reads it in `locale`, or as it stood after so many `rounds`."""
         source, output, traits = self.source, self.output, self.tools.traits
         text = self.text if rounds is None or rounds >= len(output.trace) else output.trace[rounds]
+        if "slur" in self.checks or (text != self.text and self._adds_slur(text)):
+            return sentence.text
         if traits.reads_plain_spelling:
             is_finished = text == self.text
             is_fragment = sentence.continues or (
@@ -85,7 +99,7 @@ class Attempt:
             text = self._punctuated(text, locale) if is_finished else text
             text = text.replace("...", "…") if "…" in sentence.text else text
             text = text.upper() if source.is_shouted else text
-        text = without_doubled_marks(text, output.given)
+        text = without_doubled_marks(respelt(text, locale), output.given)
         return source.restore(text, output.given, locale if localises else None)
 
     def _continued(self, text: str, lexicon: Lexicon) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from twinserve_models.translation.attempts import Attempt, Pieces, keeps_marks
+from twinserve_models.translation.languages.regions import region_warning, respelt
 from twinserve_models.translation.network import Order, Output, Task
 from twinserve_models.translation.planning import Plan
 from twinserve_models.translation.requests import (
@@ -56,7 +57,7 @@ class TranslationJob:
         translations = {
             target: self._assemble(target)
             if target in written
-            else Translation(request.known.get(target, request.text), 1.0, model=self._model)
+            else Translation(self._as_given(target), 1.0, model=self._model)
             for target in request.targets or ()
         }
         rounds = _rounds(self.tasks) + _rounds(self._retries or ())
@@ -79,6 +80,11 @@ class TranslationJob:
     @property
     def _model(self) -> str:
         return self._tools.network.name
+
+    def _as_given(self, target: str) -> str:
+        """A known translation, or the text itself in its region's spelling."""
+        request, locale = self._request, self._plan.regions.get(target, target)
+        return request.known.get(target) or respelt(request.text, locale, request.keep)
 
     def _start(self, number: int) -> None:
         plan, sentence, targets = self._plan, self._plan.sentences[number], []
@@ -180,6 +186,7 @@ class TranslationJob:
 
     def _warnings(self, translations: Mapping[str, Translation]) -> Iterator[str]:
         yield from self._plan.warnings
+        yield from filter(None, map(region_warning, self._plan.regions.values()))
         if skipped := self._plan.document.skipped:
             yield f"{skipped} characters have no place to cut at, and are not translated"
         if self._rare_words:

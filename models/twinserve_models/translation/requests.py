@@ -38,6 +38,7 @@ Check = Literal[
     "inflected",
     "pieces",
     "unsure",
+    "slur",
 ]
 FAILURES: Mapping[Check, str] = {
     "copy": "the translation merely copies its source",
@@ -49,6 +50,7 @@ FAILURES: Mapping[Check, str] = {
     "untranslated": "a sentence in no served language is left as it was",
     "inflected": "a glossary term stands as given for an inflected form, so check its ending",
     "pieces": "the sentence was translated in pieces, so as to keep its placeholders",
+    "slur": "the model wrote a slur that the source lacks, so the sentence is left as it was",
     "unsure": "the model is unsure of the translation, and may have made it up",
 }
 

@@ -1,7 +1,7 @@
 """A language's plural forms, each with a number that takes it."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
@@ -9,18 +9,14 @@ from typing import TypeVar
 
 from babel import Locale, UnknownLocaleError
 
+from twinserve_models.translation.languages.language import language as language_of
+
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 # 3 comes before 2, which has genders in many languages.
 _WHOLE_NUMBERS = (1, 3, 5, 2, 4, *range(6, 200), 0, 1_000_000)
 _FRACTION = "1.5"
-_NUMERALS = {
-    "en": {"3": "three", "5": "five"},
-    "de": {"3": "drei", "5": "fünf"},
-    "fr": {"3": "trois", "5": "cinq"},
-}
-# For targets whose plural has several forms: how they decline those numerals.
-_DECLINED = {"cs": {"3": "tř(?:i|í|ech|emi?)", "5": "pěti?"}}
+_SPELT = ("3", "5")  # the samples of the forms that a figure cannot tell apart
 
 _Name = TypeVar("_Name", bound=Hashable)
 
@@ -71,10 +67,6 @@ def known_locale(language: str) -> Locale | None:
         return None
 
 
-def numeral(language: str, sample: str) -> str | None:
-    return _NUMERALS.get(language[:2], {}).get(sample)
-
-
-def numeral_pattern(language: str, sample: str) -> str | None:
-    declined = _DECLINED.get(language[:2], {}).get(sample)
-    return declined and rf"(?i)\b{declined}\b"
+def numerals(tag: str, sample: str) -> Sequence[str]:
+    """The sample as a word, in each of its forms."""
+    return language_of(tag).numerals.get(int(sample), ()) if sample in _SPELT else ()

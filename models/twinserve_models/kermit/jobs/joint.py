@@ -9,6 +9,7 @@ from twinserve_models.kermit.decoding.draft import Draft
 from twinserve_models.kermit.jobs.phrases import doubling_pieces, make_phrase
 from twinserve_models.kermit.jobs.rendering import spell, with_phrases
 from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.translation.checks.slurs import without_slurs
 from twinserve_models.translation.requests import JointRequest, JointResult
 from twinserve_models.translation.validation import check_given_tokens
 
@@ -49,7 +50,10 @@ class JointJob:
         texts = [
             {
                 language: with_phrases(
-                    spell(self._vocabulary, beam.draft.written(segment), phrases), phrases
+                    without_slurs(
+                        spell(self._vocabulary, beam.draft.written(segment), phrases), language
+                    ),
+                    phrases,
                 )
                 for segment, (language, phrases) in enumerate(self._phrases.items())
             }

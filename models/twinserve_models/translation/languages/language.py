@@ -46,6 +46,8 @@ class Language:
     second_person: str = NOTHING
     polite_pronouns: str = NOTHING  # that have a capital inside a sentence
     doubled_words: Sequence[str] | None = None  # that may stand twice in a row; None if not known
+    slurs: Sequence[str] = ()  # patterns for whole words that only a slur may be translated with
+    respellings: Sequence[Sequence[str]] = ()  # of a region: patterns in a word, and replacements
 
     # Figures
     labels: str = NOTHING  # words that make the next figure a version's or a section's number
