@@ -5,7 +5,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from files.documents.stand_in import PROSE, SYNTAX, asked, given_back, run, translated
+from files.documents.stand_in import PROSE, SYNTAX, Translation, asked, given_back, run, translated
 
 VALUES = st.recursive(
     PROSE | SYNTAX | st.integers() | st.booleans() | st.none(),
@@ -102,3 +102,10 @@ def test_any_translation_reads_back_from_yaml(spelt, written):
     output, _ = run("en.yml", f"key: {spelt}\nnext: 1\n", lambda _: written)
     value = "dog" if output.findings else written.strip()
     assert yaml.safe_load(output.text) == {"key": value, "next": 1}
+
+
+def test_a_key_that_is_added_takes_no_comment_from_its_neighbour():
+    old = "x: Oben\ng:\n  # about a\n  a: Hoch\n  l: [Links]  # about l\n"
+    own = Translation("a.yml", "x: Top\ng:\n  a: Up\n  l: [Left]\n", old)
+    own.update("x: Top\ng:\n  m: New\n  a: Up\n  l: [Left]\n  z: Last\n")
+    assert own.text == old.replace("g:\n", "g:\n  m: NEW\n") + "  z: LAST\n"

@@ -8,7 +8,16 @@ from babel.messages.pofile import read_po, write_po
 from hypothesis import given
 from hypothesis import strategies as st
 
-from files.documents.stand_in import PROSE, SYNTAX, asked, each_word, given_back, run, translated
+from files.documents.stand_in import (
+    PROSE,
+    SYNTAX,
+    Translation,
+    asked,
+    each_word,
+    given_back,
+    run,
+    translated,
+)
 from twinserve_models.files.documents.batch import Answer
 
 POT = r"""# An app.
@@ -116,3 +125,11 @@ def test_a_region_that_cldr_lacks_has_its_languages_plural_forms():
 def test_a_unicode_line_separator_stays_inside_its_string(separator):
     *_, last = messages(translated("app.pot", f'{POT}\nmsgid "Up{separator}down"\nmsgstr ""\n'))
     assert (last.id, last.string) == (f"Up{separator}down", f"UP{separator}DOWN")
+
+
+def test_one_update_settles_a_singular_that_becomes_a_plural():
+    own = Translation("a.po", 'msgid "dog"\nmsgstr ""\n', 'msgid "dog"\nmsgstr "Hund"\n')
+    own.update('msgid "dog"\nmsgid_plural "dogs"\nmsgstr[0] ""\nmsgstr[1] ""\n')
+    first = own.text, own.record
+    assert 'msgstr[0] "Hund"\nmsgstr[1] "Hund"' in own.text
+    assert (own.update(own.source).text, own.record) == first

@@ -58,9 +58,8 @@ class _Message(Unit):
         if new.previous is not None:
             keywords = zip(("msgid", "msgid_plural"), new.previous.split(NEXT_FORM), strict=False)
             marks += [f"#| {line}" for pair in keywords for line in spell_field(*pair).split("\n")]
-        texts = new.value.split(NEXT_FORM)
+        texts = source.adapt(new.value).split(NEXT_FORM)
         if source.forms:
-            texts += texts[-1:] * (len(source.forms) - len(texts))
             fields = [spell_field(f"msgstr[{n}]", text) for n, text in enumerate(texts)]
         else:
             fields = [spell_field("msgstr", texts[0])]
@@ -111,9 +110,8 @@ class Po(Catalogue):
         children: list[Entry | Group] = []
         for node in self.root.children:
             if isinstance(node, _Message) and node.write and NEXT_FORM in node.value:
-                node = replace(
-                    node, forms=forms, write=partial(_write, node.value, node.frame, forms)
-                )
+                write = partial(_write, node.value, node.frame, forms)
+                node = replace(node, forms=forms, write=write, adapt=partial(_in_forms, len(forms)))
             if not isinstance(node, _Message) or not node.text.startswith("#~"):
                 children.append(node)
         return replace(self.root, children=children)
@@ -191,6 +189,7 @@ class Po(Catalogue):
             if match["plural"] is None
             else value + NEXT_FORM + unquote(match["plural"]),
             context=context,
+            adapt=_in_one_form,
         )
         lines = comment_lines(lead) if lead else []
         message.frame = [line for line in lines if not _is_mark(line)]
@@ -203,6 +202,15 @@ class Po(Catalogue):
                 NEXT_FORM.join(texts), is_fuzzy, previous, False, is_obsolete
             )
         return message
+
+
+def _in_forms(count: int, value: str) -> str:
+    """With just so many forms. The last stands in for those that it lacks."""
+    texts = value.split(NEXT_FORM)
+    return NEXT_FORM.join((texts + texts[-1:] * count)[:count])
+
+
+_in_one_form = partial(_in_forms, 1)
 
 
 def _is_mark(line: str) -> bool:

@@ -99,10 +99,11 @@ class Yaml(LocaleFile):
         if not isinstance(event, yaml.CollectionStartEvent):
             return self._leaf(name, start, event, is_inline)
         self.check_depth(depth + 1, start)
-        is_list, is_inline = isinstance(event, yaml.SequenceStartEvent), bool(event.flow_style)
-        position = inner = _span(event)[1]
+        is_list = isinstance(event, yaml.SequenceStartEvent)
+        is_in_brackets, is_inline = is_inline, bool(event.flow_style)
+        position = _span(event)[1]
         if is_list and not is_inline and self.text[position - 1 : position] == "-":
-            position = inner = position - 1  # a list that is not indented starts after its dash
+            position -= 1  # a list that is not indented starts after its dash
         children: list[Entry | Group] = []
         while not isinstance(child := next(events), yaml.CollectionEndEvent):
             key, begin = "item", _span(child)[0]
@@ -121,7 +122,15 @@ class Yaml(LocaleFile):
         first = children[0].start if children else start
         column = first - self.line_starts[self.line_at(first) - 1]
         group.separator = ", " if is_inline else "\n" + " " * column
-        return self._enclose(group, children, inner if depth else first)
+        self._enclose(group, children, start if depth else first)
+        if is_inline and not is_in_brackets:
+            self._take_comment_behind(group)
+        return group
+
+    def _take_comment_behind(self, node: Entry | Group) -> None:
+        if comment := _COMMENT_BEHIND.match(self.text, node.end):
+            node.trail, node.end = node.trail + comment[0], comment.end()
+            node.frame = [*node.frame, comment[1]]
 
     def _leaf(self, name: str, start: int, event: Any, is_inline: bool) -> Entry:
         """Its text leaves out its anchor, and the blank lines after a block."""
@@ -136,8 +145,7 @@ class Yaml(LocaleFile):
         spell = partial(_spell, text[middle:end])
         entry = self._scalar(name, (start, middle, end), event.value if is_string else None, spell)
         if not is_inline and text[middle : middle + 1] not in "|>":
-            if comment := _COMMENT_BEHIND.match(text, end):
-                entry.trail, entry.end, entry.frame = comment[0], comment.end(), [comment[1]]
+            self._take_comment_behind(entry)
         elif not is_inline:
             entry.frame = self.comment.findall(entry.text.partition("\n")[0])
         return entry
