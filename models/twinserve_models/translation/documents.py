@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Protocol
 
 from twinserve_models.errors import DataError, InputError, TwinserveError
 from twinserve_models.files.documents.batch import Answer, Batch, Output, Question, opening_prose
-from twinserve_models.files.documents.formats import Saved, translated_name
+from twinserve_models.files.documents.formats import Saved
+from twinserve_models.files.documents.naming import translated_name
 from twinserve_models.files.documents.record import Record
 from twinserve_models.files.documents.results import Finding, TranslatedFile
+from twinserve_models.files.documents.string_catalog import StringCatalog
 from twinserve_models.files.documents.updates import Earlier, Update
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
@@ -161,15 +163,22 @@ class FileTranslation:
                     answer = Answer(translation.text, translation.confidence, doubts)
                     answers[language][question] = answer
                     applied[language].update(map(str.casefold, translation.glossary_applied))
-        files = []
-        for language in self.targets:
-            output = self._batch.write(language, answers[language])
+        outputs = {tag: self._batch.write(tag, answers[tag]) for tag in self.targets}
+        for language, output in outputs.items():
             if answers[language]:
                 output.findings += self._unused_terms(language, applied[language])
-            earlier, self.records[language] = self._earlier.get(language), output.record
-            content = earlier.edited(output.text) if earlier else self._saved.encode(output.text)
-            files.append(self._file(language, self.source, content, output))
-        return files
+            self.records[language] = output.record
+        contents = self._contents({language: each.text for language, each in outputs.items()})
+        return [self._file(tag, self.source, contents[tag], outputs[tag]) for tag in self.targets]
+
+    def _contents(self, texts: dict[str, str]) -> dict[str, bytes]:
+        saved, earlier = self._saved, self._earlier
+        if isinstance(saved.document, StringCatalog):  # one file has all the languages
+            return dict.fromkeys(texts, saved.edited(saved.document.merged(texts)))
+        return {
+            tag: earlier[tag].edited(text) if tag in earlier else saved.encode(text)
+            for tag, text in texts.items()
+        }
 
     def _file(self, language: str, source: str, content: bytes, output: Output) -> TranslatedFile:
         return TranslatedFile(
@@ -204,7 +213,12 @@ class FileTranslation:
 
     def _update(self, language: str) -> Update:
         document = self._saved.document
-        if found := self._find_output(language, language in self.targets):
+        found = self._find_output(language, language in self.targets)
+        if isinstance(document, StringCatalog):
+            self._earlier[language] = self._saved
+            record = found[1] if found else Record()
+            return Update(document, language, Earlier(document.part(language), record))
+        if found:
             self._earlier[language], record = found
             return Update(document, language, Earlier(found[0].document, record))
         # A catalogue may already be partly in this language.

@@ -15,10 +15,8 @@ from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
 from twinserve.cli.options import with_flags
 from twinserve_models.files.documents.formats import check_format
-from twinserve_models.files.documents.saving import (
-    LANGUAGE,
-    spare_inputs,
-)
+from twinserve_models.files.documents.naming import LANGUAGE
+from twinserve_models.files.documents.saving import spare_inputs
 from twinserve_models.options import options_of
 from twinserve_models.translation.requests import TranslationRequest
 
@@ -35,8 +33,8 @@ def command(
         typer.Argument(
             metavar="[TEXT|FILE]",
             help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
-            "(.po .pot .json .arb .yml .xlf .xml .md .mdx .html .srt .vtt), or a folder of them. "
-            "- is standard input.",
+            "(.po .pot .json .arb .yml .xlf .xml .strings .xcstrings .properties .resx .md .mdx "
+            ".html .srt .vtt), or a folder of them. - is standard input.",
         ),
     ] = None,
     source: Annotated[

@@ -12,7 +12,7 @@ from twinserve_models.errors import InputError
 from twinserve_models.files.documents.formats import read_document
 from twinserve_models.files.documents.markup.sites import place_in_site
 from twinserve_models.files.documents.results import TranslatedFile
-from twinserve_models.files.documents.saving import OutputFiles
+from twinserve_models.files.documents.saving import output_files
 from twinserve_models.files.output import claimed
 from twinserve_models.translation.documents import FileTranslation, Translator
 from twinserve_models.translation.memory import Memory
@@ -57,7 +57,7 @@ class TranslatingFiles(Translating):
         reviewed = Memory([*own, *self._memory.paths]) if own else self._memory
         files = None
         if out is not None:
-            files = OutputFiles(saved.document, str(out), [*self._inputs, *reviewed.paths])
+            files = output_files(saved.document, str(out), [*self._inputs, *reviewed.paths])
         request = TranslationRequest("", **merged(TranslateOptions, options, {}))
         if files and check and not request.targets:
             request = replace(request, targets=files.languages())
@@ -78,11 +78,12 @@ class TranslatingFiles(Translating):
             return {file.language: file for file in work.finish(results())}
         files.check_names(work.targets, may_be_source=update or check)
         if check:
-            return {f.language: replace(f, path=files.path(f.language)) for f in work.check()}
+            return {file.language: files.checked(file) for file in work.check()}
         work.plan()  # so that a bad option is named before any folder is made
         with ExitStack() as stack:
+            for output in dict.fromkeys(map(files.path, work.targets)):
+                stack.enter_context(claimed(output))
             for language in work.targets:
-                stack.enter_context(claimed(files.path(language)))
                 files.prepare(language, is_allowed=update or overwrite)
             done = work.finish(results())
             return {file.language: files.save(file, work.records[file.language]) for file in done}

@@ -92,6 +92,27 @@ def android_array(items):
     return f'<resources>\n  <string-array name="a">\n{body}  </string-array>\n</resources>\n'
 
 
+def keyed_xliff(items):
+    unit = '<trans-unit id="{0.key}">\n<source>app.{0.key}</source>\n<target>{0.text}</target>\n'
+    body = "".join(f"{unit.format(item)}</trans-unit>\n" for item in items)
+    head = '<xliff version="1.2"><file source-language="en" target-language="en">'
+    return f"{head}<body>\n{body}</body></file></xliff>"
+
+
+def read_old_xliff(text):
+    return {unit.get("id"): unit.findtext("target") for unit in elements(text, "trans-unit")}
+
+
+def resx(items):
+    data = '  <data name="{0.key}" xml:space="preserve">\n    <value>{0.text}</value>\n  </data>\n'
+    head = '  <resheader name="version">\n    <value>2.0</value>\n  </resheader>\n'
+    return f"<root>\n{head}{''.join(map(data.format, items))}</root>"
+
+
+def lines(spelling):
+    return lambda items: "".join(map(spelling.format, items))
+
+
 def elements(text, name):
     return ElementTree.fromstring(text).iter(name)
 
@@ -213,7 +234,7 @@ LAYOUTS = {
     "xliff 1.2": Layout(
         "a.xlf",
         old_xliff,
-        lambda text: {u.get("id"): u.findtext("target") for u in elements(text, "trans-unit")},
+        read_old_xliff,
         behind("<note>{}</note>"),
         True,
     ),
@@ -235,6 +256,24 @@ LAYOUTS = {
         android_array,
         lambda t: [e.text for e in elements(t, "item")],
         behind("<!-- {} -->"),
+    ),
+    "strings": Layout(
+        "a.strings",
+        lines('/* At {0.second} */\n"{0.key}" = "{0.text}";\n\n'),
+        lambda text: dict(re.findall(r'(?m)^"(\w+)" = "(.*)";', text)),
+        behind("// {}"),
+    ),
+    "properties": Layout(
+        "a.properties",
+        lines("{0.key} = {0.text}\n"),
+        lambda text: dict(re.findall(r"(?m)^(\w+) = (.*)", text)),
+        above("# {}"),
+    ),
+    "resx": Layout(
+        "a.resx",
+        resx,
+        lambda text: {data.get("name"): data.findtext("value") for data in elements(text, "data")},
+        behind("<comment>{}</comment>"),
     ),
     "markdown": Layout(
         "a.md",

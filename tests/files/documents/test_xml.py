@@ -11,11 +11,9 @@ from twinserve_models.files.documents.batch import Answer
 ANDROID = """\
 <?xml version="1.0" encoding="utf-8"?>
 <resources xmlns:xliff="urn:oasis:names:tc:xliff:document:1.2">
-    <!-- The name -->
-    <string name="app" translatable="false">Walkies</string>
-    <string name="alias">@string/app</string>
+    <!-- A greeting -->
     <string name="hi">Don\\'t <b>wait</b>, <xliff:g id="who">%1$s</xliff:g> &amp; co</string>
-    <string-array name="days"><item>Monday</item></string-array>
+    <string-array name="days"><item>Monday</item><item>@string/app</item></string-array>
     <plurals name="dogs">
         <item quantity="one">%d dog</item>
         <item quantity="other">%d dogs</item>

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.naming import translated_name as translated_name
 from twinserve_models.files.inline.parts import spell
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.text import decode_text, encoding_of, format_of, read_bytes
@@ -28,6 +29,11 @@ _FORMATS = {
     ".xlf": "xliff.Xliff",
     ".xliff": "xliff.Xliff",
     ".xml": "android.Android",
+    ".strings": "apple_strings.AppleStrings",
+    ".xcstrings": "string_catalog.StringCatalog",
+    ".properties": "properties.Properties",
+    ".resx": "resx.Resx",
+    ".resw": "resx.Resx",
     ".md": "markdown.Markdown",
     ".markdown": "markdown.Markdown",
     ".mdx": "mdx.Mdx",
@@ -43,8 +49,8 @@ PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".srt", ".vtt")
 _TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
-    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg|properties|strings"
-    r"|stringsdict|xcstrings|plist|resx|resw|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
+    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg"
+    r"|stringsdict|plist|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
 )
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 _WIDE_MARKS = {
@@ -133,11 +139,17 @@ def open_document(
         with suppress(LookupError):  # such as a template's CHARSET
             declared = codecs.lookup(label[1] if label else "utf-8").name
             encoding = None if declared.startswith(("utf", "ascii")) else declared
+    if not encoding and kind.legacy_encoding and not _is_unicode(content):
+        encoding = kind.legacy_encoding
     encoding = encoding_of(content, name, encoding)
     text = decode_text(content, name, encoding)
     if not like and format_of(Path(name)) == ".xml" and "<xliff " in text:
         kind = _class_of(_FORMATS[".xlf"])
     return Saved(kind(text, name, like), content, encoding)
+
+
+def _is_unicode(content: bytes) -> bool:
+    return b"\0" in content or content.decode(errors="ignore").encode() == content
 
 
 def open_text(text: str, format: str) -> Saved:
@@ -169,9 +181,3 @@ def check_output_name(source: Path, output: Path) -> None:
     own, wanted = _FORMATS[format_of(source)], _FORMATS.get(output.suffix.lower())
     if wanted not in (None, own) and {own, wanted} != {_FORMATS[".xml"], _FORMATS[".xlf"]}:
         raise DataError(f"{source} stays in its format, so its output cannot be {output}.")
-
-
-def translated_name(name: str, language: str) -> str:
-    """`app.de.po` for `app.pot`."""
-    suffix = format_of(Path(name))
-    return f"{name[: name.lower().rfind(suffix)]}.{language}{suffix.replace('.pot', '.po')}"

@@ -1,22 +1,19 @@
 """A document's translations on disk, and their records. No one's work is replaced unasked."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from glob import escape, glob
 from pathlib import Path
 
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document
 from twinserve_models.files.documents.formats import Saved, check_output_name, read_document
+from twinserve_models.files.documents.naming import LANGUAGE as LANGUAGE
+from twinserve_models.files.documents.naming import falls_back, path_in
+from twinserve_models.files.documents.naming import languages_in as languages_in
 from twinserve_models.files.documents.record import Record, digest, read_record, record_path
 from twinserve_models.files.documents.results import TranslatedFile
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.documents.string_catalog import StringCatalog
 from twinserve_models.files.output import explained, is_special, replacing
-
-LANGUAGE = "{lang}"
-
-_TAG = r"([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,4}){0,2})"
 
 
 class OutputFiles:
@@ -24,11 +21,12 @@ class OutputFiles:
 
     def __init__(self, source: Document, pattern: str, inputs: Sequence[Path] = ()) -> None:
         self._source, self._pattern, self._inputs = source, pattern, inputs
-        self._seen: dict[str, tuple[bytes | None, Record]] = {}  # as each was before the work
+        self._contents: dict[Path, bytes | None] = {}  # as each was before the work
+        self._records: dict[str, Record] = {}
         self._is_edited: set[str] = set()
 
     def path(self, language: str) -> Path:
-        return Path(self._pattern.replace(LANGUAGE, language))
+        return path_in(self._pattern, language)
 
     def languages(self) -> list[str]:
         """Those that have an output."""
@@ -39,11 +37,18 @@ class OutputFiles:
 
     def find(self, language: str, is_target: bool) -> tuple[Saved, Record] | None:
         path = self.path(language)
-        if not (is_target or LANGUAGE in self._pattern) or not (content := _content(path)):
+        if not (is_target or LANGUAGE in self._pattern) or not _content(path):
             return None
-        self._seen[language] = content, read_record(path)
+        _, record = self._as_it_was(language)
         self._is_edited.add(language)
-        return (read_document(path, like=self._source), self._seen[language][1])
+        return read_document(path, like=self._source), record
+
+    def checked(self, file: TranslatedFile) -> TranslatedFile:
+        """A region's file needs only what differs, if its program looks in a wider one next."""
+        path, findings = self.path(file.language), file.findings
+        if path.exists() and falls_back(self._pattern, file.language, self._source.source or "en"):
+            findings = [finding for finding in findings if finding.kind != "missing"]
+        return replace(file, path=path, findings=findings)
 
     def check_names(self, languages: Sequence[str], may_be_source: bool) -> None:
         paths = list(map(self.path, languages))
@@ -57,14 +62,15 @@ class OutputFiles:
 
     def prepare(self, language: str, is_allowed: bool) -> None:
         """Refuses to replace what twinserve did not write, unless that `is_allowed`."""
-        path = self.path(language)
-        if language not in self._seen:
-            self._seen[language] = _content(path), read_record(path)
+        self._as_it_was(language)
         if not is_allowed:
-            require_untouched(path, "--update to keep it, or --overwrite to replace it")
+            require_untouched(
+                self.path(language), "--update to keep it, or --overwrite to replace it"
+            )
 
     def save(self, file: TranslatedFile, record: Record) -> TranslatedFile:
-        path, (content, old) = self.path(file.language), self._seen[file.language]
+        path, (content, old) = self.path(file.language), self._as_it_was(file.language)
+        recorded = self._recorded_as(file.language)
         if _content(path) != content:
             raise DataError(f"{path} has changed meanwhile, so it is left alone. Run this again.")
         if is_new := file.language not in self._is_edited:
@@ -75,23 +81,65 @@ class OutputFiles:
         if file.content != content:
             if set(record.retired) - set(old.retired):  # so that no crash can lose them
                 both = dict.fromkeys([*old.retired, *record.retired])
-                _write_record(path, replace(old, retired=list(both)))
+                _write_record(recorded, replace(old, retired=list(both)))
             with replacing(path) as stream:
                 stream.write(file.content)
+            self._contents[path] = _content(path)
         if record != old:
-            _write_record(path, record)
+            _write_record(recorded, record)
         return replace(file, path=path)
+
+    def _as_it_was(self, language: str) -> tuple[bytes | None, Record]:
+        if (path := self.path(language)) not in self._contents:
+            self._contents[path] = _content(path)
+        if language not in self._records:
+            self._records[language] = read_record(self._recorded_as(language))
+        return self._contents[path], self._records[language]
+
+    def _recorded_as(self, language: str) -> Path:
+        return self.path(language)
 
     def _is_source(self, path: Path) -> bool:
         return path.exists() and path.samefile(self._source.name)
 
 
-def languages_in(pattern: str) -> list[str]:
-    """Those for which a file or a folder of this name exists."""
-    pieces = str(Path(pattern)).split(LANGUAGE)
-    names = glob("*".join(map(escape, pieces))) if len(pieces) > 1 else []  # noqa: PTH207
-    matches = (re.fullmatch(_TAG.join(map(re.escape, pieces)), name) for name in names)
-    return sorted({m[1] for m in matches if m and known_locale(re.split("[-_]", m[1])[0])})
+class SharedFile(OutputFiles):
+    """A string catalog, which is updated in place or copied whole. Each language has a record."""
+
+    def languages(self) -> list[str]:
+        assert isinstance(self._source, StringCatalog)
+        if not self._source.languages:
+            raise InputError(f"Name the targets: {self._source.name} has none yet.", "targets")
+        return self._source.languages
+
+    def find(self, language: str, is_target: bool) -> tuple[Saved, Record] | None:
+        self._is_edited.add(language)
+        return Saved(self._source, b""), self._as_it_was(language)[1]
+
+    def check_names(self, languages: Sequence[str], may_be_source: bool) -> None:
+        if LANGUAGE in self._pattern or may_be_source != self._is_source(Path(self._pattern)):
+            raise InputError(
+                f"{self._source.name} holds all its languages. Give --update or --check with no "
+                "other output, or else name one copy of it with -o.",
+                "out",
+            )
+        super().check_names(languages[:1], may_be_source)
+
+    def save(self, file: TranslatedFile, record: Record) -> TranslatedFile:
+        saved = super().save(file, record)
+        if not self._is_edited:
+            mark_untouched(Path(self._pattern))
+        return saved
+
+    def _recorded_as(self, language: str) -> Path:
+        path = Path(self._pattern)
+        return path if is_special(path) else path.with_suffix(f".{language}{path.suffix}")
+
+
+def output_files(source: Document, pattern: str, inputs: Sequence[Path]) -> OutputFiles:
+    return (SharedFile if isinstance(source, StringCatalog) else OutputFiles)(
+        source, pattern, inputs
+    )
 
 
 def spare_inputs(path: Path, inputs: Iterable[Path], role: str) -> None:

@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
 from xml.parsers import expat
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
-from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, Document
-from twinserve_models.files.documents.nodes import Entry, Group
+from twinserve_models.files.documents.budget import count_piece
+from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, Document, splice
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Markup
 from twinserve_models.files.inline.arguments import count_in
 from twinserve_models.files.inline.slots import Masks
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
-_OPENS = re.compile(r"<(?:\w+:)?(?:bpt|bx|sc)\b|<x id=\"START_")  # XLIFF's halves of a pair
-_CLOSES = re.compile(r"<(?:\w+:)?(?:ept|ex|ec)\b|<x id=\"CLOSE_")
+_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
+_PROLOG = re.compile(r"(?:[^<]++|<!--.*?-->|<\?.*?\?>|<![^>]*+>)*+<[^\s/>]+", re.DOTALL)
+_PREFIX = re.compile(r"[<\s]([\w.-]++):[\w.-]")
+
+Edit = tuple[int, int, str]
+_Node = TypeVar("_Node", bound=Entry | Group)
 
 
 @dataclass(slots=True)
@@ -36,6 +43,11 @@ class Element:
         for child in self.content:
             if isinstance(child, Element) and (not names or child.local_name in names):
                 yield child
+
+    def descendants(self) -> Iterator["Element"]:
+        for child in self.children():
+            yield child
+            yield from child.descendants()
 
     def inner(self, text: str) -> str:
         return text[self.inner_start : self.inner_end]
@@ -63,6 +75,7 @@ def parse_xml(document: Document) -> Element:
         raise document.fault(parser.CurrentLineNumber + blank_lines, problem)
 
     def on_start(name: str, attributes: dict[str, str]) -> None:
+        count_piece()
         if len(opened) > MAX_DEPTH:
             refuse(f"this is nested more than {MAX_DEPTH} deep")
         element = Element(name, attributes, here(), tag_end(position))
@@ -80,6 +93,7 @@ def parse_xml(document: Document) -> Element:
         refuse(f"entities are not expanded: write out &{name[:40]}; in full")
 
     parser.buffer_text = True
+    parser.AttlistDeclHandler = lambda *_: refuse("a DTD's default attributes are not applied")
     parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
     parser.CharacterDataHandler = lambda piece: opened[-1].content.append(piece)
     parser.EntityDeclHandler = parser.SkippedEntityHandler = on_entity
@@ -91,9 +105,91 @@ def parse_xml(document: Document) -> Element:
     return next(opened[0].children())
 
 
+def parse_fragment(text: str) -> Element:
+    return parse_xml(_Fragment(text, "A translation"))
+
+
+class _Fragment(Document):
+    def _parse(self) -> Group:
+        return Group(name="", start=0, end=0)
+
+
+def setting(text: str, position: int, name: str, value: str | None) -> Edit:
+    """Sets an attribute of the tag whose name ends at `position`, or takes it away."""
+    spelt = "" if value is None else f" {name}={quoteattr(value)}"
+    while match := _ATTRIBUTE.match(text, position):
+        if match[1] == name:
+            return match.start(1) - 1, match.end(), spelt
+        position = match.end()
+    return position, position, spelt
+
+
 class XmlCatalogue(Catalogue):
-    comment = re.compile(r"<!--.*?-->", re.DOTALL)
+    comment = re.compile(r"<!--(?:[^-]++|-(?!-))*+-->")
     encoding_label = re.compile(r"""\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
+
+    def tree(self, language: str, output: Document | None) -> Group:
+        children = [child for child in self.root.children if child not in self._inherited]
+        return replace(self.root, children=children)
+
+    def finish(self, text: str, language: str, output: Document | None) -> str:
+        """Declares the namespaces that new entries have brought along, as `xliff:g` does."""
+        if output is None:
+            return text
+        (own, _), (theirs, end) = _root_attributes(self.text), _root_attributes(text)
+        used = {f"xmlns:{prefix}" for prefix in _PREFIX.findall(text)}
+        return splice(
+            text, [(end, end, own[name]) for name in sorted(used & own.keys() - {*theirs})]
+        )
+
+    @cached_property
+    def _inherited(self) -> set[Entry | Group]:
+        return set()
+
+    def _left_out(self, node: _Node) -> _Node:
+        """The program takes it from the source, where a copy would hide each later change."""
+        self._inherited.add(node)
+        for entry in node.entries() if isinstance(node, Group) else [node]:
+            entry.write = None
+        return node
+
+    def _leaf(
+        self,
+        kind: type[Entry],
+        name: str,
+        element: Element,
+        holder: Element,
+        spell: Callable[[str], str] = str,
+    ) -> Entry:
+        """An entry that is all of `element`, with its text in `holder`."""
+        start, end = holder.inner_start, holder.inner_end
+        if holder.end == start:  # <value/>
+            entry = self._entry(kind, name, element, start - 2, start)
+            entry.value, entry.spell = "", lambda value: f">{spell(value)}</{holder.name}>"
+        else:
+            entry = self._entry(kind, name, element, start, end)
+            entry.spell = spell
+        return entry
+
+    def _entry(self, kind: type[Entry], name: str, element: Element, start: int, end: int) -> Entry:
+        lead, trail = self.text[element.start : start], self.text[end : element.end]
+        return kind(
+            name=name,
+            start=element.start,
+            end=element.end,
+            line=self.line_at(start),
+            lead=lead,
+            text=self.text[start:end],
+            trail=trail,
+            value=self.text[start:end],
+            frame=self.comment.findall(lead + trail) if "<!--" in lead + trail else [],
+        )
+
+    def _whole(self, name: str, element: Element) -> Entry:
+        """An element that is only ever copied."""
+        entry = self._entry(Markup, name, element, element.start, element.end)
+        entry.context = LITERAL
+        return entry
 
     def _group(
         self,
@@ -114,15 +210,22 @@ class XmlCatalogue(Catalogue):
         return group
 
 
+def _root_attributes(text: str) -> tuple[dict[str, str], int]:
+    """As they are spelt, and where they end."""
+    prolog, found = _PROLOG.match(text), {}
+    position = prolog.end() if prolog else len(text)
+    while match := _ATTRIBUTE.match(text, position):
+        found[match[1]], position = f" {match[0].lstrip()}", match.end()
+    return found, position
+
+
 class Content:
     """An element's content as a message, in which its inline elements are masked."""
 
-    def __init__(self, text: str, element: Element, is_whole: Callable[[Element], bool]) -> None:
-        """An element that `is_whole` is carried over with all that it holds."""
-        self.source = element.inner(text)
-        self._text, self._is_whole = text, is_whole
-        self._masks, self._halves = Masks(self.source), list[str]()
-        self.message = "".join(map(self._mask, element.content))
+    def __init__(self, text: str, element: Element) -> None:
+        self.source, self._text = element.inner(text), text
+        self._masks = Masks(self.source)
+        self.message = self._masked(element)
 
     def spell(self, message: str) -> str:
         is_cdata = self.source.lstrip().startswith("<![CDATA[") and "]]>" not in message
@@ -130,17 +233,21 @@ class Content:
             message, lambda t: t and f"<![CDATA[{t}]]>" if is_cdata else escape(t)
         )
 
-    def _mask(self, node: Element | str) -> str:
-        if isinstance(node, str):
-            return node
-        masks, source = self._masks, self._text[node.start : node.end]
-        if _OPENS.match(source):
-            self._halves.append(masks.opening(source))
-            return self._halves[-1]
-        if _CLOSES.match(source) and self._halves:
-            return masks.closing(source, self._halves.pop())
-        if self._is_whole(node) or not node.content:
-            return masks.argument(source, bool(re.search(r"%\S*d\b", count_in(source) or "")))
-        opening = masks.opening(self._text[node.start : node.inner_start])
-        inner = "".join(map(self._mask, node.content))
-        return opening + inner + masks.closing(self._text[node.inner_end : node.end], opening)
+    def _masked(self, element: Element) -> str:
+        pieces = element.content
+        return "".join(self._words(p) if isinstance(p, str) else self._inline(p) for p in pieces)
+
+    def _words(self, text: str) -> str:
+        return text
+
+    def _inline(self, element: Element) -> str:
+        if not element.content:
+            return self._code(element)
+        opening = self._masks.opening(self._text[element.start : element.inner_start])
+        closing = self._masks.closing(self._text[element.inner_end : element.end], opening)
+        return opening + self._masked(element) + closing
+
+    def _code(self, element: Element) -> str:
+        """It is carried over with all that it holds."""
+        source = self._text[element.start : element.end]
+        return self._masks.argument(source, bool(re.search(r"%\S*d\b", count_in(source) or "")))
