@@ -238,6 +238,9 @@ LAYOUTS = {
         behind("<note>{}</note>"),
         True,
     ),
+    "xliff with keys": Layout(
+        "a.xlf", keyed_xliff, read_old_xliff, behind("<note>{}</note>"), True
+    ),
     "xliff 2": Layout(
         "a.xlf",
         new_xliff,

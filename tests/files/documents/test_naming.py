@@ -32,7 +32,8 @@ from twinserve_models.files.documents.naming import (
 )
 def test_a_translation_is_where_its_platform_looks(source, language, output, tmp_path):
     pattern = str(usual_pattern(tmp_path / source))
-    assert (path := path_in(pattern, language)) == tmp_path / output
+    path = path_in(pattern, language)
+    assert path == tmp_path / output
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     assert languages_in(pattern) == [language]

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from files.documents.layouts import LAYOUTS, Item
+from files.documents.layouts import LAYOUTS, Item, keyed_xliff
 from files.documents.stand_in import run, shout
 from twinserve_models.files.documents.record import parse_record
 
@@ -104,8 +104,9 @@ class Project:
                 self.wordings[text] = wording
 
     def is_pointed_out(self, wording):
-        if not self.layout.is_bilingual:
-            return any("changed along with its source" in each.message for each in self.findings)
+        is_reported = any("changed along with its source" in f.message for f in self.findings)
+        if not self.layout.is_bilingual or (is_reported and self.layout.write is keyed_xliff):
+            return is_reported
         entry = re.split("\n\n|<segment|<trans-unit", self.output.split(self.spelt(wording))[0])[-1]
         return bool(re.search(r'fuzzy\n#\| msgid|"needs-review-translation"|"initial"', entry))
 
