@@ -53,6 +53,17 @@ def test_a_sentence_that_fails_twice_is_marked():
     assert (checks(translation), translation.confidence < 0.2) == (["copy"], True)
 
 
+def test_a_copy_is_found_though_a_word_has_changed():
+    network = StandIn(lambda text: text.replace("The", "Der"))
+    assert checks(network.translate("The old man reads a good book.")) == ["copy"]
+
+
+def test_two_tags_of_one_language_get_a_warning():
+    request = TranslationRequest("A dog.", source="en", targets=["de", "de-CH"])
+    [result] = Pipeline(StandIn()).translate([request])
+    assert "de is written once, as de-CH" in result.warnings[0]
+
+
 def test_a_sentence_that_loses_a_mark_is_translated_in_pieces():
     network = StandIn(lambda text: PLACEHOLDER.sub("", backwards(text)) + ".")
     translation = network.translate("Give {name} the <b>red</b> book")

@@ -74,10 +74,13 @@ class Pipeline:
         }
         own = Termbase.of_request(checked.glossary) if checked.glossary else None
         glossaries = [each for each in (own, *termbases) if each]
-        if checked.format in ("text", "paragraphs"):
-            return TranslationJob(self._plan(checked, glossaries, regions, memory))
-        marked = MarkedText(self.tools, checked)
-        return MarkedJob(marked, self._plan(marked.plain, glossaries, regions, memory))
+        is_plain = checked.format in ("text", "paragraphs")
+        marked = None if is_plain else MarkedText(self.tools, checked)
+        plan = self._plan(marked.plain if marked else checked, glossaries, regions, memory)
+        for tag, region in regions.items():
+            if sum(name.startswith(tag) for name in set(request.targets or ())) > 1:
+                plan.warnings.append(f"{tag} is written once, as {region}: ask for one at a time")
+        return MarkedJob(marked, plan) if marked else TranslationJob(plan)
 
     def translate(self, requests: Sequence[TranslationRequest]) -> list[TranslationResult]:
         """Run requests as one batch, with no server."""

@@ -6,8 +6,11 @@ Each takes a sentence in several languages, the source first, and changes all of
 import random
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from twinserve_models.data.alignment import Aligner
+from twinserve_models.translation.languages.language import language as language_of
+from twinserve_models.translation.protection.figures import DIGITS
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.verbatim import find_verbatim
 from twinserve_models.translation.sentences.spelling import (
@@ -26,9 +29,6 @@ _HIDDEN_NAMES_SHARE, _OTHER_NAMES_SHARE = 0.8, 0.3
 _MADE_UP_SHARE = 0.06
 _NAME = f"[{placeholder(Kind.NAME, 0)}-{placeholder(Kind.NAME, PLACEHOLDERS_PER_KIND - 1)}]"
 _NAME_RUN = re.compile(f"{_NAME}(?:[ -]{_NAME})+")
-_FIGURE = re.compile(r"\d+(?:(?:[.,:/]| (?=\d{3}\b))\d+)*")
-# Digits are rare in some corpora, so counts that are spelt out teach the number placeholder too.
-_ENGLISH_COUNT = re.compile(r"\b(?i:two|three|four|five|six|seven|eight|nine|ten|twenty|thirty)\b")
 
 
 class Augmenter:
@@ -89,7 +89,7 @@ class Augmenter:
 
     def _hide_numbers(self, sentences: Sentences, free: list[str], rng: random.Random) -> Sentences:
         """1,000 and 1.000 and 1 000 are one figure, and its sign or unit is part of it."""
-        for number in _FIGURE.findall(next(iter(sentences.values())))[: max(0, len(free) - 1)]:
+        for number in DIGITS.findall(next(iter(sentences.values())))[: max(0, len(free) - 1)]:
             digits = "[.,: /]?".join(re.findall(r"\d+", number))
             bare = rf"(?<![\d.,:]){digits}(?![.,:]?\d)"
             matches = _find_in_all(sentences, rf"[$€£]?{bare}(?: ?[%$€£])?")
@@ -97,9 +97,11 @@ class Augmenter:
                 matches = _find_in_all(sentences, bare)
             if matches:
                 sentences = _replace(sentences, matches, free.pop())
-        count = _ENGLISH_COUNT.search(sentences.get("en", ""))
-        is_due = free and rng.random() < 0.06
-        if count and is_due and (matches := self._align(sentences, "en", count)):
+        # Digits are rare in some corpora, so counts that are spelt out teach the placeholder too.
+        source, text = next(iter(sentences.items()))
+        words = WORD.finditer(text) if free and rng.random() < 0.06 else ()
+        count = next((word for word in words if lower(word[0]) in _counts(source)), None)
+        if count and (matches := self._align(sentences, source, count)):
             sentences = _replace(sentences, matches, free.pop())
         return sentences
 
@@ -132,6 +134,12 @@ class Augmenter:
     def _made_up_name(self, languages: Sequence[str], rng: random.Random) -> str:
         first, second = (rng.choice(self._words[rng.choice(languages)]) for _ in range(2))
         return lower(first[: rng.randint(2, 4)] + second[-rng.randint(2, 4) :]).capitalize()
+
+
+@cache
+def _counts(language: str) -> set[str]:
+    numerals = language_of(language).numerals
+    return {form for value, forms in numerals.items() if 1 < value < 100 for form in forms}
 
 
 def _hide_verbatim(sentences: Sentences, free: dict[Kind, list[str]]) -> Sentences:

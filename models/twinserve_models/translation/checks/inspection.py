@@ -11,7 +11,7 @@ from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import Check
 from twinserve_models.translation.rules.scales import lacks_scale
-from twinserve_models.translation.sentences.spelling import words_of
+from twinserve_models.translation.sentences.spelling import WORD, words_of
 
 # In nats: how much more common a word is elsewhere, if it is none of the target's own.
 _UNTRANSLATED, _FOREIGN = math.log(10), math.log(200)
@@ -35,6 +35,8 @@ class Inspector:
         """`output` still has placeholders, also for the `given` letters that a user chose."""
         ours, theirs = source.words, words_of(output)
         checks = self._wording(ours, theirs, tolerated=0.0)
+        if not (checks or self._lexicon) and _copies_runs(source.text, output):
+            checks.append("copy")
         expected, letters = _length(ours), _length(theirs)
         if (
             letters + given < _SHORTEST * (expected - _SLACK)
@@ -99,9 +101,20 @@ def _strangeness(lexicon: Lexicon | None, language: str, word: str) -> tuple[flo
     return best - scores[language], best > _COMMON
 
 
+def _copies_runs(source: str, output: str) -> bool:
+    """Whether over a third of its runs of three words are the source's. Names are no sign."""
+    known, runs = set(_runs(WORD.findall(source), 3)), _runs(WORD.findall(output), 3)
+    copied = sum(run in known and sum(map(str.islower, run)) >= 2 for run in runs)
+    return copied >= 3 and copied > len(runs) / 3
+
+
+def _runs(words: Sequence[str], length: int) -> list[tuple[str, ...]]:
+    return list(zip(*(words[start:] for start in range(length)), strict=False))
+
+
 def _repeats(words: Sequence[str], length: int) -> bool:
     """Whether a run of `length` words comes twice."""
-    runs = list(zip(*(words[start:] for start in range(length)), strict=False))
+    runs = _runs(words, length)
     return len(set(runs)) < len(runs)
 
 
