@@ -34,7 +34,8 @@ def without_doubles(source: ProtectedSentence, output: str, target: str, traits:
 
     if not _EXTRA_COMMAS.search(source.text):
         output = _EXTRA_COMMAS.sub("", output)
-    return _DOUBLE.sub(once, output) if source.words else output
+    words = words_of(output)  # far quicker than the search, which most outputs then do not need
+    return _DOUBLE.sub(once, output) if source.words and len(set(words)) < len(words) else output
 
 
 def _says_twice(source: ProtectedSentence, word: str, likeness: Likeness) -> bool:
