@@ -130,7 +130,7 @@ def test_format_names_the_markup_of_standard_input(run, german):
 @pytest.mark.parametrize(
     ("words", "says"),
     [
-        (["a.docx"], ".docx files are not supported"),
+        (["a.pdf"], ".pdf files are not supported"),
         (["missing.po"], "missing.po: No such file"),
         (["bad.json", "-t", "de"], "bad.json, line 2: this is not valid JSON"),
         (["a.md", "-t", "de,fr", "-o", "old.md"], "'out/{lang}.md'"),
@@ -159,7 +159,7 @@ def test_format_names_the_markup_of_standard_input(run, german):
     ],
 )
 def test_a_mistake_is_explained_and_harms_no_file(run, words, says):
-    files = {"a.docx": "PK", "a.md": DOG, "old.md": "Eins.\n\nZwei.", "bad.json": '{\n"a" 1}'}
+    files = {"a.pdf": "PK", "a.md": DOG, "old.md": "Eins.\n\nZwei.", "bad.json": '{\n"a" 1}'}
     files["terms.csv"] = "en,de\ndog,Hund\n"
     for name, text in files.items():
         Path(name).write_text(text)

@@ -71,7 +71,7 @@ def test_a_report_says_what_needs_a_human(client):
 @pytest.mark.parametrize(
     ("request_", "param", "says"),
     [
-        ({"name": "a.docx"}, "file", ".docx files are not supported"),
+        ({"name": "a.pdf"}, "file", ".pdf files are not supported"),
         ({"text": '{\n"a"}'}, "file", "en.json, line 2"),
         ({"text": '["これは日本語の文章です。"]'}, "file", "name it as the source"),
         ({"target": "xx"}, "target", "Unknown language"),

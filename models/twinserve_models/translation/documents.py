@@ -19,6 +19,7 @@ from twinserve_models.files.documents.updates import Earlier, Update
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.languages.names import resolve_language
+from twinserve_models.translation.languages.regions import region_warning
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import (
     FAILURES,
@@ -78,7 +79,6 @@ class FileTranslation:
         self._updates: dict[str, Update] = {}
         self.records: dict[str, Record] = {}  # once it has finished
         names = [request.targets] if isinstance(request.targets, str) else request.targets
-        # A file in de_AT is named and labelled so, though it is written in plain German.
         tags = (name if _TAG.fullmatch(name) else self._served(name) for name in names or ())
         self.targets = list(dict.fromkeys(tags)) or self._translator.default_targets(self.source)
         self._updates = {language: self._update(language) for language in self.targets}
@@ -90,7 +90,7 @@ class FileTranslation:
                 tag: self._translator.known_languages(self._checked.source, tag)
                 for tag in self.targets
             }
-        return len(self._batch.questions)
+        return len(self._orders)
 
     @cached_property
     def source(self) -> str:
@@ -135,7 +135,7 @@ class FileTranslation:
             self._translator,
             Termbase(self._glossary) if self._glossary else None,
         )
-        for (text, known), targets in self._batch.questions.items():
+        for (text, known), targets in self._orders:
             sources = {
                 tag: words
                 for tag, words in ((self._served(language), words) for language, words in known)
@@ -153,20 +153,24 @@ class FileTranslation:
     def finish(self, results: Iterable[TranslationResult | TwinserveError]) -> list[TranslatedFile]:
         answers: dict[str, dict[Question, Answer | Exception]] = defaultdict(dict)
         applied: dict[str, set[str]] = defaultdict(set)
-        for (question, targets), result in zip(self._batch.questions.items(), results, strict=True):
+        for (question, targets), result in zip(self._orders, results, strict=True):
             for language in targets:
                 if isinstance(result, TwinserveError):
                     answers[language][question] = result
                 else:
                     translation = result.translations[self._served(language)]
                     doubts = [FAILURES[problem.check] for problem in translation.problems]
-                    answer = Answer(translation.text, translation.confidence, doubts)
+                    # A sentence that a model has added lowers the confidence.
+                    is_recalled = translation.from_memory > 0 and translation.confidence == 1
+                    answer = Answer(translation.text, translation.confidence, doubts, is_recalled)
                     answers[language][question] = answer
                     applied[language].update(map(str.casefold, translation.glossary_applied))
         outputs = {tag: self._batch.write(tag, answers[tag]) for tag in self.targets}
         for language, output in outputs.items():
             if answers[language]:
                 output.findings += self._unused_terms(language, applied[language])
+                if warning := region_warning(language):
+                    output.findings.append(Finding("check", warning))
             self.records[language] = output.record
         contents = self._contents({language: each.text for language, each in outputs.items()})
         return [self._file(tag, self.source, contents[tag], outputs[tag]) for tag in self.targets]
@@ -197,6 +201,16 @@ class FileTranslation:
         recall = self._memory.find if self._memory else None
         updates = self._updates.values()
         return Batch(self._saved.document, self.source, updates, self._others, recall)
+
+    @cached_property
+    def _orders(self) -> list[tuple[Question, list[str]]]:
+        """A job has one wording of a language, so de-CH beside de needs one of its own."""
+        orders: dict[tuple[Question, int], list[str]] = defaultdict(list)
+        for question, targets in self._batch.questions.items():
+            bases = list(map(_base, targets))
+            for place, target in enumerate(targets):
+                orders[question, bases[:place].count(bases[place])].append(target)
+        return [(question, targets) for (question, _), targets in orders.items()]
 
     def _others(self) -> list[Update]:
         """The outputs whose reviewed translations can help the model with the targets."""

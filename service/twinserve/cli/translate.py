@@ -34,7 +34,7 @@ def command(
             metavar="[TEXT|FILE]",
             help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
             "(.po .pot .json .arb .yml .xlf .xml .strings .xcstrings .properties .resx .md .mdx "
-            ".html .srt .vtt), or a folder of them. - is standard input.",
+            ".html .srt .vtt .docx .xlsx), or a folder of them. - is standard input.",
         ),
     ] = None,
     source: Annotated[
@@ -109,6 +109,8 @@ def command(
 
     wants_rows = bool(column or format or (out and out.suffix.lower() in SUFFIXES))
     names_document = out and (LANGUAGE in str(out) or (out.suffix == ".json" and not format))
+    is_workbook = bool(out and out.suffix.lower() == ".xlsx" and not format)
+    names_document = names_document or (is_workbook and not column)
     wants_files = bool(update or check or skip_keys or report or names_document)
     if path := find_document(given, file, encoding, wants_rows=wants_rows, wants_files=wants_files):
         if not path.is_dir():
@@ -131,7 +133,8 @@ def command(
         encoding=encoding,
         is_one_text=text_format not in ("text", "icu"),
     )
-    format = choose_format(format, out, texts.format)
+    is_workbook &= bool(texts.path and texts.path.suffix.lower() == ".xlsx")
+    format = None if is_workbook else choose_format(format, out, texts.format)
     task = _Translate(load(), options | {"format": text_format})
     if out:
         spare_inputs(out, filter(None, [texts.path, *inputs]), "--out")

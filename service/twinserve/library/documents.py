@@ -35,7 +35,7 @@ class TranslatingFiles(Translating):
         on_progress: Callable[[int, int], None] = lambda done, total: None,
         **options: Any,
     ) -> dict[str, TranslatedFile]:
-        """Translate a catalogue, Markdown, HTML or subtitles. Gives a file for each target.
+        """Translate a catalogue, a page, subtitles or an Office file. Gives a file for each target.
 
         Each is also saved as `out`, in which {lang} stands for its language. One that holds
         people's work needs `update`, which edits it in place, or `overwrite`. With `check`, nothing

@@ -6,7 +6,12 @@ from hypothesis import strategies as st
 
 from files.documents.stand_in import run
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.formats import MAX_DOCUMENT_BYTES, SUFFIXES, open_document
+from twinserve_models.files.documents.formats import (
+    ARCHIVE_SUFFIXES,
+    MAX_DOCUMENT_BYTES,
+    SUFFIXES,
+    open_document,
+)
 
 LAUGHS = '<!DOCTYPE resources [\n<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><resources>&b;</resources>'
 SCRAPS = (
@@ -41,7 +46,7 @@ SCRAPS = (
             "1\n00:00:01,000 --> 00:00:02,000\nHi\n\n2\nHo\n",
             "line 5: a cue needs its times",
         ),
-        ("a.docx", "PK", r"\.docx files are not supported"),
+        ("a.pdf", "%PDF", r"\.pdf files are not supported"),
         ("a.md", "a" * (MAX_DOCUMENT_BYTES + 1), "more than 8,388,608 bytes"),
     ],
     ids=lambda value: value[:30],
@@ -51,7 +56,7 @@ def test_a_bad_file_is_refused_with_its_line(name, text, message):
         open_document(text.encode(), name)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", [each for each in SUFFIXES if each not in ARCHIVE_SUFFIXES])
 @given(st.lists(st.sampled_from(SCRAPS.split("|")), max_size=12).map("".join))
 def test_any_text_is_refused_or_gives_a_file_that_opens(suffix, text):
     try:

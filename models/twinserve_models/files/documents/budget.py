@@ -68,7 +68,10 @@ def count_piece(number: int = 1, is_entry: bool = False) -> None:
         budget.entries += is_entry and budget.counts_entries
         if budget.entries > budget.max_entries:
             raise DataError(f"The file has more than {budget.max_entries:,} entries. Split it.")
-        if budget.pieces > budget.max_pieces:
-            raise DataError(
-                f"The file has more than {budget.max_pieces:,} values and tags. Split it."
-            )
+        foresee_pieces(0)
+
+
+def foresee_pieces(number: int) -> None:
+    """Raises now if so many more would pass the limit, for a parser that cannot be stopped."""
+    if (budget := _budget.get()) and budget.pieces + number > budget.max_pieces:
+        raise DataError(f"The file has more than {budget.max_pieces:,} values and tags. Split it.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document, Page
@@ -16,7 +17,11 @@ from twinserve_models.files.inline.parts import spell
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.text import decode_text, encoding_of, format_of, read_bytes
 
+if TYPE_CHECKING:
+    from twinserve_models.files.documents.office.packed import Packed
+
 MAX_DOCUMENT_BYTES = 8 * 2**20
+MAX_ARCHIVE_BYTES = 64 * 2**20  # most of which is pictures
 
 # By module and class, so that a command imports only the parser that it needs.
 _FORMATS = {
@@ -41,6 +46,8 @@ _FORMATS = {
     ".htm": "html.Html",
     ".srt": "subtitles.Subtitles",
     ".vtt": "subtitles.Subtitles",
+    ".docx": "office.word.Word",
+    ".xlsx": "office.workbook.Workbook",
     ".txt": "formats.PlainText",
 }
 SUFFIXES = tuple(_FORMATS)
@@ -49,7 +56,7 @@ PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".srt", ".vtt")
 _TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
-    r"\.(docx?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg"
+    r"\.(docm?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg"
     r"|stringsdict|plist|ts|ftl|ini|toml|jsonc|json5|mo|tmx|ass|ssa|sub|ttml)"
 )
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
@@ -80,6 +87,11 @@ class Saved:
     document: Document
     content: bytes
     encoding: str = "utf-8"
+
+    @property
+    def needs_copy(self) -> bool:
+        """Whether `edited` has had to leave out some of what people did to it."""
+        return False
 
     @property
     def newline(self) -> str:
@@ -118,10 +130,26 @@ class Saved:
         return next(marked, self.encoding.removesuffix("-sig"))
 
 
+@dataclass(frozen=True)
+class _SavedArchive(Saved):
+    document: "Packed"
+
+    @property
+    def needs_copy(self) -> bool:
+        return self.document.needs_copy
+
+    def encode(self, text: str) -> bytes:
+        return self.document.packed(text)
+
+    def edited(self, text: str) -> bytes:
+        return self.content if text == self.document.text else self.document.packed(text)
+
+
 def read_document(path: Path, encoding: str | None = None, like: Document | None = None) -> Saved:
     """A translation is read `like` its source, whatever its own name."""
-    check_format(like.name if like else str(path))
-    return open_document(read_bytes(path, MAX_DOCUMENT_BYTES), str(path), encoding, like)
+    is_archive = check_format(like.name if like else str(path)) in ARCHIVE_SUFFIXES
+    limit = MAX_ARCHIVE_BYTES if is_archive else MAX_DOCUMENT_BYTES
+    return open_document(read_bytes(path, limit), str(path), encoding, like, limit)
 
 
 def open_document(
@@ -134,6 +162,8 @@ def open_document(
     kind = type(like) if like else _class_of(_FORMATS[check_format(name)])
     if len(content) > limit:
         raise DataError(f"{name} holds more than {limit:,} bytes. Split it.")
+    if format_of(Path(like.name if like else name)) in ARCHIVE_SUFFIXES:
+        return _SavedArchive(cast("type[Packed]", kind).opened(content, name, like), content)
     if not encoding and kind.encoding_label:
         label = kind.encoding_label.search(content.decode("latin-1").replace("\r", ""))
         with suppress(LookupError):  # such as a template's CHARSET
@@ -163,7 +193,7 @@ def open_text(text: str, format: str) -> Saved:
 
 
 def _class_of(format: str) -> type[Document]:
-    module, _, name = format.partition(".")
+    module, _, name = format.rpartition(".")
     kind: type[Document] = getattr(import_module(f"{__package__}.{module}"), name)
     return kind
 

@@ -11,7 +11,7 @@ from twinserve_models.files.documents.naming import LANGUAGE as LANGUAGE
 from twinserve_models.files.documents.naming import falls_back, path_in
 from twinserve_models.files.documents.naming import languages_in as languages_in
 from twinserve_models.files.documents.record import Record, digest, read_record, record_path
-from twinserve_models.files.documents.results import TranslatedFile
+from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.string_catalog import StringCatalog
 from twinserve_models.files.output import explained, is_special, replacing
 
@@ -23,7 +23,7 @@ class OutputFiles:
         self._source, self._pattern, self._inputs = source, pattern, inputs
         self._contents: dict[Path, bytes | None] = {}  # as each was before the work
         self._records: dict[str, Record] = {}
-        self._is_edited: set[str] = set()
+        self._edited: dict[str, Saved] = {}
 
     def path(self, language: str) -> Path:
         return path_in(self._pattern, language)
@@ -40,8 +40,8 @@ class OutputFiles:
         if not (is_target or LANGUAGE in self._pattern) or not _content(path):
             return None
         _, record = self._as_it_was(language)
-        self._is_edited.add(language)
-        return read_document(path, like=self._source), record
+        self._edited[language] = read_document(path, like=self._source)
+        return self._edited[language], record
 
     def checked(self, file: TranslatedFile) -> TranslatedFile:
         """A region's file needs only what differs, if its program looks in a wider one next."""
@@ -73,7 +73,7 @@ class OutputFiles:
         recorded = self._recorded_as(file.language)
         if _content(path) != content:
             raise DataError(f"{path} has changed meanwhile, so it is left alone. Run this again.")
-        if is_new := file.language not in self._is_edited:
+        if is_new := file.language not in self._edited:
             record = replace(record, retired=old.retired)
         is_untouched = old.untouched == _digest(content or b"")
         is_ours = is_new or (is_untouched and set(old.retired) <= set(record.retired))
@@ -82,6 +82,8 @@ class OutputFiles:
             if set(record.retired) - set(old.retired):  # so that no crash can lose them
                 both = dict.fromkeys([*old.retired, *record.retired])
                 _write_record(recorded, replace(old, retired=list(both)))
+            if content and not is_new and self._edited[file.language].needs_copy:
+                file = replace(file, findings=[*file.findings, _keep_copy(path, content)])
             with replacing(path) as stream:
                 stream.write(file.content)
             self._contents[path] = _content(path)
@@ -113,8 +115,8 @@ class SharedFile(OutputFiles):
         return self._source.languages
 
     def find(self, language: str, is_target: bool) -> tuple[Saved, Record] | None:
-        self._is_edited.add(language)
-        return Saved(self._source, b""), self._as_it_was(language)[1]
+        self._edited[language] = Saved(self._source, b"")
+        return self._edited[language], self._as_it_was(language)[1]
 
     def check_names(self, languages: Sequence[str], may_be_source: bool) -> None:
         if LANGUAGE in self._pattern or may_be_source != self._is_source(Path(self._pattern)):
@@ -127,7 +129,7 @@ class SharedFile(OutputFiles):
 
     def save(self, file: TranslatedFile, record: Record) -> TranslatedFile:
         saved = super().save(file, record)
-        if not self._is_edited:
+        if not self._edited:
             mark_untouched(Path(self._pattern))
         return saved
 
@@ -162,6 +164,14 @@ def mark_untouched(path: Path) -> None:
     if content := _content(path):
         retired = read_record(path).retired
         _write_record(path, Record(untouched=_digest(content), retired=retired))
+
+
+def _keep_copy(path: Path, content: bytes) -> Finding:
+    copy = path.with_name(f"{path.name}.{_digest(content)[:6]}.bak")
+    with replacing(copy) as stream:
+        stream.write(content)
+    message = "it has the source's new layout and numbers, with its own texts. Other edits are in"
+    return Finding("update", f"{message} {copy.name}")
 
 
 def _content(path: Path) -> bytes | None:

@@ -1,6 +1,7 @@
 """POST /translate/file: a whole document into one language."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Annotated
@@ -14,7 +15,12 @@ from twinserve.api.replies import Reply, sign
 from twinserve.api.routes.translate import run_translations
 from twinserve_models.errors import DataError, InputError, TwinserveError
 from twinserve_models.files.documents.budget import awaited, limited
-from twinserve_models.files.documents.formats import SUFFIXES, Saved, open_document
+from twinserve_models.files.documents.formats import (
+    ARCHIVE_SUFFIXES,
+    SUFFIXES,
+    Saved,
+    open_document,
+)
 from twinserve_models.files.documents.results import Kind, TranslatedFile
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.documents import FileTranslation
@@ -43,7 +49,8 @@ class ForReview(BaseModel):
 class FileReport(Reply):
     name: str
     source: str
-    text: str = Field(description="The whole translated file.")
+    text: str = Field(description="The whole translated file, unless it is .docx or .xlsx.")
+    base64: str | None = Field(description="The whole translated file, if it is one of those.")
     translated: int = Field(description="Entries: messages, paragraphs or cues.")
     kept: int = Field(description="Entries that the file already had in the target's language.")
     from_memory: int = Field(description="Entries that a translation memory has filled.")
@@ -66,16 +73,18 @@ async def translate_file(
     ] = None,
     report: Annotated[bool, Form(description="Reply in JSON, with what needs a human.")] = False,
 ) -> Response | FileReport:
-    """Translate a catalogue, Markdown, HTML or subtitles. The reply is the translated file."""
+    """Translate a catalogue, a page, subtitles or an Office file. The reply is that file."""
     terms = await _read_glossary(call, glossary) if glossary and glossary.size else ()
     translated = await translate_upload(call, file, source, target, terms, skip_keys or ())
     if not report:
         return attachment(translated)
+    is_archive = translated.name.lower().endswith(ARCHIVE_SUFFIXES)
     return FileReport(
         **sign(call.id, call.models.translator),
         name=translated.name,
         source=translated.source,
-        text=translated.content.decode(),
+        text="" if is_archive else translated.content.decode(),
+        base64=b64encode(translated.content).decode() if is_archive else None,
         translated=translated.translated,
         kept=translated.kept,
         from_memory=translated.from_memory,

@@ -21,6 +21,7 @@ from twinserve.cli.progress_bars import stage_progress
 from twinserve_models.errors import DataError, TwinserveError
 from twinserve_models.files.documents.saving import mark_untouched, require_untouched
 from twinserve_models.files.tables import Row
+from twinserve_models.files.text import read_bytes
 
 
 class Task(ABC):
@@ -46,7 +47,7 @@ def run_task(
     task: Task,
     texts: Texts,
     out: Path | None,
-    format: Format,
+    format: Format | None,
     *,
     bom: bool,
     is_recorded: bool = False,
@@ -54,7 +55,8 @@ def run_task(
 ) -> None:
     """Raises at the end if any row failed, so that the exit status says so.
 
-    An output that `is_recorded` can later be told from one that people have edited.
+    An output that `is_recorded` can later be told from one that people have edited. With no
+    `format`, it is the workbook that the texts came from, with further columns.
     """
     if out is not None and texts.path is not None and out.exists() and out.samefile(texts.path):
         raise DataError(f"{out} is the input. Give --out another name.")
@@ -73,11 +75,11 @@ def run_task(
     failures = len(texts.unreadable)
     for error in texts.unreadable:
         print(error, file=sys.stderr)
-    layout = _Layout(task, texts, format)
+    layout = _Layout(task, texts, format) if format else _WorkbookLayout(task, texts)
     with open_output(out) as output, progress(task.doing, output, len(rows)) as report:
         if out and not overwrite:
             require_untouched(out, "--overwrite to replace it")
-        output.write(BYTE_ORDER_MARK * bom + layout.header())
+        output.write(BYTE_ORDER_MARK * bool(bom and format) + layout.header())
         for done, row in enumerate(rows, 1):
             result = next(results) if is_work(row) else None
             if isinstance(result, TwinserveError):
@@ -85,6 +87,7 @@ def run_task(
                 print(f"{texts.table.source}, line {row.line}: {result}", file=sys.stderr)
             output.write(layout.spell(row, result))
             report(done)
+        output.write(layout.ending())
     if out and is_recorded:
         mark_untouched(out)
     if failures:
@@ -118,6 +121,9 @@ class _Layout:
         has_header = self._format in (Format.CSV, Format.TSV)
         return spell_cells([*self._own, *self._added], self._format) if has_header else ""
 
+    def ending(self) -> bytes:
+        return b""
+
     def spell(self, row: Row, result: object) -> str:
         """`result` is None for a row with no text."""
         text = self._texts.text_of(row)
@@ -140,6 +146,24 @@ class _Layout:
         own = row.record or dict(zip(self._own_keys, row.cells, strict=True))
         pairs = zip(self._added, added, strict=True)
         return spell_record({**own, **{name: value for name, value in pairs if value is not None}})
+
+
+class _WorkbookLayout(_Layout):
+    """An archive can only be written whole, at the end."""
+
+    def __init__(self, task: Task, texts: Texts) -> None:
+        super().__init__(task, texts, Format.JSONL)
+        self._cells: dict[int, Sequence[object]] = {texts.table.header.line: self._added}
+
+    def ending(self) -> bytes:
+        from twinserve_models.files.documents.office.columns import with_columns
+
+        assert self._texts.path
+        return with_columns(read_bytes(self._texts.path), self._texts.table, self._cells)
+
+    def _spell(self, row: Row, added: Sequence[object]) -> str:
+        self._cells[row.line] = added
+        return ""
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

@@ -65,10 +65,12 @@ class Output:
         self._stream = stream
         self._name = name
 
-    def write(self, text: str) -> None:
+    def write(self, text: str | bytes) -> None:
         with explained(self._name):
             # Half of a surrogate pair, which JSON can hold, is written as JSON spells it.
-            self._stream.write(text.encode(errors="backslashreplace"))
+            self._stream.write(
+                text.encode(errors="backslashreplace") if isinstance(text, str) else text
+            )
             self._stream.flush()
 
 

@@ -1,0 +1,1 @@
+"""Word documents and Excel workbooks: archives of XML, which are edited and never rebuilt."""

@@ -1,0 +1,118 @@
+"""Excel's .xlsx: a page of its cells of text, each framed by its address. A row stands for a line.
+
+An update edits the output's own archive. But once the source has other rows, numbers or formulas,
+only its archive is right, and the output's texts are carried over into that.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from twinserve_models.errors import DataError
+from twinserve_models.files.documents.budget import count_piece
+from twinserve_models.files.documents.document import Page
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Written
+from twinserve_models.files.documents.office.package import MAX_XML_BYTES, Package
+from twinserve_models.files.documents.office.packed import Packed
+from twinserve_models.files.documents.office.sheets import Place, Sheets, plain
+from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.inline.parts import Code, Part, Role, spell
+from twinserve_models.files.inline.target import Target
+
+_CELL = re.compile(r"(?m)^(=?)([^\t\n]*)!([A-Z]+([0-9]+))\t(.*)")  # with = if formulas name it
+_CODE = re.compile("(<[^<>]*>|_x[0-9A-Fa-f]{4}_)")
+_REBUILT = "rebuilt"
+_KEEPS_WIDTHS = "widths"
+_IS_EDITED = "edited"
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class _Layout(Entry):
+    """The first line: digests of the layout and the widths, which are a source's frame."""
+
+    def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
+        if self is source or source.frame == framed:
+            return self.whole()
+        is_edited, keeps_widths = (
+            self.text.split()[:1] != framed[:1],
+            source.frame[1:] == framed[1:],
+        )
+        return " ".join([_REBUILT, _KEEPS_WIDTHS * keeps_widths, _IS_EDITED * is_edited])
+
+
+class Workbook(Page, Packed):
+    separator = "\n"
+    is_timed = True
+
+    @staticmethod
+    def _unpack(package: Package, is_source: bool) -> str:
+        sheets = Sheets(package)
+        names, lines = sheets.names_in_use(), [f"{sheets.layout()} {sheets.widths()}"]
+        size = 0
+        for place, text in sheets.texts.items():
+            count_piece()
+            if (size := size + len(text)) > MAX_XML_BYTES:  # one string may fill many cells
+                raise DataError(f"{package.name} has over {MAX_XML_BYTES:,} characters. Split it.")
+            is_named = is_source and plain(text).strip().casefold() in names
+            sheet = html.escape(place.sheet).replace("=", "&#61;").replace("\t", "&#9;")
+            lines.append(f"{'=' * is_named}{sheet}!{place.address}\t{text}")
+        return "\n".join(lines)
+
+    def packed(self, text: str) -> bytes:
+        steps, texts = text.partition("\n")[0].split(), dict[Place, str]()
+        is_rebuilt = _REBUILT in steps and isinstance(self.like, Packed)
+        package = (
+            self.like if is_rebuilt and isinstance(self.like, Packed) else self
+        ).package.fresh()
+        sheets = Sheets(package)
+        for _, sheet, address, row, value in _CELL.findall(text):
+            place = Place.at(html.unescape(sheet), address)
+            if not place or place.sheet not in sheets.parts:
+                if is_rebuilt:
+                    continue  # on a sheet of the output's own, which stays in its copy
+                raise self.fault(int(row), f"there is no sheet {sheet}. Name it as the source does")
+            if place in texts or sheets.is_taken(place):
+                problem = f"the source needs the cell {sheet}!{address}. Move what it holds"
+                raise self.fault(int(row), problem)
+            texts[place] = value
+        sheets.write(texts)
+        if _KEEPS_WIDTHS in steps:
+            sheets.take_widths(Sheets(self.package.fresh()))
+        self.needs_copy = _IS_EDITED in steps
+        return package.pack()
+
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+        for entry in self._named.values() if written else ():
+            yield entry, "untranslated", "left as it is, since a formula or a filter names it"
+
+    def _read(self) -> None:
+        head = self.text.partition("\n")[0]
+        layout = _Layout(
+            name="layout",
+            start=0,
+            end=len(head),
+            line=1,
+            text=head,
+            value="layout",
+            context=LITERAL,
+        )
+        layout.frame = [] if self.like else head.split()
+        self._blocks.append(layout)
+        self._named: dict[str, Entry] = {}
+        for cell in _CELL.finditer(self.text):
+            is_prose = any(map(str.isalpha, plain(cell[5])))
+            write = partial(_write, cell[5]) if is_prose and not cell[1] else None
+            block = self.add("cell", cell.span(5), write, cell.span())
+            block.line, block.frame = int(cell[4]), [f"{cell[2]}!{cell[3]}"]
+            if is_prose and cell[1]:
+                self._named.setdefault(block.value, block)
+
+
+def _write(text: str, target: Target) -> str:
+    parts: list[Part] = []
+    for number, piece in enumerate(_CODE.split(text)):
+        role = Role.OPEN if piece[:2] == "<r" else Role.CLOSE if piece == "</r>" else Role.BREAK
+        parts.append(Code(piece, role) if number % 2 else html.unescape(piece))
+    return spell(target.translate(parts), partial(html.escape, quote=False))
