@@ -35,6 +35,17 @@ def test_an_answer_that_would_break_the_tags_is_refused(answer, problem):
         line.read(answer.format(*SLOT.findall(line.text)), "de")
 
 
+def test_a_count_is_first_read_as_a_word_where_nouns_agree_with_it():
+    count = Code("%d", Role.NUMBER, sample="1")
+    line = Line(["at least ", count, " character"])
+    assert line.texts("en", "fr") == ["at least one character", "at least 1 character"]
+    assert line.texts("en", "de") == ["at least 1 character"]
+    assert spell(line.read("au moins un caractère", "fr")) == "au moins %d caractère"
+    for unsure in ("plus d'un caractère", "un caractère ou un signe"):
+        with pytest.raises(UnusableError):
+            line.read(unsure, "fr")
+
+
 def test_a_users_own_character_is_not_taken_for_a_slot():
     own = slot(Role.NAME, 0)
     assert spell(target().translate([Code("%s", Role.NAME), f" a {own} b"])) == f"%s A {own} B"

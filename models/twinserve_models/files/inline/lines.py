@@ -14,7 +14,7 @@ from twinserve_models.files.inline.parts import (
     joined,
     partners,
 )
-from twinserve_models.files.inline.plurals import cldr_forms, numerals
+from twinserve_models.files.inline.plurals import numeral, numeral_pattern
 from twinserve_models.files.inline.slots import SLOT, SLOTS, code_in, slot
 
 LETTER = re.compile(r"[^\W\d_]")
@@ -102,9 +102,8 @@ class Line:
         """
         text = self.text
         for sample in self._samples:
-            words = numerals(source, sample)
-            if words and numerals(target, sample) and "few" in cldr_forms(target):
-                text = re.sub(rf"{_figure(sample)}(?!\w)", words[0], text)
+            if numeral_pattern(target, sample) and (word := numeral(source, sample)):
+                text = re.sub(rf"{_figure(sample)}(?![\w.])", word, text)
         return list(dict.fromkeys([text, self.text]))
 
     def read(self, translation: str, target: str) -> list[Part]:
@@ -150,8 +149,7 @@ def _figure(sample: str) -> str:
 
 def _split_at_sample(pieces: list[str], sample: str, target: str) -> list[str]:
     """Text and slots by turns, now also cut at the sample: as a figure, or else as a word."""
-    words = "|".join(numerals(target, sample)) or "(?!)"
-    for pattern in (_figure(sample), rf"(?i)\b(?:{words})\b"):
+    for pattern in filter(None, (_figure(sample), numeral_pattern(target, sample))):
         cut: list[str] = []
         for number, piece in enumerate(pieces):
             first, *others = [piece] if number % 2 else re.split(pattern, piece)

@@ -1,7 +1,7 @@
 """A language's plural forms, each with a number that takes it."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
@@ -16,7 +16,7 @@ CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 # 3 comes before 2, which has genders in many languages.
 _WHOLE_NUMBERS = (1, 3, 5, 2, 4, *range(6, 200), 0, 1_000_000)
 _FRACTION = "1.5"
-_SPELT = ("3", "5")  # the samples of the forms that a figure cannot tell apart
+_SPELT = ("1", "3", "5")
 
 _Name = TypeVar("_Name", bound=Hashable)
 
@@ -67,6 +67,16 @@ def known_locale(language: str) -> Locale | None:
         return None
 
 
-def numerals(tag: str, sample: str) -> Sequence[str]:
-    """The sample as a word, in each of its forms."""
-    return language_of(tag).numerals.get(int(sample), ()) if sample in _SPELT else ()
+def numeral(tag: str, sample: str) -> str | None:
+    words = language_of(tag).numerals.get(int(sample), ()) if sample in _SPELT else ()
+    return words[0] if words else None
+
+
+def numeral_pattern(tag: str, sample: str) -> str | None:
+    """All forms of the sample as a word, if the language's nouns agree with it."""
+    own, forms = language_of(tag), ""
+    if sample == "1":
+        forms = own.ones
+    elif sample in _SPELT and "few" in cldr_forms(tag):
+        forms = "|".join(own.numerals.get(int(sample), ()))
+    return rf"(?i)(?<![\w'’])(?:{forms})\b" if forms else None

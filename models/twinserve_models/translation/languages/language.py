@@ -63,6 +63,7 @@ class Language:
 
     # Numbers in words
     numerals: Mapping[int, Sequence[str]] = field(default_factory=dict)  # to 20, tens, 100, 1000
+    ones: str = ""  # a pattern for the forms of 1, if it helps to read a singular's count as a word
     compounds: Sequence[str] = ()  # of `{tens}` and `{units}`
     plus: str = NOTHING  # may stand before a remainder: two hundred and five
 
