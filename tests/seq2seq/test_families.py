@@ -62,6 +62,12 @@ def test_a_model_reads_scores_and_writes_as_in_transformers(
     [theirs] = model.generate(**inputs, **forced, max_new_tokens=9, suppress_tokens=banned)
     assert tokenizer.convert_tokens_to_ids(writing.tokens[:5]) == theirs[1:6].tolist()
 
+    # A language's token is forced, so how unlikely it was must not lower the confidence.
+    again = Reading(reading.source, reading.opening, writing.tokens[len(reading.opening) :])
+    residence.submit(network.weights, lambda ours: Reading.run([again], ours)).result()
+    total = writing.mean_logprob * len(writing.tokens)
+    assert total == pytest.approx(sum(again.logprobs[:-1]), abs=0.05)
+
 
 @pytest.mark.parametrize(
     ("source", "target", "codes", "card", "sources", "targets"),

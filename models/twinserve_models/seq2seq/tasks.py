@@ -77,7 +77,8 @@ class Writing:
 
     def _spell(self, model: Any) -> None:
         def score(openings: Sequence[str]) -> list[float]:
-            readings = [Reading(self.source, self.opening, self.pieces.encode(o)) for o in openings]
+            targets = (self.pieces.encode(opening)[: self.max_tokens - 1] for opening in openings)
+            readings = [Reading(self.source, self.opening, target) for target in targets]
             Reading.run(readings, model)
             return [sum(reading.logprobs[:-1]) for reading in readings]
 
