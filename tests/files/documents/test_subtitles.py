@@ -1,4 +1,7 @@
+import re
+
 import pysubs2
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,6 +31,23 @@ intro
 00:01.000 --> 00:02.000 align:start
 <v Anna>Salt &amp; pepper.
 """
+ROLLING = """\
+WEBVTT
+Kind: captions
+Language: en
+
+00:00:01.000 --> 00:00:02.990 align:start position:0%
+\x20
+the<00:00:01.400><c> dog</c><00:00:01.900><c> is</c>
+
+00:00:02.990 --> 00:00:03.000 align:start position:0%
+the dog is
+\x20
+
+00:00:03.000 --> 00:00:05.000 align:start position:0%
+the dog is
+in<00:00:03.400><c> the</c><00:00:03.900><c> garden</c>
+"""
 CUES = st.lists(st.lists(PROSE | PROSE.map("<i>{}</i>".format), min_size=1, max_size=2), max_size=6)
 
 
@@ -52,6 +72,27 @@ def test_a_sentence_is_translated_whole_and_shared_out():
 
 def test_webvtt_keeps_its_notes_settings_and_voices():
     assert translated("film.vtt", VTT) == VTT.replace("Salt", "SALT").replace("pepper", "PEPPER")
+
+
+def test_rolling_captions_are_read_once_and_roll_on():
+    assert asked("talk.vtt", ROLLING) == ["the dog is in the garden"]
+    wanted = re.sub("<[^>]*>", "", ROLLING).replace(": en", ": de")
+    for words in ("the dog is", "in the garden"):
+        wanted = wanted.replace(words, words.upper())
+    assert translated("talk.vtt", ROLLING) == wanted
+
+
+def test_a_blank_line_inside_an_srt_cue_does_not_end_it():
+    text = srt([["I tried the door,", "", "but it was closed."], ["Go."]])
+    assert translated("film.srt", text) == text.upper().replace(",\n\n", ",\n")
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n \n", "\n\n\n"])
+@pytest.mark.parametrize("name", ["film.srt", "film.vtt"])
+def test_times_start_a_cue_whatever_stands_above_them(name, gap):
+    text = srt([["Go."], ["Stay."]]).replace("\n\n", gap)
+    text = f"WEBVTT\n\n{text.replace(',', '.')}" if name == "film.vtt" else text
+    assert translated(name, text) == text.upper()
 
 
 @given(CUES)

@@ -84,8 +84,9 @@ class Project:
 
     def update(self):
         before = self.output
-        self.output, self.record, _ = self.updated()
-        assert self.updated() == (self.output, self.record, []), "a second update changes nothing"
+        self.output, self.record, _, self.findings = self.updated()
+        again = self.updated()[:3]
+        assert again == (self.output, self.record, []), "a second update changes nothing"
         retired = "\n".join(each.translation for each in parse_record(self.record, "").retired)
         everything = self.output.replace('"\n#~ "', "").replace('"\n"', "") + retired
         assert [edit for edit in self.edits if edit not in everything] == [], before
@@ -118,9 +119,7 @@ class Project:
             earlier={} if is_first else {"de": self.output},
             records={} if is_first else {"de": parse_record(self.record, "")},
         )
-        if questions or output.findings:
-            self.findings = output.findings
-        return output.text, output.record.spell().decode(), questions
+        return output.text, output.record.spell().decode(), questions, output.findings
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -4,9 +4,11 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, count
 
+from twinserve_models.files.documents.budget import require_awaited
+from twinserve_models.files.documents.cues import TIMING, Cue, cues_in, seconds
 from twinserve_models.files.documents.document import Document, Page
 from twinserve_models.files.documents.nodes import Block
 from twinserve_models.files.documents.record import digest
@@ -22,19 +24,16 @@ from twinserve_models.files.inline.parts import (
 )
 from twinserve_models.files.inline.target import Target
 
-MAX_CUE_CHARACTERS = 2_000
-
 _MAX_PAUSE_SECONDS = 2.0
 _MAX_CUES = 8  # of one sentence, so that captions with no full stops stay near their times
 
-_BLOCK = re.compile(r"(?m)(?:^[ \t]*+[^\n]+\n?)+")
-_TIME = r"((?:\d{1,4}:)?\d\d?:\d\d?[.,]\d{1,3})"
-_TIMING = re.compile(rf"(?:(?!.*-->).*\n)?[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}.*\n?")
 _NUMBER = re.compile(r"(?m)^\d+(?=[ \t]*\n.*-->)")
-_NOT_A_CUE = re.compile(r"WEBVTT|NOTE\b|STYLE\b|REGION\b")
+_LANGUAGE = re.compile(r"(?m)^(Language: ?)([\w-]+)")  # in the header that YouTube writes
+_WORD_TIME = re.compile(r"<\d[\d:.]{8,14}>(?:<c>([^<>]*)</c>)?")
 _TAG = re.compile(r"(<(/?)([a-zA-Z]*)[^<>\n]{0,200}>|\{\\[^{}\n]{0,200}\})")
 _OPENING = r"(?:<[a-zA-Z][^<>\n]{0,200}>|\{\\[^{}\n]{0,200}\})*"
 _SPEAKER = rf"{_OPENING}(?:(?:[-–—]|>>|&gt;&gt;) ?|<v[ .]|[A-ZÀ-Ž]{{2,}}(?: [A-ZÀ-Ž]+)?: |[\[(♪])"
+_NEW_SPEAKER, _NEXT_TURN = re.compile(_SPEAKER), re.compile(rf"\n(?={_SPEAKER})")
 _ENDS = re.compile(r"""[.!?…:♪\])。！？]["'”“»]?$""")
 _LAST_SENTENCE = re.compile(r"(?s)(.*(?:[!?]|[^\W\d_A-Z]{3}\.)) (?=[A-ZÀ-Ž])")
 
@@ -68,42 +67,48 @@ class Subtitles(Page):
         counter = count(1)
         return _NUMBER.sub(lambda _: str(next(counter)), text)
 
+    def declare(self, markup: str, language: str) -> str:
+        is_header = markup.startswith("WEBVTT")
+        return _LANGUAGE.sub(rf"\g<1>{language.replace('_', '-')}", markup) if is_header else markup
+
     def _read(self) -> None:
-        cues: list[tuple[Block, list[_Turn]]] = []
         self._is_vtt = self.text.lstrip().startswith("WEBVTT")
-        running: list[_Share] = []  # the sentence that the last cue left unfinished
-        last_end = 0.0
-        for block in _BLOCK.finditer(self.text):
-            if self._is_vtt and _NOT_A_CUE.match(block[0]) and "-->" not in block[0]:
-                self.add("note", (block.start(), block.start() + len(block[0].rstrip())))
+        self._cues: dict[Cue, Block] = {}
+        for cue in cues_in(self, self._is_vtt):
+            if not cue.shown or cue.words == cue.end:
+                self.add("empty cue" if cue.shown else "note", (cue.start, cue.end))
                 continue
-            line = self.line_at(block.start())
-            if (timing := _TIMING.match(block[0])) is None:
-                raise self.fault(line, "a cue needs its times, as in 00:00:01,000 --> 00:00:02,500")
-            text = block[0][timing.end() :].rstrip()
-            if "-->" in text:
-                raise self.fault(line, "this cue needs a blank line before the next one")
-            if len(text) > MAX_CUE_CHARACTERS:
-                raise self.fault(line, f"a cue may have {MAX_CUE_CHARACTERS:,} characters")
-            if _seconds(timing[1]) - last_end > _MAX_PAUSE_SECONDS:
-                running = []
-            last_end, turns = _seconds(timing[2]), []
-            for source in filter(None, re.split(rf"\n(?={_SPEAKER})", text)):
-                is_new = bool(re.match(_SPEAKER, source)) or len(running) >= _MAX_CUES
-                turn, running = self._turn(source, [] if is_new else running)
-                turns.append(turn)
-            start, end = block.start() + timing.end(), block.start() + len(block[0].rstrip())
-            if not text:
-                self.add("empty cue", (block.start(), end))
-                continue
-            write = partial(self._write, text, turns)
-            cue = self.add("cue", (start, end), write, (block.start(), end))
-            cue.frame = [_NUMBER.sub("", cue.lead).strip()]
-            cues.append((cue, turns))
-        for cue, turns in cues:  # a share of a sentence holds only for that sentence
+            write = partial(self._write, self.text[cue.words : cue.end], cue)
+            block = self.add("cue", (cue.words, cue.end), write, (cue.start, cue.end))
+            block.frame, self._cues[cue] = [_NUMBER.sub("", block.lead).strip()], block
+        for cue, turns in () if self.like else self._turns.items():
             shares = [each for turn in turns for own in turn.shares for each in own.sentence]
             if len(shares) > sum(len(turn.shares) for turn in turns):
-                cue.context = digest(" ".join(spell(each.parts) for each in shares))
+                # A share of a sentence holds only for that sentence.
+                self._cues[cue].context = digest(" ".join(spell(each.parts) for each in shares))
+
+    @cached_property
+    def _turns(self) -> dict[Cue, list[_Turn]]:
+        """In automatic captions the lines roll: each cue shows the last one's last line again."""
+        rolls = self._is_vtt and "><c>" in self.text
+        turns: dict[Cue, list[_Turn]] = {}
+        running: list[_Share] = []  # the sentence that the last cue left unfinished
+        last_end, shown = 0.0, dict[str, _Turn]()
+        for cue, block in self._cues.items():
+            require_awaited()
+            if running and seconds(cue.shown) - last_end > _MAX_PAUSE_SECONDS:
+                running = []
+            # The times of single words do not hold for other words in another order.
+            text = _WORD_TIME.sub(r"\1", block.text) if self._is_vtt else block.text
+            turns[cue] = []
+            for source in filter(str.strip, text.split("\n") if rolls else _NEXT_TURN.split(text)):
+                if (turn := shown.get(source.strip()) if not turns[cue] else None) is None:
+                    is_new = bool(_NEW_SPEAKER.match(source)) or len(running) >= _MAX_CUES
+                    turn, running = self._turn(source, [] if is_new else running)
+                turns[cue].append(turn)
+                shown = {source.strip(): turn} if rolls else {}
+            last_end = seconds(cue.hidden) if running else 0.0
+        return turns
 
     def _turn(self, source: str, running: list[_Share]) -> tuple[_Turn, list[_Share]]:
         """The turn, and the sentence that it leaves unfinished."""
@@ -118,7 +123,7 @@ class Subtitles(Page):
             shares = [_Share([done[1]], running), _Share([words[done.end() :]])]
         for share in shares:
             share.sentence.append(share)
-        turn = _Turn(before, shares, after, source.count("\n") + 1)
+        turn = _Turn(before, shares, after, sum(bool(line.strip()) for line in source.split("\n")))
         return turn, shares[-1].sentence if runs_on else []
 
     def _parts(self, text: str) -> Iterator[Part]:
@@ -133,9 +138,9 @@ class Subtitles(Page):
     def _unescape(self, text: str) -> str:
         return html.unescape(text) if self._is_vtt else text
 
-    def _write(self, source: str, turns: Sequence[_Turn], target: Target) -> str:
+    def _write(self, source: str, cue: Cue, target: Target) -> str:
         lines, has_changed = [], False
-        for turn in turns:
+        for turn in self._turns[cue]:
             parts: list[Part] = []
             for share in turn.shares:
                 translated = _translate(share, target)
@@ -145,7 +150,7 @@ class Subtitles(Page):
             parts = [part for line in wrapped if line for part in ("\n", *line)][1:]
             escape = partial(html.escape, quote=False) if self._is_vtt else str
             lines.append(spell([*turn.before, *parts, *turn.after], escape))
-        if any("-->" in line for line in lines):
+        if any(map(TIMING.search, lines)):
             raise UnusableError("the translation would read as a cue's times")
         return "\n".join(lines) if has_changed else source
 
@@ -199,8 +204,3 @@ def _unwrapped(parts: list[Part]) -> tuple[list[Part], list[Part], list[Part]]:
             break
         first, last = first + 1, last - (first in paired)
     return parts[:first], parts[first:last], parts[last:]
-
-
-def _seconds(time: str) -> float:
-    units = reversed(time.replace(",", ".").split(":"))
-    return sum(float(unit) * 60.0**power for power, unit in enumerate(units))
