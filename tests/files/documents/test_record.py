@@ -20,6 +20,13 @@ FORMAT_1 = {
         {"b120733336ac": "b120733336ac", "f6d023669bad": "f6d023669bad"},
         "DO NOT DRINK.\n\nTür auf, Fenster zu.\n\nMiez pennt.\n",
     ),
+    "site.md": (
+        "---\ntitle: The red house\ndescription: A dog runs\n---\n\n## The garden {#garden}\n\n"
+        "The cat sleeps.\n\nOpen the door.\n",
+        "---\ntitle: Haus\ndescription: A dog runs\n---\n\n## Hof {#garden}\n\nMiez.\n\nAuf!\n",
+        {each: each for each in ("40d645ddcab1", "6d69330e3a7d", "f6d023669bad", "a1e83c80f5c3")},
+        "---\ntitle: Haus\ndescription: A DOG RUNS\n---\n\n## Hof {#garden}\n\nMiez.\n\nAuf!\n",
+    ),
     "a.yml": (
         'a: "Close the window."\nb: "Open the door."\n',
         'a: Tür auf\nb: "Open the door."\n',

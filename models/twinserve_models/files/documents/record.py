@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.document import Document, Page
-from twinserve_models.files.documents.nodes import LITERAL, Entry, Group
 from twinserve_models.files.text import read_text
 
 FORMAT = 2
@@ -52,7 +50,7 @@ class Record:
     untouched: str | None = None  # the file's digest, if twinserve wrote all of it
     retired: Sequence[Retired] = field(default_factory=list)
     entries: list[Note] | None = None
-    digests: Mapping[str, str] | None = None  # all that format 1 has: see `migrated`
+    digests: Mapping[str, str] | None = None  # all that format 1 has: see record_format_1
 
     def spell(self) -> bytes:
         """A line for each entry, so that version control shows and merges changes well."""
@@ -97,43 +95,6 @@ def parse_record(text: str, name: str) -> Record:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
-
-
-def migrated(digests: Mapping[str, str], source: Document, output: Document) -> list[Note] | None:
-    """Notes from format 1, which has a digest of each entry's source, by its key or in order.
-
-    It does not say who wrote a translation, so each is a person's.
-    """
-    sources = {_old_digest(entry): entry for entry in source.root.entries()}
-
-    def note(entry: Entry, was: str) -> Note:
-        is_copy, found = was.endswith(_old_digest(entry)), sources.get(was[-12:])
-        by: Author = "nobody" if is_copy and was.startswith("untranslated") else "person"
-        if is_copy and by == "person" and not found:
-            by = "twinserve"  # a mere copy of a source that is gone
-        context = (found if found and isinstance(output, Page) else entry).context
-        return Note(entry.name, found.value if found else "", entry.value, by, context, None)
-
-    def notes(group: Group, path: Sequence[str]) -> Iterator[Note]:
-        for index, child in enumerate(each for each in group.children if each.name):
-            own = [*path, str(index) if group.is_ordered else child.name]
-            if isinstance(child, Group):
-                if inner := list(notes(child, own)):
-                    yield Note(child.name, "", entries=inner)
-            elif was := digests.get(".".join(own)) or digests.get("".join(own)):
-                yield note(child, was)
-            elif group.is_ordered and child.context == LITERAL:
-                yield Note(child.name, child.value, child.value, "twinserve", LITERAL)
-
-    if not isinstance(output, Page):
-        return list(notes(output.root, ()))
-    if len(digests) != len(output.entries):
-        return None  # people have split or joined blocks, so only their content can pair them
-    return list(map(note, output.entries, digests.values()))
-
-
-def _old_digest(entry: Entry) -> str:
-    return digest(" ".join(entry.text.split()))
 
 
 def _notes(found: list[dict[str, Any]]) -> list[Note]:

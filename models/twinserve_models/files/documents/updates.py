@@ -10,7 +10,8 @@ from twinserve_models.files.documents.links import Child, Link
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.documents.pages import Doubt
 from twinserve_models.files.documents.pairing import Pairing
-from twinserve_models.files.documents.record import Author, Record, Retired, migrated
+from twinserve_models.files.documents.record import Author, Record, Retired
+from twinserve_models.files.documents.record_format_1 import migrated
 from twinserve_models.files.documents.results import Finding, Kind
 from twinserve_models.files.documents.wordings import Wording, Wordings, memory_key
 from twinserve_models.files.inline.parts import UnusableError

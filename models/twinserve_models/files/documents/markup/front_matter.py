@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-import yaml
-
 from twinserve_models.files.documents.document import Page
 from twinserve_models.files.inline.parts import spell
 from twinserve_models.files.inline.target import Target
@@ -51,6 +49,8 @@ def add_front_matter(page: Page) -> int:
 
 
 def _in_yaml(matter: str) -> Iterator[_Title]:
+    import yaml
+
     for item in _IN_YAML.finditer(matter):
         with suppress(yaml.YAMLError, ValueError):
             *_, token = islice(yaml.scan(item[0][:_MAX_TITLE_CHARACTERS]), 6)  # the key's value
