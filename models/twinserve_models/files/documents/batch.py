@@ -13,7 +13,6 @@ from twinserve_models.files.documents.nodes import Entry, Unit, Written
 from twinserve_models.files.documents.record import Record
 from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.updates import Update, finding
-from twinserve_models.files.documents.wordings import memory_key
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError
@@ -71,7 +70,7 @@ class Batch:
         self._document, self._source, self._recall = document, source, recall
         updates = [Update(document, each) if isinstance(each, str) else each for each in targets]
         self._updates, self._others = {each.language: each for each in updates}, cache(others)
-        self._known: dict[tuple[str, str], tuple[tuple[str, str], ...]] = {}
+        self._known: dict[Entry, tuple[tuple[str, str], ...]] = {}
         self._calendars: dict[str, dict[Entry, str]] = {}
         self.questions: dict[Question, list[str]] = defaultdict(list)  # with their targets
         for language, update in self._updates.items():
@@ -188,9 +187,9 @@ class Batch:
         return self._calendars[language]
 
     def _questions(self, entry: Entry, line: Line, language: str) -> list[Question]:
-        if (key := memory_key(entry)) not in self._known:
-            self._known[key] = tuple(self._known_translations(entry))
-        return [Question(text, self._known[key]) for text in line.texts(self._source, language)]
+        if entry not in self._known:
+            self._known[entry] = tuple(self._known_translations(entry))
+        return [Question(text, self._known[entry]) for text in line.texts(self._source, language)]
 
     def _known_translations(self, entry: Entry) -> Iterable[tuple[str, str]]:
         """Only of an entry that is one line, where there is no doubt what answers what."""
