@@ -36,3 +36,11 @@ def test_a_copy_follows_its_source_until_a_person_changes_it(run):
     assert "differ from their source: docs/de/b.png\n" in run(*COMMAND, "--overwrite").stderr
     assert [Path(f"docs/de/{name}.png").read_text() for name in "abc"] == ["2", "own", "own"]
     run(*COMMAND, "--check")
+
+
+def test_an_apps_messages_go_where_its_platform_looks_and_its_settings_nowhere(run):
+    write({"messages.properties": "a=A dog.", "gradle.properties": "b=on", "README.md": "Hi"})
+    assert run(*COMMAND[:-2]).stderr.endswith("Skipped: docs/README.md\n")
+    assert [path.name for path in Path("docs").glob("*_de.properties")] == [
+        "messages_de.properties"
+    ]

@@ -45,6 +45,11 @@ def test_an_import_or_a_component_stays_in_markdown_too():
     assert asked("a.md", "<Card options={{ size: 'large' }} />\nDogs\n") == ["Dogs"]
 
 
+def test_an_import_does_not_hide_liquids_tags():
+    page = "import a from 'a';\n\nHi\n\n{% highlight python %}\nfor dog in x:\n{% endhighlight %}\n"
+    assert asked("a.md", page) == ["Hi"]
+
+
 def test_mkdocs_without_attribute_lists_gets_an_anchor_in_html(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "mkdocs.yml").write_text("site_name: a\nextra:\n  a: b\n")

@@ -84,6 +84,8 @@ class Markdown(SitePage):
             return self.like._prose.is_mdx
         if self.is_always_mdx or self.site.generator == "docusaurus":
             return True
+        if self.site.generator or re.search(r"\{%|\{\{[<%]", self.text):  # MDX has no such tags
+            return False
         before_code = re.split("```|~~~", self.text, maxsplit=1)[0]
         starts = re.finditer(r"(?m)^import ", before_code)
         return any(ESM.match(before_code, start.start()) for start in starts)

@@ -26,11 +26,11 @@ from twinserve_models.files.documents.formats import (
     ARCHIVE_SUFFIXES,
     SUFFIXES,
     UNSUPPORTED,
-    translated_name,
 )
+from twinserve_models.files.documents.naming import languages_in, path_in, usual_pattern
 from twinserve_models.files.documents.record import record_path
 from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.documents.saving import LANGUAGE, languages_in, spare_inputs
+from twinserve_models.files.documents.saving import spare_inputs
 from twinserve_models.files.documents.updates import excerpt
 from twinserve_models.files.text import format_of, read_text
 
@@ -95,12 +95,10 @@ def translate_documents(
         work, options["linked"] = folder.work, folder.linked_anchors()
         if is_check and not targets:  # so that a file which one language lacks is missed
             found = {tag for _, pattern in work for tag in languages_in(str(pattern))}
-            own = {
-                tag for tag in found if str(work[0][1]).replace(LANGUAGE, tag) == str(work[0][0])
-            }
+            own = {tag for tag in found if path_in(str(work[0][1]), tag) == work[0][0]}
             options["targets"] = sorted(found - own)
     elif out is None and (options["update"] or is_check or len(targets) != 1 or is_binary):
-        work = [(path, path.with_name(translated_name(path.name, LANGUAGE)))]
+        work = [(path, usual_pattern(path))]
     format, failures, faults = choose_format(None, report, Format.CSV), 0, 0
     if report:
         _check_report(report, [*inputs, *_files_of(work, targets)], format, options["overwrite"])
@@ -126,7 +124,7 @@ def translate_documents(
                 heading = _verdict(file) if is_check else _counts(file)
                 print(heading, *_findings(file, source, bool(report)), sep="\n", file=sys.stderr)
     for language in sorted(languages) if folder.copied else ():
-        faults += _copy(folder.copied, path, Path(str(out).replace(LANGUAGE, language)), is_check)
+        faults += _copy(folder.copied, path, path_in(str(out), language), is_check)
     if not is_check:
         unread = (each for each in folder.copied if _MAY_HOLD_PROSE.fullmatch(each.suffix.lower()))
         _name("Copied, and not translated", list(unread))
@@ -174,7 +172,7 @@ def _files_of(work: Iterable[tuple[Path, Path | None]], targets: Sequence[str]) 
     for source, pattern in work:
         yield source
         for language in [*targets, *languages_in(str(pattern)), ""] if pattern else ():
-            output = Path(str(pattern).replace(LANGUAGE, language or "und"))
+            output = path_in(str(pattern), language or "und")
             yield from (output, record_path(output))
 
 

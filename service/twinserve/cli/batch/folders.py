@@ -14,11 +14,17 @@ from twinserve_models.files.documents.formats import (
     SUFFIXES,
 )
 from twinserve_models.files.documents.markup.sites import anchors_linked_in
-from twinserve_models.files.documents.saving import LANGUAGE, languages_in
+from twinserve_models.files.documents.naming import (
+    LANGUAGE,
+    app_sources,
+    languages_in,
+    path_in,
+    platform_pattern,
+)
 from twinserve_models.files.inline.plurals import known_locale
 
 # Beside pages, these are mostly settings and downloads.
-_NO_SOURCES_IN_A_SITE = (".json", ".yaml", ".yml", ".xml", *ARCHIVE_SUFFIXES)
+_NO_SOURCES_IN_A_SITE = (".json", ".yaml", ".yml", ".xml", ".properties", *ARCHIVE_SUFFIXES)
 _NAMED = re.compile(r"(|.*[._-])([a-z]{2})(?:[-_][A-Z]\w{1,3})?(\.\w+)")  # en.json, devise.en.yml
 _LITTER = re.compile(r"\.git|\.DS_Store|__pycache__|~\$.*|\..*\.(?:twinserve|lock)|\.twinserve-.*")
 _BUILT = ("node_modules", "_site")
@@ -42,18 +48,24 @@ def files_in(
     folder: Path, out: Path | None, source: str, targets: Sequence[str], spared: Collection[Path]
 ) -> Folder:
     """Translations that it holds are no sources, and nor are the run's own `spared` files."""
-    places = {
-        Path(str(out).replace(LANGUAGE, tag)).resolve()
-        for tag in [*targets, *languages_in(str(out))]
-    }
+    places = {path_in(str(out), tag).resolve() for tag in [*targets, *languages_in(str(out))]}
     files, skipped = _walk(folder, places | {path.resolve() for path in spared})
-    shown = (path for path in files if not path.name.startswith("."))
-    found = [path for path in shown if path.suffix.lower() in SUFFIXES and path.suffix != ".txt"]
+    own = "en" if source == "auto" else source[:2]
+    of_app = app_sources(files, own)
+    # Most .properties are settings.
+    found = [
+        path
+        for path in files
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+        if path in of_app or path.suffix not in (".txt", ".properties")
+    ]
+    if out is None and of_app:  # each platform has its own place for translations
+        rest = (path for path in found if not platform_pattern(path))
+        return Folder(sorted(of_app.items()), skipped=[*skipped, *rest])
     if not found:
         raise DataError(f"{folder} has no documents or locale files. Name a file.")
     pages = {path for path in found if path.suffix.lower() in PROSE_SUFFIXES}
     is_site = any(page.stem.upper() != "README" for page in pages)
-    own = "en" if source == "auto" else source[:2]
     # The languages stand side by side, and each file's name says which it is.
     is_mixed = not is_site and any(_language_of(path) == own for path in set(found) - pages)
     if not is_mixed and LANGUAGE not in str(out):

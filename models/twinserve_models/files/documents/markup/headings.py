@@ -15,7 +15,7 @@ PIN = re.compile(
     (?P<attributes>[^{}\n]*)\})?\Z""",
     re.VERBOSE,
 )
-_ID = re.compile(r"""(?<!\S)(?:#|id=["']?)([^\s"'*]+)""")
+_ID = re.compile(r"""(?<!\S)(?:#|id=["']?)([^\s"'*\\]+)""")
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -74,7 +74,7 @@ def give_anchors(
             taken.add(anchor)
         heading.anchor, heading.site = anchor, site
         heading.is_linked = anchor in linked or anchor in site.linked
-        others = _ID.sub("", _attributes(heading.pin)).strip(" */")
+        others = _ID.sub("", _attributes(heading.pin)).strip(" */\\")
         heading.frame = [heading.lead, heading.trail.removeprefix(heading.pin), others, anchor]
 
 
