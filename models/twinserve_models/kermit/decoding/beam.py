@@ -91,7 +91,7 @@ class Beam:
             target.phrase = [phrase for _, phrase in written]
             target.token_logprobs = _token_logprobs(rows)
             target.empty_logprobs = (rows[:, c.EMPTY_LOGPROB] / c.ONE).tolist()
-            target.rating = float(rows[:, c.RATING].mean()) / c.ONE
+            target.rating = fmean(rows[:, c.RATING].tolist()) / c.ONE
         if draft.history is not None:
             draft.history += [
                 {key[1]: _written(earlier[key]) for key in targets}

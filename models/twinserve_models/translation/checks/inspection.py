@@ -53,8 +53,7 @@ class Inspector:
             checks.append("repeated")
         pair = source.text, source.language, output, self._language
         if (
-            lacks_figure(*pair)
-            or lacks_scale(*pair)
+            (source.has_digits and (lacks_figure(*pair) or lacks_scale(*pair)))
             or (not given and lost_numbers(*pair))
             or (source.hidden and adds_currency(source, output, self._language))
         ):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from twinserve_models.translation.protection.figures import FIGURE, localise
+from twinserve_models.translation.protection.figures import DIGITS, FIGURE, localise
 from twinserve_models.translation.sentences.spelling import (
     PLACEHOLDERS,
     Kind,
@@ -49,6 +49,10 @@ class ProtectedSentence:
     @cached_property
     def words(self) -> list[str]:
         return words_of(self.text)
+
+    @cached_property
+    def has_digits(self) -> bool:
+        return DIGITS.search(self.text) is not None
 
     @cached_property
     def positional(self) -> list[str]:

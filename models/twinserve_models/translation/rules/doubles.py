@@ -1,6 +1,7 @@
 """Taking out what the network wrote twice in a row, since it cannot take an insertion back."""
 
 import re
+from itertools import pairwise
 
 from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
@@ -34,8 +35,10 @@ def without_doubles(source: ProtectedSentence, output: str, target: str, traits:
 
     if not _EXTRA_COMMAS.search(source.text):
         output = _EXTRA_COMMAS.sub("", output)
-    words = words_of(output)  # far quicker than the search, which most outputs then do not need
-    return _DOUBLE.sub(once, output) if source.words and len(set(words)) < len(words) else output
+    # Far quicker than the search, which most outputs then do not need.
+    pairs = list(pairwise(words_of(output)))
+    has_double = any(a == b for a, b in pairs) or len(set(pairs)) < len(pairs)
+    return _DOUBLE.sub(once, output) if source.words and has_double else output
 
 
 def _says_twice(source: ProtectedSentence, word: str, likeness: Likeness) -> bool:
