@@ -31,7 +31,8 @@ def segments(parts: Sequence[Part]) -> Iterator["Part | Line"]:
     for part in joined(parts):
         pieces += filter(None, _APART.split(part)) if isinstance(part, str) else [part]
     cuts = [_BREAK if isinstance(p, str) and _GAP.fullmatch(p) else p for p in pieces]
-    for _ in range(2):  # a tag with no partner cuts the line, and so parts the pairs around it
+    # A tag with no partner cuts the line, and so parts the pairs around it.
+    for _ in range(2 if any(has_role(part, Role.OPEN, Role.CLOSE) for part in cuts) else 0):
         paired = partners(cuts)
         cuts = [
             _BREAK if has_role(part, Role.OPEN, Role.CLOSE) and index not in paired else part

@@ -1,6 +1,6 @@
 """Prose with inline parts: the one representation that formats, messages and texts share."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -62,7 +62,7 @@ def partners(parts: Sequence[Part]) -> dict[int, int]:
     """From each tag's index to its partner's, for the pairs that nest and hold no break."""
     found: dict[int, int] = {}
     opened: list[tuple[int, str]] = []
-    waiting: Counter[str] = Counter()
+    waiting: dict[str, int] = defaultdict(int)
     for index, part in enumerate(parts):
         if isinstance(part, str):
             continue
