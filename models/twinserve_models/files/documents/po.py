@@ -46,7 +46,8 @@ class _Message(Unit):
             return self.whole()
         lines = self.frame
         if source.frame != framed:
-            own = [line for line in lines if line not in framed and not line.startswith("#:")]
+            sources = set(framed)
+            own = [line for line in lines if line not in sources and not line.startswith("#:")]
             lines = list(dict.fromkeys([*own, *source.frame]))
         if is_same and not self.text.startswith("#~"):
             marks = [line for line in comment_lines(self.lead) if _is_mark(line)]
