@@ -16,6 +16,7 @@ from twinserve_models.files.documents.formats import open_document
 from twinserve_models.files.documents.office.package import MAX_PARTS, MAX_TAGS
 
 SAMPLE = docx(p(link("https://a.example/", "Dog"), note("Barks")), table(["Cat"]), header="Zoo")
+FIELD = b'<w:fldChar w:fldCharType="begin"/>'
 MAIN = "word/document.xml"
 
 
@@ -41,6 +42,8 @@ def claiming(size):
         (lambda: changed(b'w:id="1"', b'w:id="9"'), "a footnote is missing"),
         (lambda: changed(b"Dog", b"a" * 100_001), "over 100,000 characters"),
         (lambda: changed(b"<w:p>", b"<w:p/>" * MAX_TAGS), "2,000,000 tags"),
+        (lambda: changed(b"<w:t ", FIELD * 65 + b"<w:t "), "line 1: fields are nested"),
+        (lambda: changed(b"<w:rPr>", b"<w:rPr>" + b"<w:b/>" * 2000), "formatting has over 10,000"),
         (lambda: claiming(2**30), "unpacks to more than 268,435,456 bytes"),
         (lambda: claiming(5), "cannot be unpacked"),
         (lambda: packed(dict.fromkeys(map(str, range(MAX_PARTS + 1)), "")), "10,000 parts"),

@@ -6,17 +6,19 @@ has been saved again only once its ids have been made the output's.
 
 import copy
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 
 from babel.core import get_global
 from lxml import etree
 
 from twinserve_models.files.documents.office.package import Package, Relationship, Xml
+from twinserve_models.files.documents.record import digest
 
 SOURCE = "source:"  # before an id that holds only in the source
 
 _TRANSITIONAL = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_NAME_CHARACTERS = 120
 _OFFICE = "urn:schemas-microsoft-com:office:office"
 _COMMENT_MARKS = ("commentRangeStart", "commentRangeEnd", "commentReference")
 _STYLE_MARKS = ("pStyle", "rStyle", "tblStyle", "basedOn", "link", "next")
@@ -47,10 +49,11 @@ class Names:
 def qualify(story: Xml, package: Package, part: str, is_source: bool) -> None:
     """Makes each id say what it stands for."""
     w, related = Names(story), package.relationships(part)
+    identity = cache(lambda key: _identity(related[key], package))
     for key in w.related_attributes(story):
         if key in related:
-            key.getparent().set(key.attrname, f"{key} {_identity(related[key], package)}")
-    names = {e.get(w("id")): e.get(w("name"), "") for e in story.iter(w("bookmarkStart"))}
+            key.getparent().set(key.attrname, f"{key} {identity(key)}")
+    names = {e.get(w("id")): _short(e.get(w("name"), "")) for e in story.iter(w("bookmarkStart"))}
     for each in story.iter(w("bookmarkStart"), w("bookmarkEnd")):
         each.set(w("id"), names.get(each.get(w("id")), "_GoBack"))
     if not is_source:
@@ -120,22 +123,23 @@ class Resolver:
             self._resolve_styles(root)
 
     def resolve_relationships(self, story: Xml, part: str) -> None:
-        package, added = self._package, {}
+        key_of = cache(partial(self._key_in, part))
         for value in self._w.related_attributes(story):
-            key, _, identity = value.partition(" ")
-            own = package.relationships(part).get(key)
-            if identity and not (own and _identity(own, package) == identity):
-                if value not in added:
-                    holder, found = self._all_relationships[value]
-                    found = found if holder is package else package.take(holder, found, self._taken)
-                    added[value] = package.relate(part, found)
-                key = added[value]
-            value.getparent().set(value.attrname, key)
+            value.getparent().set(value.attrname, key_of(value))
+
+    def _key_in(self, part: str, value: str) -> str:
+        package, (key, _, identity) = self._package, value.partition(" ")
+        own = package.relationships(part).get(key)
+        if (own and _identity(own, package) == identity) or value not in self._all_relationships:
+            return key
+        holder, found = self._all_relationships[value]
+        found = package.take(holder, found, self._taken) if holder is self._source else found
+        return package.relate(part, found)
 
     @cached_property
     def _all_relationships(self) -> dict[str, tuple[Package, Relationship]]:
         found = {}
-        for package in filter(None, (self._source, self._package)):
+        for package in filter(None, (self._source, self._package.fresh())):
             related = package.relationships(package.main).values()
             kinds = ("header", "footer", "footnotes", "endnotes")
             for part in (package.main, *(each.target for each in related if each.kind in kinds)):
@@ -210,7 +214,12 @@ class Resolver:
 
 def _identity(relationship: Relationship, package: Package) -> str:
     is_address = relationship.is_external or relationship.target.startswith("#")
-    return relationship.target if is_address else package.digest(relationship.target)
+    return _short(relationship.target) if is_address else package.digest(relationship.target)
+
+
+def _short(name: str) -> str:
+    """It is repeated wherever its id stands."""
+    return name if len(name) <= _NAME_CHARACTERS else name[:_NAME_CHARACTERS] + digest(name)
 
 
 def _name_of(style: Xml, w: Names) -> str:

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from twinserve_models.files.documents.budget import count_piece
+from twinserve_models.files.documents.document import MAX_DEPTH
 from twinserve_models.files.documents.record import digest
 from twinserve_models.files.documents.xml_tree import Element
-from twinserve_models.files.inline.parts import Role
+from twinserve_models.files.inline.parts import Role, UnusableError
 
+MAX_LOOK_CHARACTERS = 10_000
+
+_CHARACTERS_OF_A_PIECE = 500
 _UNSEEN = re.compile(  # properties that programs add and drop as they save
     r"(?!w:).*|w:(?:lang|noProof|\w+Cs|kern|spacing|w|rPrChange|webHidden|snapToGrid|rtl|cs)"
 )
@@ -67,6 +72,8 @@ def read_span(element: Element, text: str, span: Span) -> Span:
     for piece, xml in _pieces(element, text):
         if isinstance(piece, _FieldCode) and piece.kind == "begin":
             fields.append((len(pieces), [], []))
+            if len(fields) > MAX_DEPTH:
+                raise UnusableError(f"fields are nested more than {MAX_DEPTH} deep")
         if not fields:
             pieces.append(
                 Thing("field", xml, Role.BREAK) if isinstance(piece, _FieldCode) else piece
@@ -82,12 +89,16 @@ def read_span(element: Element, text: str, span: Span) -> Span:
             if fields:
                 fields[-1][2].extend(whole)
         elif piece.kind == "separate":
-            pieces[start:] = [Thing("field", "".join(whole), Role.BREAK)]
+            if not _is_separated(pieces[start : start + 1]):
+                pieces[start:] = [Thing("field", "".join(whole), Role.BREAK)]
         else:
             words.append(piece.instruction)
     for start, _, whole in reversed(fields):
         if not _is_separated(pieces[start : start + 1]):  # its instruction goes on in the next
             pieces[start:] = [Thing("field", "".join(whole), Role.BREAK)]
+    # Each piece of a translation may be written with the longest properties.
+    longest = max((len(each.properties) for each in pieces if isinstance(each, Text)), default=0)
+    count_piece(len(pieces) * (longest // _CHARACTERS_OF_A_PIECE))
     return span
 
 
@@ -152,6 +163,9 @@ def _pieces(parent: Element, text: str) -> Iterator[tuple[Piece | _FieldCode, st
 def _in_run(run: Element, text: str) -> Iterator[tuple[Piece | _FieldCode, str]]:
     found = next(run.children("rPr"), None)
     properties, look = text[found.start : found.end] if found else "", look_of(found)
+    if len(properties) > MAX_LOOK_CHARACTERS:
+        raise UnusableError(f"a run's formatting has over {MAX_LOOK_CHARACTERS:,} characters")
+    count_piece(len(run.content) * (len(properties) // _CHARACTERS_OF_A_PIECE))
     for child in run.children():
         name, xml = child.local_name, f"<w:r>{properties}{text[child.start : child.end]}</w:r>"
         words = "".join(each for each in child.content if isinstance(each, str))

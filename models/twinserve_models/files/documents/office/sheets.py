@@ -4,7 +4,7 @@ import hashlib
 import html
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from lxml import etree
@@ -15,6 +15,7 @@ from twinserve_models.files.documents.office.package import NOT_XML, Package, Xm
 
 TAG = re.compile("(<[^<>]*>)")
 
+_NAME_CHARACTERS = 255  # Excel allows 31
 _ADDRESS = re.compile(r"([A-Z]{1,3})(\d{1,7})")
 _FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula")
 _STRING = re.compile(r'"((?:[^"]|"")*+)"|\[@?([^\[\]]+)\]')  # or the name of a table's column
@@ -57,9 +58,11 @@ class Sheets:
         for sheet in self._book.iter("{*}sheet"):
             key = next((value for name, value in sheet.items() if name.endswith("}id")), "")
             if key in related and related[key].kind == "worksheet":
-                if related[key].target in self.parts.values():
-                    raise package.damaged("two sheets are the same part")
                 self.parts[" ".join(sheet.get("name", "").split("\n"))] = related[key].target
+        if len(set(self.parts.values())) < len(self.parts):
+            raise package.damaged("two sheets are the same part")
+        if any(len(name) > _NAME_CHARACTERS for name in self.parts):
+            raise package.damaged(f"a sheet's name has over {_NAME_CHARACTERS} characters")
         strings = package.related(package.main, "sharedStrings")
         shared = {
             str(n): _spell(each) for n, each in enumerate(package.parse(strings) if strings else ())
@@ -202,11 +205,15 @@ class Sheets:
                     run.append(parse_text(f'<rPr xmlns="{self._prefix[1:-1]}">{properties}</rPr>'))
                 etree.SubElement(run, self._tag("t"), {_SPACE: "preserve"}).text = plain(piece)
 
-    def _tables(self) -> Iterator[tuple[str, Xml]]:
+    def _tables(self) -> list[tuple[str, Xml]]:
+        sheets = {part: sheet for sheet, part in self._table_parts()}
+        return [(sheet, self._package.edit(part)) for part, sheet in sheets.items()]
+
+    def _table_parts(self) -> Iterator[tuple[str, str]]:
         for sheet, part in self.parts.items():
             for each in self._package.relationships(part).values():
                 if each.kind == "table":
-                    yield sheet, self._package.edit(each.target)
+                    yield sheet, each.target
 
     def _name_columns(self, texts: dict[Place, str]) -> None:
         """Excel refuses a table whose columns are not named as its cells are, or not distinctly."""
@@ -218,7 +225,7 @@ class Sheets:
                 head = Place(sheet, first.row, first.column + offset)
                 total = head._replace(row=(last or first).row)
                 if table.get("headerRowCount") != "0" and texts.get(head):
-                    names = (texts[head] + str(n) * (n > 1) for n in count(1))
+                    names = (f"{texts[head]}{n}" for n in chain([""], count(offset + 1)))
                     texts[head] = next(n for n in names if plain(n).casefold() not in taken)
                     taken.add(plain(texts[head]).casefold())
                     column.set("name", plain(texts[head]).replace("\n", "_x000a_"))

@@ -25,6 +25,7 @@ _MARGIN_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{
 _MARGIN_ORDER = {"default": 0, "first": 1}
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 _IGNORABLE = f"{_COMPATIBILITY}Ignorable"
+_CHOICES = f"{_COMPATIBILITY}AlternateContent"
 _DECLARATION = re.compile(r' (xmlns:[^=]+)="[^"]*"')
 
 
@@ -68,9 +69,8 @@ class Unfolding:
         """Puts notes and boxes behind their paragraphs. Gives the last that each paragraph got."""
         w, behind = self._w, {}
         references = {} if is_note else {w(f"{kind}Reference"): kind for kind in _NOTES}
-        for twins in _fallbacks(story, w).values():
-            for twin in twins:
-                twin.clear()
+        for twin in _fallbacks(story, w).values():
+            twin.clear()
         for each in list(story.iter(w("txbxContent"), *references)):
             if (holder := next(each.iterancestors(w("p")), None)) is None:
                 continue
@@ -170,9 +170,8 @@ class Folding:
             del place.attrib[_BOX]
             place.extend(list(box))
             box.getparent().remove(box)
-        for box, twins in reversed(_fallbacks(root, w).items()):
-            for twin in twins:
-                twin.extend(map(copy.deepcopy, box))
+        for box, twin in _fallbacks(root, w).items():
+            twin.extend(map(copy.deepcopy, box))
         return pairs["footnote"] | pairs["endnote"], margins
 
     def _conflict(self, number: int) -> DataError:
@@ -233,18 +232,13 @@ def with_prefixes(text: str, source: str) -> str:
     return str(etree.tostring(root, encoding="unicode")).removesuffix("/>") + text[len(own) :]
 
 
-def _fallbacks(story: Xml, w: Names) -> dict[Xml, list[Xml]]:
-    """Word saves each text box twice: the copies that are for older programs, by their box."""
-    found: dict[Xml, list[Xml]] = {}
-    for choices in story.iter(f"{_COMPATIBILITY}AlternateContent"):
-        first, *others = [_outer_boxes(choice, w) for choice in choices] or [[]]
-        for boxes in (each for each in others if len(each) == len(first)):
-            for box, twin in zip(first, boxes, strict=True):
-                found.setdefault(box, []).append(twin)
+def _fallbacks(story: Xml, w: Names) -> dict[Xml, Xml]:
+    """Word saves each text box twice: the copy that is for older programs, by its box."""
+    found: dict[Xml, Xml] = {}
+    for choices in story.iter(_CHOICES):
+        if len(choices) == 2 and next(choices.iterancestors(_CHOICES), None) is None:
+            boxes, twins = (list(choice.iter(w("txbxContent"))) for choice in choices)
+            is_flat = all(next(e.iterdescendants(e.tag), None) is None for e in (*boxes, *twins))
+            if is_flat and len(boxes) == len(twins):
+                found.update(zip(boxes, twins, strict=True))
     return found
-
-
-def _outer_boxes(choice: Xml, w: Names) -> list[Xml]:
-    boxes = list(choice.iter(w("txbxContent")))
-    inner = {each for box in boxes for each in box.iterdescendants(w("txbxContent"))}
-    return [box for box in boxes if box not in inner]

@@ -22,6 +22,7 @@ from twinserve_models.files.documents.office.stories import (
 from twinserve_models.files.documents.office.wording import Wording, gist
 from twinserve_models.files.documents.record import digest
 from twinserve_models.files.documents.xml_tree import Element, parse_xml
+from twinserve_models.files.inline.parts import UnusableError
 
 MAX_PARAGRAPH_CHARACTERS = 100_000
 
@@ -140,7 +141,10 @@ class Word(Page, Packed):
 
     def _add_paragraph(self, element: Element, kind: str) -> None:
         properties = next(element.children("pPr"), None)
-        wording = Wording(read_span(element, self.text, Span()))
+        try:
+            wording = Wording(read_span(element, self.text, Span()))
+        except UnusableError as error:
+            raise self.fault(0, str(error)) from None
         if len(wording.value) > MAX_PARAGRAPH_CHARACTERS:
             raise self.fault(0, f"a paragraph has over {MAX_PARAGRAPH_CHARACTERS:,} characters")
         self._paragraphs += 1

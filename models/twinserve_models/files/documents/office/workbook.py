@@ -23,6 +23,7 @@ from twinserve_models.files.inline.target import Target
 
 _CELL = re.compile(r"(?m)^(=?)([^\t\n]*)!([A-Z]+([0-9]+))\t(.*)")  # with = if formulas name it
 _CODE = re.compile("(<[^<>]*>|_x[0-9A-Fa-f]{4}_)")
+_CHARACTERS_OF_A_PIECE = 50
 _REBUILT = "rebuilt"
 _KEEPS_WIDTHS = "widths"
 _IS_EDITED = "edited"
@@ -52,7 +53,7 @@ class Workbook(Page, Packed):
         names, lines = sheets.names_in_use(), [f"{sheets.layout()} {sheets.widths()}"]
         size = 0
         for place, text in sheets.texts.items():
-            count_piece()
+            count_piece(1 + len(text) // _CHARACTERS_OF_A_PIECE)
             if (size := size + len(text)) > MAX_XML_BYTES:  # one string may fill many cells
                 raise DataError(f"{package.name} has over {MAX_XML_BYTES:,} characters. Split it.")
             is_named = is_source and plain(text).strip().casefold() in names
