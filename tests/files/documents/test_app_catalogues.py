@@ -75,6 +75,10 @@ def test_properties_get_no_character_that_their_encoding_may_lack(own, written):
     assert german.text == f"a={own}\nb={written}\n"
 
 
+def test_properties_with_only_a_comment_keep_it():
+    assert Translation("a.properties", "a=dog\n", "# Ours\n").text == "# Ours\na=DOG\n"
+
+
 def test_properties_that_are_not_utf_8_are_latin_1():
     saved = open_document("a=Grüße, señor ¹".encode("latin-1"), "a.properties")
     assert saved.document.entries[0].value == "Grüße, señor ¹"
@@ -188,6 +192,25 @@ def test_android_may_lack_what_lint_is_told_to_overlook():
     text = android(f'{own}<string name="b" tools:ignore="MissingTranslation">cat</string>')
     assert Translation("strings.xml", android(own), android(own)).faults(android(own)) == []
     assert Translation("strings.xml", text, android(own)).text == android(own)
+
+
+@pytest.mark.parametrize(
+    ("language", "quantities", "lacking"),
+    [
+        ("de", "other", "one"),
+        ("fr", "one other", None),
+        ("pl", "one few other", None),
+        ("pl", "one other", "few"),
+        ("cs", "one many other", "few"),
+    ],
+)
+def test_a_check_asks_for_the_forms_that_other_cannot_serve(language, quantities, lacking):
+    def plurals(quantities):
+        items = "".join(f'<item quantity="{each}">%d dog</item>' for each in quantities.split())
+        return android(f'<plurals name="a">{items}</plurals>')
+
+    output = Translation("strings.xml", plurals("one other"), plurals(quantities), language)
+    assert output.faults() == [("broken", f'it lacks the plural form "{lacking}"')] * bool(lacking)
 
 
 def test_a_new_entry_brings_its_namespace_along():

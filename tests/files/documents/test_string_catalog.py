@@ -132,6 +132,13 @@ def test_a_check_lets_each_language_vary_in_its_own_way(czech, faults):
     assert [message for _, message in catalog.faults("cs")] == faults
 
 
+def test_a_translation_may_show_an_argument_that_only_its_key_has():
+    catalog = Catalog(en=string("starred"), de=varied("plural", one="Stern", other="%lld Sterne"))
+    assert catalog.faults("de") == [("broken", "it has %lld, which its source lacks")]
+    catalog.strings = {"starred %lld": catalog.strings["key"]}
+    assert catalog.faults("de") == []
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -49,19 +49,17 @@ class Android(XmlCatalogue):
         return name.split("/")[1] if "/" in name else name
 
     def _resource(self, element: Element, root: Element) -> Entry | Group:
-        attributes = root.attributes.get, element.attributes.get
-        name = element.attributes.get("name", "")
-        node = self._node(f"{name}/{element.attributes.get('product', '')}", element)
+        attributes, name = element.attributes, element.attributes.get("name", "")
+        node = self._node(f"{name}/{attributes.get('product', '')}", element)
         if self.like:
             return node
-        node.is_optional = any(
-            "MissingTranslation" in get("tools:ignore", "") for get in attributes
-        )
-        is_list = isinstance(node, Group)
-        is_fixed = any(get("translatable") == "false" for get in attributes)
-        has_prose = any(e.write for e in (node.entries() if isinstance(node, Group) else [node]))
-        is_needed = has_prose and not is_fixed and not (is_list and _OF_VALUES.search(name))
-        return node if is_needed else self._left_out(node)
+        node.is_optional = "MissingTranslation" in attributes.get("tools:ignore", "")
+        is_fixed = "false" in (attributes.get("translatable"), root.attributes.get("translatable"))
+        if isinstance(node, Group):
+            has_prose = any(item.write for item in node.entries()) and not _OF_VALUES.search(name)
+        else:
+            has_prose = bool(node.write)
+        return node if has_prose and not is_fixed else self._left_out(node)
 
     def _node(self, key: str, element: Element) -> Entry | Group:
         kind = element.attributes.get("type") if element.name == "item" else element.name

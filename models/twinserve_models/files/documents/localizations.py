@@ -8,6 +8,7 @@ from typing import Any
 
 from twinserve_models.files.documents.quantities import require_quantities
 from twinserve_models.files.inline.arguments import check_parts
+from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, cldr_forms
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.forms import source_for
@@ -17,7 +18,7 @@ Localization = dict[str, Any]
 
 _HOLDERS = ("stringUnit", "stringSet")  # these have a state
 _POSITIONED = re.compile(r"%\d+\$[\d.l]{0,6}[a-z@]")
-_SCANNED = 1_000  # characters of a substitution, which a string may name any number of times
+_ARGUMENT_CHARACTERS = 80  # of a substitution, which a string may name any number of times
 # A substitution, its own number, and the plain arguments that stand in for those two.
 _ARGUMENT = re.compile(r"%%|%(?P<position>\d+\$)?(?:#@(?P<name>\w+)@|@|(?P<number>arg|lld))")
 
@@ -106,15 +107,23 @@ def translated(node: Localization, target: Target, form: Form | None = None) -> 
     return written
 
 
-def check_localization(source: Localization, translation: Localization, language: str) -> None:
+def check_localization(
+    key: str, source: Localization, translation: Localization, language: str
+) -> None:
     """Each language may vary a string in its own way, so each string is compared in full."""
-    for cases in _plurals_in(translation):
+    plurals = list(_plurals_in(translation))
+    for cases in plurals:
         require_quantities(cases, language)
-    wanted = {device: string for device, string, is_usual in _in_full(source) if is_usual}
-    is_plural = any(_plurals_in(translation))
-    for device, string, _ in _in_full(translation):
+    is_plural = bool(plurals) or any(_plurals_in(source))
+    wanted = {device: string for device, string, is_usual in _in_full(source, {}) if is_usual}
+    for device, string, _ in _in_full(translation, {}):
         own = wanted.get(device) or wanted.get("other") or next(iter(wanted.values()), string)
-        check_parts(own, string, is_plural)
+        try:
+            check_parts(own, string, is_plural)
+        except UnusableError:
+            if "%" not in key:
+                raise
+            check_parts(key, string, is_plural)  # it shows all that the program passes
 
 
 def _plurals_in(node: Localization) -> Iterator[Localization]:
@@ -127,27 +136,33 @@ def _plurals_in(node: Localization) -> Iterator[Localization]:
 
 
 def _in_full(
-    node: Localization, outer: Localization | None = None, device: str = "other"
+    node: Localization, substitutions: Mapping[str, str], device: str = "other"
 ) -> Iterator[tuple[str, str, bool]]:
-    """Each string with `other` for its substitutions, its device, and whether it is an `other`."""
-    substitutions = node.get("substitutions", outer or {})
+    """Each string with its substitutions' arguments, its device, and whether it is an `other`."""
+    if "substitutions" in node:
+        substitutions = {name: _arguments_of(own) for name, own in node["substitutions"].items()}
 
     def expand(argument: re.Match[str]) -> str:
-        if not (own := substitutions.get(argument["name"])):
-            return argument[0]
-        position = argument["position"] or (f"{own['argNum']}$" if "argNum" in own else "")
-        number = f"%{position}{own.get('formatSpecifier', 'lld')}"
-        other = next((string for _, string, is_usual in _in_full(own) if is_usual), "")
-        return " ".join([number, *(m[0] for m in _POSITIONED.finditer(other[:_SCANNED]))])
+        own = substitutions.get(argument["name"])
+        if own and argument["position"]:
+            return re.sub(r"^%(?:\d+\$)?", f"%{argument['position']}", own)
+        return own or argument[0]
 
     if "stringUnit" in node:
         yield device, _ARGUMENT.sub(expand, node["stringUnit"].get("value", "")), True
     for kind, cases in node.get("variations", {}).items():
         for name, case in cases.items():
+            is_usual = kind != "plural" or name == "other"
             inner = _in_full(case, substitutions, device if kind == "plural" else name)
-            yield from (
-                (d, s, usual and (kind != "plural" or name == "other")) for d, s, usual in inner
-            )
+            yield from ((own, string, usual and is_usual) for own, string, usual in inner)
+
+
+def _arguments_of(substitution: Localization) -> str:
+    """The number that it is chosen by, and the others that it shows."""
+    position = f"{substitution['argNum']}$" if "argNum" in substitution else ""
+    number = f"%{position}{substitution.get('formatSpecifier', 'lld')}"
+    others = _POSITIONED.findall(" ".join(strings_in(substitution)))
+    return " ".join(dict.fromkeys([number, *others]))[:_ARGUMENT_CHARACTERS]
 
 
 def _plural(cases: Mapping[str, Localization], target: Target) -> Localization:

@@ -34,7 +34,12 @@ class Properties(Catalogue):
     def _parse(self) -> Group:
         found = (match for match in _PROPERTY.finditer(self.text) if match["key"] is not None)
         root = Group(name="", start=0, end=len(self.text), separator="\n")
-        return self._enclose(root, list(map(self._entry, found)), 0)
+        return self._enclose(root, list(map(self._entry, found)) or self._preamble(), 0)
+
+    def _preamble(self) -> list[Entry]:
+        """A file that has only comments keeps them above the entries that it gets."""
+        text = self.text.rstrip()
+        return [Entry(name="", start=0, end=len(text), line=1, text=text, value="")] * bool(text)
 
     def check(self, source: Entry, translation: str, language: str) -> None:
         check_parts(source.value, translation)

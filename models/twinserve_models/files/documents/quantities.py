@@ -7,8 +7,15 @@ from twinserve_models.files.inline.plurals import cldr_forms
 
 
 def require_quantities(present: Container[str], language: str) -> None:
-    """`other` will do for fractions, and for the millions that French counts apart."""
-    for quantity, form in cldr_forms(language).items():
-        is_common = form.sample.isdigit() and len(form.sample) < 4
-        if quantity not in present and (is_common or quantity == "other"):
-            raise UnusableError(f'it lacks the plural form "{quantity}"')
+    """`other` will do for rare numbers, and for one more form where only fractions take it."""
+    forms = cldr_forms(language)
+    lacking = [
+        quantity
+        for quantity, form in forms.items()
+        if quantity not in present and form.sample.isdigit() and len(form.sample) < 4
+        if (language[:2], quantity) != ("vi", "one")  # CLDR has added it, and few programs know
+    ]
+    if "other" not in present:
+        raise UnusableError('it lacks the plural form "other"')
+    if len(lacking) > (not forms["other"].sample.isdigit()):
+        raise UnusableError(f'it lacks the plural form "{lacking[0]}"')

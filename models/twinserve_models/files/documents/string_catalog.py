@@ -88,7 +88,8 @@ class StringCatalog(Catalogue):
         return splice(self.text, [self._edit(key, own) for key, own in changes.items()])
 
     def check(self, source: Entry, translation: str, language: str) -> None:
-        check_localization(localization_of(source.value), localization_of(translation), language)
+        pair = localization_of(source.value), localization_of(translation)
+        check_localization(source.name, *pair, language)
 
     def _of_source(self) -> Iterator[_String]:
         try:
