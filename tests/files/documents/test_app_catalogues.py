@@ -209,7 +209,8 @@ def test_a_check_asks_for_the_forms_that_other_cannot_serve(language, quantities
         items = "".join(f'<item quantity="{each}">%d dog</item>' for each in quantities.split())
         return android(f'<plurals name="a">{items}</plurals>')
 
-    output = Translation("strings.xml", plurals("one other"), plurals(quantities), language)
+    own = plurals(quantities).replace("dog", "pes")
+    output = Translation("strings.xml", plurals("one other"), own, language)
     assert output.faults() == [("broken", f'it lacks the plural form "{lacking}"')] * bool(lacking)
 
 

@@ -156,6 +156,16 @@ def test_line_breaks_are_layout_unless_space_is_preserved():
     assert f"<target{kept}>{source.upper()}<" in translated("a.xlf", own)
 
 
+@pytest.mark.parametrize(
+    ("own", "faults"),
+    [(['Ein <ph id="1"/><ph id="2"/>'], 0), (["Ein"], 1), (["Ein", 'Zwei <ph id="1"/>'], 0)],
+)
+def test_version_2_may_gain_codes_or_move_them_within_a_unit(own, faults):
+    source = new(segments(*['One <ph id="1"/>', "Two"][: len(own)]))
+    german = re.sub("</source>", lambda end: f"{end[0]}<target>{own.pop(0)}</target>", source)
+    assert len(Translation("a.xlf", source, german).faults()) == faults
+
+
 def test_a_new_target_keeps_its_order_but_not_another_language():
     text = new(segments("dog")).replace("</source>", '</source><target order="1" xml:lang="fr"/>')
     assert '<target order="1">DOG</target>' in translated("a.xlf", text)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, cast
 
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document, Page
-from twinserve_models.files.documents.naming import translated_name as translated_name
 from twinserve_models.files.inline.parts import spell
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.text import decode_text, encoding_of, format_of, read_bytes

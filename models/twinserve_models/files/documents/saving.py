@@ -7,9 +7,7 @@ from pathlib import Path
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document
 from twinserve_models.files.documents.formats import Saved, check_output_name, read_document
-from twinserve_models.files.documents.naming import LANGUAGE as LANGUAGE
-from twinserve_models.files.documents.naming import falls_back, path_in
-from twinserve_models.files.documents.naming import languages_in as languages_in
+from twinserve_models.files.documents.naming import LANGUAGE, falls_back, languages_in, path_in
 from twinserve_models.files.documents.record import Record, digest, read_record, record_path
 from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.string_catalog import StringCatalog

@@ -42,7 +42,8 @@ class Xliff(XmlCatalogue):
             self.source = head.attributes.get("source-language" if self._is_old else "srcLang")
             self.target = head.attributes.get(self._target_attribute)
         self._wordings: Mapping[str, str] = {}  # by the key that stands for each
-        self._segmented: set[str] = set()
+        self._segmented: set[str] = set()  # each <seg-source>
+        self._with_neighbours: set[int] = set()  # the starts of segments that share their unit
         if isinstance(self.like, Xliff):
             self._wordings = self.like._wordings
         elif wordings := self._keyed_wordings(root):
@@ -65,7 +66,10 @@ class Xliff(XmlCatalogue):
         return re.sub(tag, named, markup)
 
     def check(self, source: Entry, translation: str, language: str) -> None:
-        if odd := {*_CODE_ID.findall(source.value)} ^ {*_CODE_ID.findall(translation)}:
+        """Version 2 lets a translator add codes, and move them to another segment of the unit."""
+        wanted, found = ({*_CODE_ID.findall(each)} for each in (source.value, translation))
+        odd = wanted ^ found if self._is_old else wanted - found
+        if odd and source.start not in self._with_neighbours:
             raise UnusableError(f"only it or its source has the code {min(odd)[:40]}")
         check_parts(_TAGS.sub("", source.value), _TAGS.sub("", translation))
 
@@ -122,7 +126,10 @@ class Xliff(XmlCatalogue):
             if kind == "unit":
                 scope = self._behind(child, scope)
         name = name or attributes.get("id") or attributes.get("original") or kind
-        return self._group(name, element, nodes, is_ordered)
+        group = self._group(name, element, nodes, is_ordered)
+        segments = [node.start for node in nodes if node.name == "segment"]
+        self._with_neighbours.update(segments if len(segments) > 1 else ())
+        return group
 
     def _behind(self, part: Element, scope: Scope) -> Scope:
         for source in part.children("source"):
