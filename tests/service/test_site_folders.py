@@ -40,7 +40,7 @@ def test_a_copy_follows_its_source_until_a_person_changes_it(run):
 
 def test_an_apps_messages_go_where_its_platform_looks_and_its_settings_nowhere(run):
     write({"messages.properties": "a=A dog.", "gradle.properties": "b=on", "README.md": "Hi"})
-    assert run(*COMMAND[:-2]).stderr.endswith("Skipped: docs/README.md\n")
+    assert run("translate", "docs/", "-t", "de").stderr.endswith("Skipped: docs/README.md\n")
     assert [path.name for path in Path("docs").glob("*_de.properties")] == [
         "messages_de.properties"
     ]
