@@ -2,10 +2,15 @@
 
 import json
 import re
+import threading
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from service.harness import connect, error_of, serve_command, succeed, wait_until
+from twinserve_models.files.documents.formats import PlainText
 
 DOG = "A dog runs on the beach."
 STRINGS = json.dumps({"a": DOG, "b": {"again": DOG, "n": 1}})
@@ -92,6 +97,32 @@ def test_a_file_has_limits_and_needs_the_key(serve):
     assert "4 entries" in error_of(upload(client, text='["a","b","c","d"]'), 422)["message"]
     error_of(upload(client, text=" " * 2000), 413)
     assert upload(client, text="{}").text == "{}"
+
+
+def test_parsing_holds_up_no_other_key_and_ends_with_a_hang_up(serve, monkeypatch):
+    started, ended = threading.Event(), threading.Event()
+
+    def endless(page):
+        started.set()
+        try:
+            while True:
+                page.add("markup", (0, 0))
+                time.sleep(0.01)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(PlainText, "_read", endless)
+    client = serve(api_key=["one", "two"])
+    request = client.build_request(
+        "POST", "/translate/file", files={"file": ("a.txt", b"")}, data={"target": "de"}
+    )
+    with closing(HTTPConnection(request.url.host, request.url.port)) as connection:
+        headers = {**request.headers, "Authorization": "Bearer one"}
+        connection.request("POST", request.url.path, request.read(), headers)
+        assert started.wait(60)
+        assert client.get("/health").is_success and upload(client, api_key="two").is_success
+        assert not ended.is_set()
+    assert ended.wait(60)
 
 
 def test_the_servers_memory_fills_entries_before_the_model(tmp_path):

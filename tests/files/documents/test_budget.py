@@ -12,6 +12,8 @@ from twinserve_models.files.documents.formats import open_document
 FILES = {
     "a.yml": "- 1\n" * 301 + "[",
     "a.xml": "<resources>" + "<a/>" * 301,
+    "a.po": "".join(f'msgid "Dog {n}"\nmsgstr ""\n\n' for n in range(11)) + "Cat",
+    "a.html": "<b>" * 301 + "<a" * 30,
     "a.srt": "00:00:01,000 --> 00:00:02,000\nDog\n\n" * 11 + "Cat",
 }
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
+from twinserve_models.files.documents.budget import count_piece
 from twinserve_models.files.documents.document import Catalogue, Document, Finished
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.documents.po_syntax import (
@@ -196,6 +197,7 @@ class Po(Catalogue):
         message.frame = [line for line in lines if not _is_mark(line)]
         if not (is_obsolete := ids.startswith("#~")):
             message.write = partial(_write, message.value, message.frame, ())
+            count_piece(0, is_entry=True)
         if any(texts):
             is_fuzzy = _FUZZY in lines
             previous = _previous(lines) if is_fuzzy else None

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from itertools import islice
 from typing import Annotated
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from twinserve.api.call import AdmittedCall, Call, UploadRoute
+from twinserve.api.garbage import collect_soon
 from twinserve.api.replies import Reply, sign
 from twinserve.api.routes.translate import run_translations
 from twinserve_models.errors import DataError, InputError, TwinserveError
@@ -109,7 +111,8 @@ async def translate_upload(
         work.plan()
         return work
 
-    with awaited():
+    with awaited(), ExitStack() as stack:
+        stack.callback(collect_soon)
         try:
             work = await call.in_thread(plan)
         except DataError as error:
