@@ -102,6 +102,11 @@ def test_a_group_that_the_source_empties_stays_a_group():
     assert (german.text, german.retired) == ("g: {}\n", [("Up", "Hoch"), ("", "# mine")])
 
 
+def test_a_new_first_key_does_not_come_between_a_comment_and_its_key():
+    german = Translation("a.yml", "en:\n  a: Up\n  b: Down\n", "de:\n  # on b\n  b: Runter\n")
+    assert german.text == "de:\n  a: UP\n  # on b\n  b: Runter\n"
+
+
 def test_an_alias_that_a_translation_spells_out_stays_so():
     own = "a:\n  b: Hoch\nc:\n  b: Rauf\n"
     assert Translation("a.yml", "a: &a\n  b: Up\nc: *a\n", own).text == own

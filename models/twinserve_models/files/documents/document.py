@@ -17,6 +17,7 @@ from twinserve_models.files.inline.target import Target
 
 MAX_DEPTH = 64  # of keys or elements
 
+_KEY_CHARACTERS = 1_000  # that a pattern is matched against
 _WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
 _BETWEEN_SIBLINGS = " \t\n,"
 
@@ -61,7 +62,8 @@ class Document(ABC):
         if patterns:
             matches = re.compile("|".join(map(fnmatch.translate, patterns))).match
             for path, entry in self.root.keyed():
-                keys = accumulate(map(self.shown_key, path), "{}.{}".format)
+                names = (self.shown_key(name[:_KEY_CHARACTERS]) for name in path)
+                keys = accumulate(names, "{}.{}".format)
                 if any(map(matches, keys)):
                     entry.write = None
 
@@ -125,7 +127,7 @@ class Catalogue(Document):
         position = inner
         for child in children:
             if text[position : child.start].strip(_BETWEEN_SIBLINGS):
-                self._place_comments(nodes, position, child, is_top=not group.start)
+                self._place_comments(nodes, position, child)
             if nodes:
                 child.gap = text[nodes[-1].end : child.start]
             nodes.append(child)
@@ -138,7 +140,7 @@ class Catalogue(Document):
         return group
 
     def _place_comments(
-        self, before: list[Entry | Group], start: int, after: Entry | Group, is_top: bool
+        self, before: list[Entry | Group], start: int, after: Entry | Group
     ) -> None:
         """A comment goes with the node on its line, or with the one right below it."""
         text = self.text
@@ -148,7 +150,8 @@ class Catalogue(Document):
             last.trail += text[start : beside.end()]
             last.frame, last.end, start = [*last.frame, beside[0]], beside.end(), beside.end()
         end, above = after.start, list[str]()
-        while comments and (before or not is_top):  # the file's first is about all of it
+        is_top = not start and comments and not text[: comments[0].start()].strip()
+        while comments and not is_top:  # what opens the file is about all of it
             between = text[comments[-1].end() : end]
             line_start = self.line_starts[self.line_at(comments[-1].start()) - 1]
             is_alone = not text[line_start : comments[-1].start()].strip()
