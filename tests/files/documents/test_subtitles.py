@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from files.documents.stand_in import PROSE, asked, each_word, given_back, translated
+from files.documents.stand_in import PROSE, asked, each_word, given_back, run, translated
 
 SRT = """\
 1
@@ -93,6 +93,11 @@ def test_times_start_a_cue_whatever_stands_above_them(name, gap):
     text = srt([["Go."], ["Stay."]]).replace("\n\n", gap)
     text = f"WEBVTT\n\n{text.replace(',', '.')}" if name == "film.vtt" else text
     assert translated(name, text) == text.upper()
+
+
+def test_a_translation_that_would_read_as_times_is_not_written():
+    output, _ = run("film.srt", srt([["Go."]]), lambda _: "0:01 --> go")
+    assert (output.text, output.findings[0].kind) == (srt([["Go."]]), "untranslated")
 
 
 @given(CUES)

@@ -1,6 +1,8 @@
 """What XLIFF's specifications ask of a tool that translates."""
 
+import json
 import re
+import tracemalloc
 
 import pytest
 
@@ -184,3 +186,20 @@ def test_a_translation_that_is_too_long_is_reported(group, own, findings):
     text = old(f"<group{group}>{unit('Go &amp; go', own)}</group>")
     output, _ = run("a.xlf", text, each_word({"Go": "Ü", "go": "gehe"}.get))
     assert [finding.message for finding in output.findings] == findings
+
+
+def test_a_long_key_is_not_copied_for_each_entry_under_it():
+    key, ids = "k" * 200_000, [f"a{n}" for n in range(200)]
+    units = "".join(unit("dog", id=each) for each in ids)
+    files = {
+        "a.xlf": old(f'<group id="{key}">{units}</group>'),
+        "a.json": json.dumps({key: dict.fromkeys(ids, "dog")}),
+    }
+    for name, text in files.items():
+        translated(name, text)  # so that no import is counted
+        tracemalloc.start()
+        record = Translation(name, text).update(text).record.spell()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert len(record) < 2 * len(text)
+        assert peak < len(key) * len(ids) / 4

@@ -10,7 +10,7 @@ from twinserve_models.files.documents.document import Document
 MAX_CUE_CHARACTERS = 2_000
 
 _TIME = r"((?:\d{1,4}:)?\d\d?:\d\d?[.,]\d{1,3})"
-TIMING = re.compile(rf"(?m)^[ \t]*+{_TIME}[ \t]*+-->[ \t]*+{_TIME}.*\n?")
+_TIMING = re.compile(rf"(?m)^[ \t]*+{_TIME}[ \t]*+-->[ \t]*+{_TIME}.*\n?")
 _BLOCK = re.compile(r"\S.*(?:\n[ \t]*+\S.*)*+")
 _NOT_A_CUE = re.compile(r"WEBVTT|NOTE\b|STYLE\b|REGION\b")
 _END_OF_PAYLOAD = re.compile(r"(?m)^(?:$|[ \t]++\n(?=NOTE\b))")
@@ -28,7 +28,7 @@ class Cue(NamedTuple):
 
 def cues_in(document: Document, is_vtt: bool) -> Iterator[Cue]:
     """WebVTT's header and notes come too, with no times."""
-    text, timings = document.text, list(TIMING.finditer(document.text))
+    text, timings = document.text, list(_TIMING.finditer(document.text))
     ends = [0, *(timing.end() for timing in timings)]
     starts = [
         *(_start_of(text, t.start(), end) for t, end in zip(timings, ends, strict=False)),
@@ -48,6 +48,10 @@ def cues_in(document: Document, is_vtt: bool) -> Iterator[Cue]:
             raise document.fault(document.line_at(start), problem)
         yield Cue(start, first.start() if first else end, end, timing[1], timing[2])
         yield from _notes(document, rest, stop, is_vtt)
+
+
+def reads_as_times(line: str) -> bool:
+    return bool(_BROKEN_CUE.search(line))
 
 
 def seconds(time: str) -> float:

@@ -19,8 +19,8 @@ Localization = dict[str, Any]
 _HOLDERS = ("stringUnit", "stringSet")  # these have a state
 _POSITIONED = re.compile(r"%\d+\$[\d.l]{0,6}[a-z@]")
 _ARGUMENT_CHARACTERS = 80  # of a substitution, which a string may name any number of times
-# A substitution, its own number, and the plain arguments that stand in for those two.
-_ARGUMENT = re.compile(r"%%|%(?P<position>\d+\$)?(?:#@(?P<name>\w+)@|@|(?P<number>arg|lld))")
+# A substitution and its own number, `%arg`, are both counts, so `%lld` stands in for them.
+_ARGUMENT = re.compile(r"%%|%(?P<position>\d+\$)?(?:#@(?P<name>\w+)@|(?P<object>@)|arg|lld)")
 
 
 def value_of(localization: Localization) -> str:
@@ -187,7 +187,7 @@ def _translate(message: str, target: Target, form: Form | None) -> str:
 def _stand_in(argument: re.Match[str]) -> str:
     if argument[0] == "%%":
         return "%%"
-    return f"%{argument['position'] or ''}{'lld' if argument['number'] else '@'}"
+    return f"%{argument['position'] or ''}{'@' if argument['object'] else 'lld'}"
 
 
 def _restored(plain: str, message: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import accumulate, count
 
 from twinserve_models.files.documents.budget import require_awaited
-from twinserve_models.files.documents.cues import TIMING, Cue, cues_in, seconds
+from twinserve_models.files.documents.cues import Cue, cues_in, reads_as_times, seconds
 from twinserve_models.files.documents.document import Document, Page
 from twinserve_models.files.documents.nodes import Block
 from twinserve_models.files.documents.record import digest
@@ -150,7 +150,7 @@ class Subtitles(Page):
             parts = [part for line in wrapped if line for part in ("\n", *line)][1:]
             escape = partial(html.escape, quote=False) if self._is_vtt else str
             lines.append(spell([*turn.before, *parts, *turn.after], escape))
-        if any(map(TIMING.search, lines)):
+        if any(map(reads_as_times, lines)):
             raise UnusableError("the translation would read as a cue's times")
         return "\n".join(lines) if has_changed else source
 
