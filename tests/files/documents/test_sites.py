@@ -94,6 +94,10 @@ def test_a_short_reference_before_a_footnote_or_after_a_comment_finds_its_addres
     assert text.startswith("Seex [ax][a][^1], <!-- b --> andx [ax][a].\n")
 
 
+def test_a_short_reference_before_a_stray_bracket_finds_its_address():
+    assert translated("a.md", "[a](\n\n[a]: /a\n", longer).startswith("[ax][a](\n")
+
+
 def test_a_number_that_moves_to_the_front_makes_no_heading():
     assert translated("a.md", "- Fixes #12", lambda _: "#12 behoben") == "- \\#12 behoben"
 

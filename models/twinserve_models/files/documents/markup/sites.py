@@ -37,9 +37,14 @@ class Site:
 
     def slug(self, words: str) -> str:
         if not self.has_ascii_slugs:
-            return re.sub(r"[^\w -]", "", words.strip().lower()).replace(" ", "-")
+            return re.sub(r"[^\w -]", self._mark, words.strip().lower()).replace(" ", "-")
         plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
         return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
+
+    def _mark(self, sign: re.Match[str]) -> str:
+        """GitHub's way keeps combining marks, such as the one that ends many an emoji."""
+        is_kept = self.generator not in ("hugo", "mkdocs")
+        return sign[0] * (is_kept and unicodedata.category(sign[0]).startswith("M"))
 
 
 class SitePage(Page):

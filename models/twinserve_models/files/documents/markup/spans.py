@@ -35,7 +35,8 @@ _EXTENSIONS = {
     }.items()
 }
 _STRESS = re.compile(r"(==|\^\^)(?![\s=^])[^=^]{1,1000}+(?<!\s)\1")
-_BEFORE_FOOTNOTE = re.compile(r"\[[^\[\]]{1,500}+\](?=\[\^)")
+# A short reference that markdown-it misses: before a footnote's sign, or a last, stray bracket.
+_SHORT = re.compile(r"\[[^\[\]]{1,500}+\](?=\[\^|\(\Z)")
 _REFERENCE = re.compile(r"!?\[(?:[^\[\]]|\[[^\[\]]{0,200}+\]){1,500}+\]\[[^\[\]]{0,200}+\]")
 
 
@@ -90,11 +91,11 @@ def _noting_destination(rule: _Rule, opening: str) -> _Rule:
             return False
         start, defined = state.pos + len(opening), state.env["references"]
         limit = state.posMax
-        if noted := _BEFORE_FOOTNOTE.match(state.src, state.pos, limit):
-            state.posMax = noted.end()
+        if short := _SHORT.match(state.src, state.pos, limit):
+            state.posMax = short.end()
         has_matched = rule(state, silent)
         state.posMax = limit
-        if not (has_matched or noted) and _REFERENCE.match(state.src, state.pos, state.posMax):
+        if not (has_matched or short) and _REFERENCE.match(state.src, state.pos, state.posMax):
             state.env["references"] = _AnyReference()
             has_matched = rule(state, silent)
             state.env["references"] = defined
