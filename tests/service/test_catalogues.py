@@ -36,3 +36,15 @@ def test_a_regions_file_needs_only_what_differs(run):
     assert "values-de-rCH/strings.xml: up to date" in run(*command).stderr
     Path("values-de/strings.xml").unlink()
     run(*command, fails_with="1 file needs work")
+
+
+def test_the_server_names_a_catalogue_as_its_platform_does(client):
+    def upload(name, text):
+        reply = client.post("/translate/file", files={"file": (name, text)}, data={"target": "de"})
+        return reply.headers["Content-Disposition"].split('"')[1], reply.text
+
+    name, text = upload("messages_en.properties", f"a={DOG}")
+    assert (name, "Hund" in text) == ("messages_de.properties", True)
+    name, text = upload("A.xcstrings", json.dumps({"sourceLanguage": "en", "strings": {DOG: {}}}))
+    german = json.loads(text)["strings"][DOG]["localizations"]["de"]["stringUnit"]["value"]
+    assert (name, "Hund" in german) == ("A.xcstrings", True)

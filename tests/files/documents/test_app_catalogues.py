@@ -200,6 +200,8 @@ def test_android_may_lack_what_lint_is_told_to_overlook():
         ("de", "other", "one"),
         ("fr", "one other", None),
         ("pl", "one few other", None),
+        ("pl", "one few many", None),
+        ("de", "one", "other"),
         ("pl", "one other", "few"),
         ("cs", "one many other", "few"),
     ],

@@ -57,6 +57,12 @@ def test_androids_other_qualifiers_are_no_languages(tmp_path):
     assert [tag for tag in tags if falls_back(pattern, tag, "en")] == ["de-CH", "en-GB"]
 
 
+def test_android_keeps_the_spelling_that_a_folder_has(tmp_path):
+    (path := tmp_path / "values-b+ast/strings.xml").parent.mkdir()
+    path.touch()
+    assert path_in(str(tmp_path / "values-{lang}/strings.xml"), "ast") == path
+
+
 def test_an_apps_sources_are_neither_its_translations_nor_its_settings():
     sources = "a/values/strings.xml a/Shop.properties a/en.lproj/A.strings a/A.resx a/A.xcstrings"
     others = "a/values/colors.xml a/values-de/strings.xml a/Shop_en.properties a/gradle.properties"

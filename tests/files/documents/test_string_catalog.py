@@ -123,6 +123,7 @@ def test_a_changed_source_renews_a_draft_and_marks_a_persons_translation(state):
     [
         (varied("plural", one="Pes", few="%lld psi", other="%lld psů"), []),
         (varied("plural", one="Pes", other="%lld psů"), ['it lacks the plural form "few"']),
+        (varied("plural", other="Psi: %lld"), []),
         (string("Psi"), ["it lacks %lld"]),
         (string("Dogs: %lld", "new"), ["it is not translated"]),
     ],

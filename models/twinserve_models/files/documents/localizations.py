@@ -113,7 +113,8 @@ def check_localization(
     """Each language may vary a string in its own way, so each string is compared in full."""
     plurals = list(_plurals_in(translation))
     for cases in plurals:
-        require_quantities(cases, language)
+        if cases.keys() - {"zero"} != {"other"}:  # Xcode's way to say that no form differs
+            require_quantities(cases, language)
     is_plural = bool(plurals) or any(_plurals_in(source))
     wanted = {device: string for device, string, is_usual in _in_full(source, {}) if is_usual}
     for device, string, _ in _in_full(translation, {}):

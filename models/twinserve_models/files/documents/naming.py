@@ -65,9 +65,11 @@ def translated_name(name: str, language: str) -> str:
 def path_in(pattern: str, language: str) -> Path:
     """With the language spelt as that place needs it: `values-de-rCH`, `messages_de_CH`."""
     first, *others = subtags = re.split("[-_]", language)
-    if _is_android(pattern) and not re.fullmatch(_ANDROID_TAG, language):
-        is_region = len(others) == 1 and len(others[0]) == 2
-        language = f"{first}-r{others[0].upper()}" if is_region else "+".join(["b", *subtags])
+    if _is_android(pattern) and not re.search("-r[A-Z]{2}$", language):
+        general = "+".join(["b", *subtags])
+        is_short = [len(each) for each in others] in ([], [2])
+        is_general = not is_short or Path(pattern.replace(LANGUAGE, general)).exists()
+        language = general if is_general else "-r".join([first, *map(str.upper, others)])
     elif pattern.endswith(f"_{LANGUAGE}.properties"):
         language = "_".join(subtags)
     elif pattern.endswith((".strings", ".resx", ".resw")):

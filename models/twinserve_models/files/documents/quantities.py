@@ -15,7 +15,6 @@ def require_quantities(present: Container[str], language: str) -> None:
         if quantity not in present and form.sample.isdigit() and len(form.sample) < 4
         if (language[:2], quantity) != ("vi", "one")  # CLDR has added it, and few programs know
     ]
-    if "other" not in present:
-        raise UnusableError('it lacks the plural form "other"')
-    if len(lacking) > (not forms["other"].sample.isdigit()):
+    is_spare = "other" in present and not forms["other"].sample.isdigit()
+    if len(lacking) > is_spare:
         raise UnusableError(f'it lacks the plural form "{lacking[0]}"')
