@@ -74,6 +74,14 @@ def test_only_an_output_that_is_all_twinserves_is_replaced_unasked(run, library)
     assert "Köter" not in Path("de.json").read_text()
 
 
+def test_a_deleted_output_leaves_peoples_translations_in_its_record(run):
+    write({"en.json": {"a": DOG}, "de.json": {"a": "Ein Köter."}})
+    run(*UPDATE)
+    Path("de.json").unlink()
+    assert "the record keeps them" in run(*UPDATE).stderr
+    assert "Ein Köter." in Path(".de.json.twinserve").read_text()
+
+
 def test_a_table_is_replaced_only_until_someone_edits_it(run):
     command = ["translate", DOG, "-t", "de", "-o", "out.csv"]
     run(*command)

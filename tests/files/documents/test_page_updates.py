@@ -114,6 +114,18 @@ def test_retimed_cues_keep_their_times_while_others_come_and_go():
     assert german.text == expected.replace(":11,000", ":14,500")
 
 
+def test_cues_that_are_all_reworded_and_moved_on_stay_with_their_sources():
+    german = Translation("a.srt", cues((1, DOOR), (5, CAT), (9, WATER)))
+    german.text = own = cues((5, "Eins."), (9, "Zwei."), (13, "Drei."))
+    assert german.update(german.source).text == own
+
+
+def test_a_join_that_nothing_shows_is_pointed_out():
+    german = Translation("a.md", page(DOOR, CAT, WATER), translate=DRAFTS.get)
+    german.text = page(DRAFTS[DOOR], "Bitte kein Obst.")
+    assert german.update(german.source).findings == [("update", CAT)]
+
+
 def test_cues_with_the_same_times_need_no_drafts():
     german = Translation("a.srt", cues((1, DOOR), (10, CAT)), cues((1, "Auf!"), (10, "Pst!")))
     assert (german.asked, german.findings) == ([], [])

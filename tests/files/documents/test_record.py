@@ -1,4 +1,6 @@
 import json
+import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -42,6 +44,19 @@ def test_a_record_of_format_1_still_tells_what_each_entry_translates(name):
     german = Translation(name, source, own, record=parse_record(json.dumps(digests), "record"))
     assert (german.text, german.retired) == (expected, [])
     assert (german.update(source).text, german.asked) == (expected, [])
+
+
+def test_the_records_of_two_branches_merge_by_keeping_both_sides(tmp_path):
+    sources = {
+        "ours": '{"a": "Up", "b": "In"}',
+        "base": '{"a": "Up"}',
+        "theirs": '{"a": "Up", "c": "On"}',
+    }
+    for name, source in sources.items():
+        record = replace(Translation("a.json", source).record, untouched=name)
+        (tmp_path / name).write_bytes(record.spell())
+    merged = subprocess.check_output(["git", "merge-file", "-p", "--union", *sources], cwd=tmp_path)
+    assert [note.key for note in parse_record(merged.decode(), "").entries] == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from files.documents.stand_in import PROSE, Translation, run
+from twinserve_models.errors import DataError
 
 
 def po(language, *entries):
@@ -105,6 +106,53 @@ def test_a_group_that_the_source_empties_stays_a_group():
 def test_a_new_first_key_does_not_come_between_a_comment_and_its_key():
     german = Translation("a.yml", "en:\n  a: Up\n  b: Down\n", "de:\n  # on b\n  b: Runter\n")
     assert german.text == "de:\n  a: UP\n  # on b\n  b: Runter\n"
+
+
+def test_an_older_output_that_comes_back_is_pointed_out_once():
+    german = Translation("a.json", '{"a": "Delete file"}', old := '{"a": "Wegwerfen"}')
+    german.update(source := '{"a": "Keep file"}').text = old
+    assert [kind for kind, _ in german.faults()] == ["stale"]
+    assert (german.update(source).text, german.findings) == (old, [("update", "Keep file")])
+    assert (german.update(source).findings, german.faults()) == ([], [])
+
+
+@pytest.mark.parametrize("emptied", ["{}", '{"b": 1}', '{"g": {"a": ""}}', '{"g": {"a": null}}'])
+def test_a_deleted_translation_gets_a_draft_and_stays_in_the_record(emptied):
+    german = Translation("a.json", source := '{"g": {"a": "Dog"}}', '{"g": {"a": "Köter"}}')
+    german.text = emptied
+    assert json.loads(german.update(source).text)["g"] == {"a": "DOG"}
+    assert german.retired == [("Dog", "Köter")]
+
+
+def test_a_list_of_another_length_is_pointed_out():
+    assert Translation("a.json", '["Black", "Red"]', '["Rot"]').findings == [("update", "Black")]
+
+
+def test_a_list_that_changes_along_with_its_source_stays():
+    german = Translation("a.json", '["Red", "Green"]')
+    german.text = '["Schwarz", "RED"]'
+    assert german.update('["Black", "Red"]').text == '["Schwarz", "RED"]'
+
+
+def test_an_output_in_another_language_is_refused():
+    with pytest.raises(DataError, match="is in de, and not in cs"):
+        Translation("a.po", po("", ("Up", "", "")), po("de", ("Up", "Hoch", "")), "cs")
+    german = Translation("a.json", '["Up"]')
+    with pytest.raises(DataError, match="is in de, and not in cs"):
+        Translation("a.json", '["Up"]', german.text, "cs", german.record)
+
+
+def test_a_translation_that_a_new_flag_breaks_is_marked():
+    german = Translation("a.po", po("", ("Hi %s", "", "")), po("de", ("Hi %s", "Hallo", "")))
+    assert "#, fuzzy, c-format" in german.update(po("", ("Hi %s", "", "#, c-format\n"))).text
+
+
+def test_a_draft_that_msgmerge_has_carried_over_is_drafted_again():
+    german = Translation("a.po", po("", ("Enable", "", "")))
+    german.edit('msgid "Enable"', '#, fuzzy\n#| msgid "Enable"\nmsgid "Disable"')
+    assert german.update(po("", ("Disable", "", ""))).text.endswith(
+        '\n\nmsgid "Disable"\nmsgstr "DISABLE"\n\n'
+    )
 
 
 def test_an_alias_that_a_translation_spells_out_stays_so():

@@ -119,7 +119,9 @@ class Batch:
         output.text = Assembly(document, language, earlier.document if earlier else None).text(
             update.root
         )
-        output.record = Record(self._source, None, update.retired(), notes_of(update.root))
+        output.record = Record(
+            self._source, None, update.retired(), notes_of(update.root), language
+        )
         return output
 
     def _questions_of(self, entry: Entry, language: str) -> list[Question]:

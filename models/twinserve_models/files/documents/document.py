@@ -153,9 +153,12 @@ class Catalogue(Document):
         is_top = not start and comments and not text[: comments[0].start()].strip()
         while comments and not is_top:  # what opens the file is about all of it
             between = text[comments[-1].end() : end]
-            line_start = self.line_starts[self.line_at(comments[-1].start()) - 1]
-            is_alone = not text[line_start : comments[-1].start()].strip()
-            if between.count("\n") != 1 or between.strip() or not is_alone:
+            margin = text[
+                self.line_starts[self.line_at(comments[-1].start()) - 1] : comments[-1].start()
+            ]
+            # The first child's margin is the group's, and any child that comes first gets it.
+            is_in_line = before or between.endswith(f"\n{margin}")
+            if between.count("\n") != 1 or (between + margin).strip() or not is_in_line:
                 break
             end = comments[-1].start()
             above.append(comments.pop()[0])

@@ -61,10 +61,8 @@ class PagePairing:
         noted = [key if link.note else None for key, link in zip(were, expected, strict=True)]
         alignment.match(noted, are)
         alignment.move(noted, are)
-        if self._page.is_timed:  # a new block may have the frame that an old one had
-            for holders in ([e.note for e in expected], [e.note or e.source for e in expected]):
-                frames = [tuple(each.frame) if each and each.frame else None for each in holders]
-                alignment.match(frames, [tuple(old.frame) for old in olds])
+        if self._page.is_timed:
+            self._pair_by_frames()
         alignment.match(were, are)
         exact, (left, right) = set(alignment.pairs), alignment.rest()
         self.wants_drafts = any(olds[j].write for j in right) and any(
@@ -122,6 +120,25 @@ class PagePairing:
         assert isinstance(link.source, Entry)
         return self._drafts.get(link.source, link.source.value)
 
+    def _pair_by_frames(self) -> None:
+        """Recorded blocks first, as a new one may have the frame that an old one had."""
+        links, alignment, theirs = (
+            self._expected,
+            self._alignment,
+            [tuple(o.frame) for o in self._olds],
+        )
+
+        before, (left, right) = dict(alignment.pairs), alignment.rest()
+        noted, found = sum(bool(links[i].note) for i in left), len(right)
+        for holders in ([e.note for e in links], [e.note or e.source for e in links]):
+            alignment.match([tuple(h.frame) if h and h.frame else None for h in holders], theirs)
+            # Retiming a run of cues can put each at the times of its neighbour.
+            if noted == found and any(
+                len(own) != len(other) and other for own, other in alignment.gaps()
+            ):
+                alignment.pairs = before
+                return
+
     def _tie_pieces(self) -> None:
         """Ties a leftover block to the pair beside it, if the other side holds its text."""
         pairs = self._alignment.pairs
@@ -173,8 +190,11 @@ class PagePairing:
             self._alignment.pairs.update(zip(noted, right, strict=True))
         elif is_alike and not noted:
             self._alignment.pairs.update(zip(prose, right, strict=True))
-        elif noted or self._make_one(prose, right):
+        elif self._make_one(prose, right):
             self._tie(prose, right)
+        elif noted:
+            self._tie(prose, right)
+            self.guessed[links[prose[0]]] = _PLAUSIBLE
         elif not self._has_record:
             self._tie(prose, right)
             self.doubts.append(_doubt(olds[right[0]], links[prose[0]], is_structural=True))

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
 from twinserve_models.files.documents.alignment import Alignment, Likeness
@@ -24,6 +26,7 @@ class Pairing:
         self.has_moved = (
             False  # the source has put a list's items or a page's blocks in a new order
         )
+        self.uneven: list[Entry] = []  # the first items of lists that only their order could pair
         self.page = PagePairing(document, drafts) if isinstance(document, Page) else None
 
     def fill(self, link: Link, notes: list[Note] | None) -> None:
@@ -54,6 +57,7 @@ class Pairing:
             by_source.append(link or Link(note=None if key in standing else noted.get(key)))
             by_source[-1].source = child
         if self._document.keys_are_sources:
+            _find_carried_drafts(by_source, notes or ())
             _pair_reworded(by_source, list(standing.values()), has_record=notes is not None)
         return arranged(list(standing.values()), by_source)
 
@@ -117,7 +121,8 @@ class Pairing:
         alignment.match(were, are)
         alignment.move(were, are)
         noted = [i for i, link in enumerate(expected) if link.note]
-        if not is_bilingual and len(noted) == len(olds) > len(alignment.pairs):
+        is_unchanged = all(link.note and link.source for link in expected) or not alignment.pairs
+        if not is_bilingual and is_unchanged and len(noted) == len(olds) > len(alignment.pairs):
             alignment.pairs = dict(zip(noted, range(len(olds)), strict=True))
         kinds, names = [link.name for link in expected], [child.name for child in olds]
         if has_notes or is_bilingual:
@@ -126,6 +131,8 @@ class Pairing:
             alignment.match(kinds, names)
         else:
             alignment.pairs = {i: i for i in range(min(len(expected), len(olds)))}
+            if expected and len(expected) != len(olds) and (first := expected[0].source):
+                self.uneven += islice(first.entries(), 1) if isinstance(first, Group) else [first]
         for i, j in alignment.pairs.items():
             link = expected[i]
             if link.source is None or _can_translate(olds[j], link.source, link.note):
@@ -146,6 +153,15 @@ def _can_translate(old: Child, source: Child, note: Note | None) -> bool:
     assert isinstance(group, Group)
     is_alias = any(isinstance(node, Entry) and node.is_alias for node in (old, source))
     return is_alias or any(child.name == "other" for child in group.children)
+
+
+def _find_carried_drafts(links: Sequence[Link], notes: Sequence[Note]) -> None:
+    """msgmerge carries a draft over to a similar message, where it is no person's work."""
+    drafts = {(note.source, note.translation): note for note in notes if note.by != "person"}
+    for link in links:
+        held = link.old.held() if isinstance(link.old, Unit) and not link.note else None
+        if held and (note := drafts.get((held.previous, held.value))):
+            link.note = replace(note, by="nobody", needs_review=True)
 
 
 def _pair_reworded(by_source: list[Link], standing: Sequence[Link], has_record: bool) -> None:

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from twinserve_models.errors import DataError
+from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.text import read_text
 
 FORMAT = 2
+DELETED = "deleted"  # the context of a retired translation that never returns by itself
 
 # `nobody` wrote an entry that could not be translated, and so stands as in the source.
 Author = Literal["person", "twinserve", "memory", "nobody"]
@@ -50,17 +52,18 @@ class Record:
     untouched: str | None = None  # the file's digest, if twinserve wrote all of it
     retired: Sequence[Retired] = field(default_factory=list)
     entries: list[Note] | None = None
+    target: str | None = None  # the language
     digests: Mapping[str, str] | None = None  # all that format 1 has: see record_format_1
 
     def spell(self) -> bytes:
         """A line for each entry, so that version control shows and merges changes well."""
-        digests = {} if self.digests is None else {"digests": self.digests}
-        head = _encode(
-            {"format": FORMAT, "source": self.source, "untouched": self.untouched, **digests}
-        )
-        retired = _spell_all(self.retired)
+        head: dict[str, object] = {"format": FORMAT, "source": self.source, "target": self.target}
+        head |= {} if self.digests is None else {"digests": self.digests}
         entries = "null" if self.entries is None else _spell_all(self.entries)
-        text = f'{head[:-1]},\n"retired": {retired},\n"entries": {entries}}}\n'
+        text = (
+            f'{_encode(head)[:-1]},\n"untouched": {_encode(self.untouched)},\n'
+            f'"retired": {_spell_all(self.retired)},\n"entries": {entries}}}\n'
+        )
         return text.encode(errors="backslashreplace")
 
 
@@ -81,8 +84,8 @@ def parse_record(text: str, name: str) -> Record:
             return Record(digests=found)
         if found["format"] > FORMAT:
             raise DataError(f"{name} was written by a newer twinserve. Upgrade this one.")
-        retired = [Retired(**_checked(each)) for each in found["retired"]]
-        head = _checked({"source": found["source"], "untouched": found["untouched"]})
+        retired = [Retired(**_checked(each)) for each in found["retired"] if each]
+        head = _checked({name: found[name] for name in ("source", "target", "untouched")})
         entries = None if found["entries"] is None else _notes(found["entries"])
         return Record(**head, retired=retired, entries=entries, digests=found.get("digests"))
     except (ValueError, AttributeError, LookupError, TypeError, RecursionError) as error:
@@ -93,11 +96,25 @@ def parse_record(text: str, name: str) -> Record:
         ) from None
 
 
+def set_aside(notes: Iterable[Note] | None) -> Iterator[Retired]:
+    """People's translations among these notes, which someone has deleted from the output."""
+    for note in notes or ():
+        yield from set_aside(note.entries)
+        if note.by == "person" and note.translation and note.translation != note.source:
+            yield Retired(note.key, note.source or "", note.translation, DELETED)
+
+
+def deletion_finding(count: int) -> Finding:
+    message = f"the file has lost {count:,} of people's translations; the record keeps them"
+    return Finding("update", message)
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def _notes(found: list[dict[str, Any]]) -> list[Note]:
+    found = [each for each in found if each]
     notes = [Note(**_checked(each)) for each in found]
     for note, each in zip(notes, found, strict=True):
         if note.entries is not None:
@@ -122,7 +139,8 @@ def _checked(found: dict[str, Any]) -> dict[str, Any]:
 
 
 def _spell_all(items: Sequence[Note | Retired]) -> str:
-    return "[\n" + ",\n".join(map(_spell, items)) + "\n]" if items else "[]"
+    """The empty object lets every line end in a comma, so a merge can keep those of both sides."""
+    return "[\n" + "".join(f"{_spell(item)},\n" for item in items) + "{}]"
 
 
 def _spell(item: Note | Retired) -> str:

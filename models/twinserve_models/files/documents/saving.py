@@ -8,7 +8,14 @@ from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.document import Document
 from twinserve_models.files.documents.formats import Saved, check_output_name, read_document
 from twinserve_models.files.documents.naming import LANGUAGE, falls_back, languages_in, path_in
-from twinserve_models.files.documents.record import Record, digest, read_record, record_path
+from twinserve_models.files.documents.record import (
+    Record,
+    deletion_finding,
+    digest,
+    read_record,
+    record_path,
+    set_aside,
+)
 from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.string_catalog import StringCatalog
 from twinserve_models.files.output import explained, is_special, replacing
@@ -72,7 +79,10 @@ class OutputFiles:
         if _content(path) != content:
             raise DataError(f"{path} has changed meanwhile, so it is left alone. Run this again.")
         if is_new := file.language not in self._edited:
-            record = replace(record, retired=old.retired)
+            deleted = list(set_aside(old.entries))
+            record = replace(record, retired=list(dict.fromkeys([*old.retired, *deleted])))
+            if deleted and not content:
+                file = replace(file, findings=[*file.findings, deletion_finding(len(deleted))])
         is_untouched = old.untouched == _digest(content or b"")
         is_ours = is_new or (is_untouched and set(old.retired) <= set(record.retired))
         record = replace(record, untouched=_digest(file.content) if is_ours else None)

@@ -1,5 +1,6 @@
 """What an update does with each entry. A first translation is an update of nothing."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -10,11 +11,18 @@ from twinserve_models.files.documents.links import Child, Link
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.documents.pages import Doubt
 from twinserve_models.files.documents.pairing import Pairing
-from twinserve_models.files.documents.record import Author, Record, Retired
+from twinserve_models.files.documents.record import (
+    Author,
+    Record,
+    Retired,
+    deletion_finding,
+    set_aside,
+)
 from twinserve_models.files.documents.record_format_1 import migrated
 from twinserve_models.files.documents.results import Finding, Kind
 from twinserve_models.files.documents.wordings import Wording, Wordings, memory_key
 from twinserve_models.files.inline.parts import UnusableError
+from twinserve_models.files.inline.plurals import known_locale
 
 WHOLE = "whole"  # the context of a node that is retired as its file spelt it
 
@@ -51,8 +59,8 @@ class Update:
         self._has_record = notes is not None
         self.tree = document.tree(language, output)
         self.root = Link(self.tree, output.root if output else None)
-        if output and output.root.children and output.root.is_ordered != self.tree.is_ordered:
-            raise DataError(f"{output.name} has another shape than {document.name}: one is a list.")
+        if output and output is not document:
+            self._require_match(output, record)
         self._pairing = Pairing(document, drafts)
         self._pairing.fill(self.root, notes)
 
@@ -64,6 +72,8 @@ class Update:
         self._wordings = Wordings(record.retired)
         self._retiring: list[tuple[Wording, int | None]] = []
         self._marked: set[tuple[int | None, str]] = set()  # retired, yet still in the file
+        self._deleted = list(set_aside(notes if output and not output.root.children else None))
+        self._former = {(each.translation, each.context): each.source for each in record.retired}
         self._plan(self.root, "")
         self._reuse()
 
@@ -95,11 +105,17 @@ class Update:
 
     def retired(self) -> list[Retired]:
         wordings = [*self._wordings.returning, *(wording for wording, _ in self._retiring)]
-        return list(dict.fromkeys(w.retired for w in wordings if w.retired and not w.is_taken))
+        retired = (each.retired for each in wordings if each.retired and not each.is_taken)
+        return list(dict.fromkeys([*retired, *self._deleted]))
 
     def findings(self) -> Iterator[Finding]:
         """What a person should know of the update."""
         yield from self._remarks
+        if self._deleted:
+            yield deletion_finding(len(self._deleted))
+        for entry in self._pairing.uneven:
+            message = "this list is paired by its order, though its translation has another length"
+            yield finding("update", message, entry)
         for wording, line in self._retiring:
             is_marked = (line, wording.written.value) in self._marked
             if (retired := wording.retired) and not wording.is_taken and not is_marked:
@@ -107,9 +123,9 @@ class Update:
                 message = f"{retired.key}: its source has changed or gone, so {what} is now"
                 yield Finding("update", f"{message} in the record", line, retired.translation)
         for link in self._pairing.page.guessed if self._pairing.page else ():
-            assert isinstance(link.source, Entry) and isinstance(link.old, Entry)
-            message = f"line {link.old.line} is taken for its translation, with some doubt"
-            yield finding("update", message, link.source)
+            if isinstance(link.source, Entry) and isinstance(link.old, Entry):
+                message = f"line {link.old.line} is taken for its translation, with some doubt"
+                yield finding("update", message, link.source)
         for link in self.root.children if self._pairing.page and not self._has_record else ():
             if link.is_own and not link.tie and isinstance(link.old, Entry) and link.old.write:
                 message = f"line {link.old.line} of the translation has no source, and is kept"
@@ -158,12 +174,26 @@ class Update:
     def _doubts(self) -> Sequence[Doubt]:
         return sorted(self._pairing.page.doubts) if self._pairing.page else ()
 
+    def _require_match(self, output: Document, record: Record) -> None:
+        document = self.document
+        if output.root.children and output.root.is_ordered != self.tree.is_ordered:
+            raise DataError(f"{output.name} has another shape than {document.name}: one is a list.")
+        own = record.target or output.target or (output.source != document.source and output.source)
+        if own and not _is_same_language(own, self.language):
+            raise DataError(f"{output.name} is in {own}, and not in {self.language}.")
+
     def _plan(self, parent: Link, path: str) -> None:
         is_new = not (isinstance(parent.old, Group) and parent.old.children)
         if is_new and parent.old and parent.source:
             self._retire_frame(parent, path, parent.source.frame)
         for link in parent.children:
             source, old = link.source, link.old
+            if (
+                link.note
+                and source
+                and (old is None or (isinstance(old, Group) and not old.children))
+            ):
+                self._deleted += set_aside([link.note])
             if source is None:
                 if not link.is_own:
                     self._drop(link, parent, path)
@@ -190,8 +220,10 @@ class Update:
             self._changes.append(("stale", "its marks or times have changed", source))
             self._retire_frame(link, path, source.frame)
         is_blank = bool(old and held and (held.value in _BLANK[: 1 + 2 * (old.context == LITERAL)]))
-        if is_blank and not (note and note.translation is not None) and source.has_prose():
+        if is_blank and source.has_prose():
             held = None
+        if old and note and held is None:
+            self._deleted += set_aside([note])
         link.by = _author(link, held)
         if old is None or held is None or link.by == "nobody":
             self._fill(link, source, "missing", "it is not translated")
@@ -209,8 +241,27 @@ class Update:
                     )
                 elif not isinstance(old, Unit):
                     link.by = "twinserve"
-            if source.write:
+            self._doubt_kept(link, source, held)
+            if source.write and link.new is None:
                 self.kept.append((link, source))
+
+    def _doubt_kept(self, link: Link, source: Entry, held: Written) -> None:
+        note = link.note
+        if note and note.translation != held.value and not isinstance(link.old, Unit):
+            former = self._former.get((held.value, source.context))
+            if former is not None and source.gist(former) != source.gist(source.value):
+                message = "its translation is back as it was for an older source"
+                self._changes.append(("stale", message, source))
+                self._remarks.append(finding("update", f"kept, though {message}", source))
+        elif source.frame != link.framed and not held.needs_review and isinstance(source, Unit):
+            # msgfmt checks the placeholders of a message from when it has such a flag.
+            has_new_flag = any(
+                mark.endswith("-format") for mark in {*source.frame} - {*link.framed}
+            )
+            if has_new_flag and not self._fits(source, held.value):
+                link.new = Written(held.value, needs_review=True)
+                message = "it has other placeholders than its source, so it is marked for review"
+                self._remarks.append(finding("broken", message, source))
 
     def _holds(self, link: Link, source: Entry) -> bool:
         if link.by != "person":
@@ -302,6 +353,8 @@ class Update:
                 self._mark_stale(link, source, held)
             elif found:
                 link.new = Written(source.adapt(found.written.value), found.written.needs_review)
+                if found.entry is None:  # it moves, and its sign-off with it
+                    link.new = replace(link.new, is_approved=found.written.is_approved)
                 link.by, found.is_taken = found.by, True
                 self.reused += 1
             elif source.write:
@@ -329,6 +382,13 @@ class Update:
         self._remarks.append(
             finding("stale", "its source has changed, so it is marked for review", source)
         )
+
+
+def _is_same_language(one: str, other: str) -> bool:
+    """Also if either is no tag that CLDR knows."""
+    bases = {re.split("[-_@]", tag.lower())[0] for tag in (one, other)}
+    locales = list(map(known_locale, bases)) if len(bases) > 1 else []
+    return None in locales or len({each.language for each in locales if each}) <= 1
 
 
 def finding(kind: Kind, message: str, entry: Entry) -> Finding:
