@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from files.documents.office.archives import Output, converted, needs_libreoffice, unpacked
+from files.documents.office.archives import Output, converted, needs_libreoffice, packed, unpacked
 from files.documents.office.word_files import (
     ITEM,
+    W,
     box,
     docx,
     field,
@@ -21,8 +22,10 @@ from files.documents.office.word_files import (
     table,
 )
 from twinserve_models.errors import DataError
+from twinserve_models.files.documents.record import Record
 
 BOLD = "<w:b/>"
+STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"
 CENTRED = '<w:jc w:val="center"/>'
 
 
@@ -125,6 +128,26 @@ def test_a_persons_own_text_box_is_never_dropped():
     output = word("A dog runs.").edit("</w:p>", f"{box('Achtung')}</w:p>")
     with pytest.raises(DataError, match=r"line 1: .* a text box"):
         output.update(docx("A dog runs fast."))
+
+
+def test_a_strict_source_is_not_mixed_into_an_ordinary_output():
+    strict = unpacked(docx("Dog", "Cat"))
+    strict = {k: v.replace(W.encode(), STRICT) for k, v in strict.items()}
+    assert Output("a.docx", packed(strict)).values == ["DOG", "CAT"]
+    with pytest.raises(DataError, match="Strict Open XML"):
+        word("Dog").update(packed(strict))
+
+
+def test_a_translation_with_no_record_is_paired_by_its_drafts():
+    output = word("A dog runs on the beach.", table(["Old harbour", "7"]), header="Manual")
+    output.edit("RUNS", "rennt").record = Record()
+    blocks = "A man sings loudly.", "A dog runs on the beach.", table(["Old harbour", "7"])
+    assert read(output.update(docx(*blocks, header="Manual")).content) == [
+        "A MAN SINGS LOUDLY.",
+        "A DOG rennt ON THE BEACH.",
+        "OLD HARBOUR",
+        "7",
+    ]
 
 
 @needs_libreoffice

@@ -55,6 +55,17 @@ def test_only_texts_change():
     assert (total, last, output.faults()) == ("=SUM(B2:B3)", ["007", True], [])
 
 
+def test_the_longest_runs_look_needs_no_tags():
+    runs = (
+        TextBlock(InlineFont(b=True), "Note:"),
+        TextBlock(InlineFont(i=True), " the door is open."),
+    )
+    output = Output("a.xlsx", xlsx([[CellRichText(*runs)]]), lambda _: "Offen, <0>Achtung</0>.")
+    assert output.asked == ["<0>Note:</0> the door is open."]
+    looks = [(run.text, run.font.b, run.font.i) for run in sheet_of(output)["A1"].value]
+    assert looks == [("Offen, ", False, True), ("Achtung", True, False), (".", False, True)]
+
+
 def test_a_translation_is_never_a_formula():
     output = Output("a.xlsx", xlsx([["Sum"]]), lambda _: "=1+1")
     assert (sheet_of(output)["A1"].value, sheet_of(output)["A1"].data_type) == ("=1+1", "s")

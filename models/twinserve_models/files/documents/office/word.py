@@ -93,6 +93,11 @@ class Word(Page, Packed):
         if not isinstance(output, Word):
             tag = re.sub("[^A-Za-z0-9]", "-", language)
             return text.replace(" ", f' {LANGUAGE}="{tag}" ', 1)
+        if self._is_strict != output._is_strict:
+            raise DataError(
+                f"Only one of {self.name} and {output.name} is in Strict Open XML. Save that one "
+                "as an ordinary Word document."
+            )
         text = _LIST.sub(lambda found: output._lists.get(found[0], found[0]), text)
         return with_prefixes(text, self.text)
 
@@ -101,7 +106,9 @@ class Word(Page, Packed):
 
     def _read(self) -> None:
         self._paragraphs, self._lists = 0, dict[str, str]()
-        self._add_holder(parse_xml(self), "", "")
+        root = parse_xml(self)
+        self._is_strict = "purl.oclc.org" in root.attributes["xmlns:w"]
+        self._add_holder(root, "", "")
 
     def _add_holder(self, holder: Element, parent: str, kind: str) -> None:
         name, children = holder.local_name, list(holder.children())

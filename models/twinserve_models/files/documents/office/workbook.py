@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.budget import count_piece
@@ -18,11 +20,12 @@ from twinserve_models.files.documents.office.package import MAX_XML_BYTES, Packa
 from twinserve_models.files.documents.office.packed import Packed
 from twinserve_models.files.documents.office.sheets import Place, Sheets, plain
 from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.inline.parts import Code, Part, Role, spell
+from twinserve_models.files.inline.parts import Code, Part, Role
 from twinserve_models.files.inline.target import Target
 
 _CELL = re.compile(r"(?m)^(=?)([^\t\n]*)!([A-Z]+([0-9]+))\t(.*)")  # with = if formulas name it
-_CODE = re.compile("(<[^<>]*>|_x[0-9A-Fa-f]{4}_)")
+_RUN = re.compile("(<r [^<>]*>)?((?:[^<]++|<br/>)++)(?:</r>)?")
+_BREAK = re.compile("(<br/>|_x[0-9A-Fa-f]{4}_)")
 _CHARACTERS_OF_A_PIECE = 50
 _REBUILT = "rebuilt"
 _KEEPS_WIDTHS = "widths"
@@ -112,8 +115,25 @@ class Workbook(Page, Packed):
 
 
 def _write(text: str, target: Target) -> str:
+    """The translator sees no tags around the longest run, whose look all untagged words take."""
+    runs = _RUN.findall(text)
+    usual = max(runs, key=lambda run: len(run[1]))[0]
     parts: list[Part] = []
-    for number, piece in enumerate(_CODE.split(text)):
-        role = Role.OPEN if piece[:2] == "<r" else Role.CLOSE if piece == "</r>" else Role.BREAK
-        parts.append(Code(piece, role) if number % 2 else html.unescape(piece))
-    return spell(target.translate(parts), partial(html.escape, quote=False))
+    for opening, words in runs:
+        is_tagged = opening != usual
+        parts += [Code(opening, Role.OPEN)] * is_tagged
+        for number, piece in enumerate(_BREAK.split(words)):
+            parts.append(Code(piece, Role.BREAK) if number % 2 else html.unescape(piece))
+        parts += [Code("", Role.CLOSE)] * is_tagged
+    looks, written = [usual], list[tuple[str, str]]()
+    for part in target.translate(parts):
+        if isinstance(part, str):
+            written.append((looks[-1], html.escape(part, quote=False)))
+        elif part.role is Role.BREAK:
+            written.append((looks[-1], part.source))
+        else:
+            looks = [*looks, part.source] if part.role is Role.OPEN else looks[:-1]
+    return "".join(
+        look + "".join(words for _, words in run) + "</r>" * bool(look)
+        for look, run in groupby(written, itemgetter(0))
+    )
