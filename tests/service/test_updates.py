@@ -153,3 +153,23 @@ def test_a_memory_is_not_read_by_a_check_or_by_an_update_with_nothing_to_do(run)
     write({"en.json": {"a": DOG, "b": "A man sings."}})
     run(*UPDATE, "--memory", "bad.tmx", fails_with="bad.tmx")
     run("translate", DOG, "--memory", "bad.tmx", fails_with="bad.tmx")
+
+
+def test_a_check_takes_an_output_whose_tag_has_three_letters(run):
+    write({"en.json": {"a": DOG, "b": "Stop"}, "fil.json": {"a": "Tumatakbo ang aso."}})
+    assert "fil.json: 1 missing" in run(*CHECK, fails_with="1 file needs work").stderr
+    run("translate", "en.json", "-t", "deu", "-o", "{lang}.json")
+    assert Path("de.json").exists()
+
+
+def test_a_memory_holds_for_texts_tables_and_the_sentences_of_an_entry(run):
+    memory = f"en,de\n{DOG},Am Meer rennt ein Hund.\nA man sings.,Es singt ein Mann.\n"
+    write({"m.csv": memory, "t.csv": f"text\n{DOG}\n"})
+    write({"en.json": {"a": f"{DOG} A man sings.", "b": f"{DOG} A woman reads a book."}})
+    words = "-s", "en", "-t", "de", "--memory", "m.csv"
+    for given in (DOG, "t.csv"):
+        assert "Am Meer rennt ein Hund." in run("translate", given, *words).stdout
+    assert (
+        "1 translated, 1 from memory" in run("translate", "en.json", *words, "-o", "de.json").stderr
+    )
+    assert Path("de.json").read_text().count("Am Meer rennt ein Hund.") == 2

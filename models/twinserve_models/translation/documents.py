@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from twinserve_models.translation.protection.glossary_table import GlossaryRows
 
 _ONLY_FOR_A_TEXT = ("known", "partial", "format", "n", "trace")
-_TAG = re.compile(r"[a-z]{2}(?:[-_][A-Za-z0-9]{2,4}){0,2}")
+_TAG = re.compile(r"[a-z]{2}([a-z])?(?:[-_][A-Za-z0-9]{2,4}){0,2}")
 _NAMED_TERMS = 20
 
 
@@ -69,6 +69,7 @@ class FileTranslation:
         glossary: "GlossaryRows" = (),
         memory: Memory | None = None,
         find_output: FindOutput = lambda language, is_target: None,
+        is_check: bool = False,
     ) -> None:
         for name in _ONLY_FOR_A_TEXT:
             if getattr(request, name) != options_of(TranslationRequest)[name].default:
@@ -79,7 +80,7 @@ class FileTranslation:
         self._updates: dict[str, Update] = {}
         self.records: dict[str, Record] = {}  # once it has finished
         names = [request.targets] if isinstance(request.targets, str) else request.targets
-        tags = (name if _TAG.fullmatch(name) else self._served(name) for name in names or ())
+        tags = (name if _is_tag(name, is_check) else self._served(name) for name in names or ())
         self.targets = list(dict.fromkeys(tags)) or self._translator.default_targets(self.source)
         self._updates = {language: self._update(language) for language in self.targets}
 
@@ -272,6 +273,12 @@ class FileTranslation:
 
     def _served(self, language: str, param: str = "targets") -> str:
         return resolve_language(language, self._translator.languages, param)
+
+
+def _is_tag(name: str, is_check: bool) -> bool:
+    """A check needs no translator, so it takes `fil` as it is. For a translation, `deu` is `de`."""
+    found = _TAG.fullmatch(name)
+    return bool(found and (is_check or not found[1]))
 
 
 def _base(tag: str) -> str:

@@ -66,7 +66,7 @@ class TranslatingFiles(Translating):
         def load() -> Translator:
             return self._translator.with_memory(reviewed.load())
 
-        work = FileTranslation(load, saved, request, self._glossary, reviewed, find)
+        work = FileTranslation(load, saved, request, self._glossary, reviewed, find, check)
 
         def results() -> Iterator[Any]:
             jobs = self._run(self._translator, work.jobs()) if (total := work.plan()) else ()

@@ -67,7 +67,7 @@ class Unfolding:
 
     def _lift(self, story: Xml, is_note: bool = False) -> dict[Xml, Xml]:
         """Puts notes and boxes behind their paragraphs. Gives the last that each paragraph got."""
-        w, behind = self._w, {}
+        w, behind = self._w, dict[Xml, Xml]()
         references = {} if is_note else {w(f"{kind}Reference"): kind for kind in _NOTES}
         for twin in _fallbacks(story, w).values():
             twin.clear()

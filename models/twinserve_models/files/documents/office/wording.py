@@ -146,7 +146,7 @@ class Wording:
             scope.usual = max(lengths, key=lambda tag: (not _CODE.match(tag), lengths[tag]))
         for index in sorted(texts.keys() - words.keys()):  # a space shows no look of its own
             before, after = tags.get(index - 1), tags.get(index + 1)
-            if before == after and before in lengths:
+            if before is not None and before == after and before in lengths:
                 tags[index] = before
             elif tags[index] not in lengths:
                 tags[index] = scope.usual
