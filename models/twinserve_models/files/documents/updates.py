@@ -325,7 +325,7 @@ class Update:
         context = old.context if isinstance(old, Unit) or not note else note.context
         previous = held.previous or (note.previous if note and held.needs_review else None)
         wording = Wording(old.name, replace(held, previous=previous), link.by)
-        if link.by != "nobody" and previous is None:
+        if link.by != "nobody":
             self._wordings.leaving[context, old.gist(was)].append(wording)
         if link.by == "person" and held.value and not link.obsolete:
             key = _inside(path, self.document.shown_key(old.name))
@@ -352,9 +352,9 @@ class Update:
             if held and link.by == "person" and not (found and found.by == "person"):
                 self._mark_stale(link, source, held)
             elif found:
-                link.new = Written(source.adapt(found.written.value), found.written.needs_review)
-                if found.entry is None:  # it moves, and its sign-off with it
-                    link.new = replace(link.new, is_approved=found.written.is_approved)
+                is_approved = found.written.is_approved and found.entry is None  # not if copied
+                value = source.adapt(found.written.value)
+                link.new = replace(found.written, value=value, is_approved=is_approved)
                 link.by, found.is_taken = found.by, True
                 self.reused += 1
             elif source.write:
