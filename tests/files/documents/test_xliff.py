@@ -168,6 +168,15 @@ def test_version_2_may_gain_codes_or_move_them_within_a_unit(own, faults):
     assert len(Translation("a.xlf", source, german).faults()) == faults
 
 
+@pytest.mark.parametrize(
+    "write", [lambda id: old(unit("dog", id=id)), lambda id: new(segments("dog", id=id))]
+)
+def test_an_approved_target_stays_so_under_a_new_id(write):
+    german = Translation("a.xlf", write("a")).edit("translated", "final").edit("DOG", "Hund")
+    text = german.update(write("b")).text
+    assert (targets(text), re.findall('state="(.*?)"', text)) == (["Hund"], ["final"])
+
+
 def test_a_new_target_keeps_its_order_but_not_another_language():
     text = new(segments("dog")).replace("</source>", '</source><target order="1" xml:lang="fr"/>')
     assert '<target order="1">DOG</target>' in translated("a.xlf", text)

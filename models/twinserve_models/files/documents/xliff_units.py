@@ -64,7 +64,8 @@ class Segment(Unit):
         element, target = self.element, self.target
         is_old = element.local_name == "trans-unit"
         review, unstarted = ("needs-review-translation", "new") if is_old else ("initial",) * 2
-        state = unstarted if not new.value else review if new.needs_review else "translated"
+        done = "final" if new.is_approved else "translated"
+        state = unstarted if not new.value else review if new.needs_review else done
         if element.attributes.get("approved") == "yes":  # that was another translation
             yield self._setting(element, "approved", "no")
         if not is_old:
