@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
+from twinserve.cli.batch.folders import files_in
+
 COMMAND = ["translate", "docs", "-s", "en", "-t", "de", "-o", "docs/{lang}"]
 
 
@@ -44,3 +48,40 @@ def test_an_apps_messages_go_where_its_platform_looks_and_its_settings_nowhere(r
     assert [path.name for path in Path("docs").glob("*_de.properties")] == [
         "messages_de.properties"
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "source", "chosen"),
+    [
+        ("en.json en-GB.json de.json", "auto", "en.json"),
+        ("en.json en_GB.json", "en-GB", "en_GB.json"),
+        ("en.json en-US.json", "en-GB", "en.json"),
+        ("en-GB.json", "auto", "en-GB.json"),
+        ("app.po app.pot", "auto", "app.pot"),
+    ],
+)
+def test_an_output_has_one_source(tmp_path, names, source, chosen):
+    for name in names.split():
+        (tmp_path / name).touch()
+    out = tmp_path / "{lang}" if "app" in names else None
+    assert [path.name for path, _ in files_in(tmp_path, out, source, ["de"], []).work] == [chosen]
+
+
+def test_two_regions_with_one_output_are_refused(run):
+    write({"en-GB.json": "{}", "en-US.json": "{}"})
+    run("translate", "docs/", "-t", "de", fails_with="would have the same translations")
+
+
+@pytest.mark.parametrize("report", ["docs/data.csv", "docs/de/data.csv"])
+def test_a_report_replaces_no_file_of_the_site(run, report):
+    write({"a.md": "A dog.", "data.csv": "a,b", "de/data.csv": "c,d"})
+    run(*COMMAND, "--overwrite", "--report", report, fails_with="Give --report another name")
+    assert Path(report).read_text() in ("a,b", "c,d")
+
+
+def test_the_report_tells_apart_the_languages_of_one_file(run):
+    Path("a.xcstrings").write_text('{"sourceLanguage": "en", "strings": {"Dog": {}}}')
+    assert (
+        "a.xcstrings (fr): 1 translated"
+        in run("translate", "a.xcstrings", "-t", "de,fr", "--update").stderr
+    )

@@ -63,6 +63,14 @@ def test_to_mkdocs_an_inline_tag_starts_no_html(tmp_path):
     write_sites(tmp_path)
     (page := tmp_path / "mkdocs/docs/a.md").write_text("<small>\n:a-dog: `a > b` c\n</small>\n")
     assert translated_page(page, longer) == "<small> :a-dog: `a > b` cx </small>\n"
+    page.write_text("<div>\na\n</div>\n`a > b` c\n\n<p markdown>[d]</p>\n\n[d]: /d\n")
+    assert translated_page(page, longer).startswith(
+        "<div>\nax\n</div>\n`a > b` cx\n\n<p markdown>[dx][d]</p>"
+    )
+
+
+def test_an_underlined_heading_does_not_become_a_table():
+    assert run("a.md", text := "|a\nb\n---\n")[0].text == text
 
 
 def test_outside_a_site_only_a_heading_that_links_lead_to_is_pinned():

@@ -22,6 +22,7 @@ from twinserve_models.files.documents.markup.sites import Site, SitePage, anchor
 from twinserve_models.files.documents.markup.tags import Tag, quoted
 from twinserve_models.files.documents.nodes import Block, Entry
 from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.target import Target
 
 MAX_PARAGRAPH_CHARACTERS = 20_000
@@ -164,7 +165,10 @@ class Markdown(SitePage):
             found = PIN.search(content, max(1, len(content) - _MAX_PIN_CHARACTERS))
             content = content[: found.start() if found else None].rstrip(" ")
             pin = templates.unmasked(token.content).strip()[len(content) :]
+        write: Callable[[Target], str]
         write = partial(self._prose.translate, content, is_block=kind == "paragraph")
+        if kind == "heading" and "\n" in content and "|" in content:
+            write = partial(_write_underlined, write)
         block = self._add_prose(kind, (start, end - len(pin)), write, (outer, last))
         if not block.write:
             return
@@ -214,6 +218,12 @@ class Markdown(SitePage):
 
     def _find(self, line: int, content: str) -> int:
         return self._masked.rfind(content, self.line_starts[line], self._line_start(line + 1))
+
+
+def _write_underlined(write: Callable[[Target], str], target: Target) -> str:
+    if "\n" not in (heading := write(target)):
+        raise UnusableError("on one line, it would be the head of a table")
+    return heading
 
 
 def _write_title(title: str, target: Target) -> str:

@@ -89,8 +89,9 @@ def translate_documents(
     work: Sequence[tuple[Path, Path | None]] = [(path, out)]
     folder, languages = Folder(), set[str]()
     is_binary = format_of(path) in ARCHIVE_SUFFIXES
+    format, failures, faults = choose_format(None, report, Format.CSV), 0, 0
     if path.is_dir():
-        spared = [*inputs, *filter(None, [report])]
+        spared = [*inputs, report] if report and _is_free_for(report, format) else inputs
         folder = files_in(path, out, options["source"], targets, spared)
         work, options["linked"] = folder.work, folder.linked_anchors()
         if is_check and not targets:  # so that a file which one language lacks is missed
@@ -99,9 +100,11 @@ def translate_documents(
             options["targets"] = sorted(found - own)
     elif out is None and (options["update"] or is_check or len(targets) != 1 or is_binary):
         work = [(path, usual_pattern(path))]
-    format, failures, faults = choose_format(None, report, Format.CSV), 0, 0
     if report:
-        _check_report(report, [*inputs, *_files_of(work, targets)], format, options["overwrite"])
+        copies = [(each, (out or path) / each.relative_to(path)) for each in folder.copied]
+        _check_report(
+            report, [*inputs, *_files_of([*work, *copies], targets)], format, options["overwrite"]
+        )
     with open_output(report) if report else nullcontext() as table:
         if table and format is not Format.JSONL:
             table.write(spell_cells(_REPORT_COLUMNS, format))
@@ -179,25 +182,34 @@ def _files_of(work: Iterable[tuple[Path, Path | None]], targets: Sequence[str]) 
 def _check_report(report: Path, files: Iterable[Path], format: Format, may_replace: bool) -> None:
     """An earlier report may be replaced, and no other file."""
     spare_inputs(report, files, "--report")
-    if report.is_file() and not may_replace and (text := read_text(report, "latin-1").strip()):
-        start = '{"file": ' if format is Format.JSONL else spell_cells(_REPORT_COLUMNS, format)
-        if not f"{text}\n".startswith(start):
-            raise DataError(
-                f"{report} exists, and is no report. Name another, or give --overwrite."
-            )
+    if not (may_replace or _is_free_for(report, format)):
+        raise DataError(f"{report} exists, and is no report. Name another, or give --overwrite.")
+
+
+def _is_free_for(report: Path, format: Format) -> bool:
+    text = read_text(report, "latin-1").strip() if report.is_file() else ""
+    start = '{"file": ' if format is Format.JSONL else spell_cells(_REPORT_COLUMNS, format)
+    return not text or f"{text}\n".startswith(start)
+
+
+def _label(file: TranslatedFile) -> str:
+    holds_all_languages = file.path and file.path.suffix == ".xcstrings"
+    return (
+        f"{file.path} ({file.language})" if holds_all_languages else str(file.path or file.language)
+    )
 
 
 def _counts(file: TranslatedFile) -> str:
     recalled = f", {file.from_memory:,} from memory" * bool(file.from_memory)
     kept = f", {file.kept:,} kept" * bool(file.kept)
     review = f"{len(file.findings):,} to review" if file.findings else "nothing to review"
-    return f"{file.path or file.language}: {file.translated:,} translated{recalled}{kept}, {review}"
+    return f"{_label(file)}: {file.translated:,} translated{recalled}{kept}, {review}"
 
 
 def _verdict(file: TranslatedFile) -> str:
     counts = Counter(finding.kind for finding in file.findings)
     faults = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
-    return f"{file.path}: {faults or 'up to date'}"
+    return f"{_label(file)}: {faults or 'up to date'}"
 
 
 def _findings(file: TranslatedFile, source: Path, is_reported: bool) -> Iterator[str]:

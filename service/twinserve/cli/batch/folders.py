@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +73,7 @@ def files_in(
         raise InputError(f"A folder's translations need a place, as in -o '{folder}/{LANGUAGE}'.")
     has_catalogues = len(found) > len(pages)
     plan, documents = Folder(skipped=skipped), set(found)
+    rivals: dict[Path, list[Path]] = defaultdict(list)
     for path in files:
         if is_site and path in pages and _is_translation_of(pages, path, own):
             plan.skipped.append(path)
@@ -82,10 +84,33 @@ def files_in(
         elif not is_mixed or _language_of(path) == own:
             name = _NAMED.sub(rf"\1{LANGUAGE}\3", path.name) if is_mixed else path.name
             inside = path.relative_to(folder).with_name(re.sub(r"\.pot$", ".po", name))
-            plan.work.append((path, (out or folder) / inside))
+            rivals[(out or folder) / inside].append(path)
         elif not _language_of(path):
             plan.skipped.append(path)
+    for pattern, paths in rivals.items():
+        plan.work.append(
+            (chosen := _source_among(paths, own if source == "auto" else source), pattern)
+        )
+        plan.skipped += [path for path in paths if path != chosen]
     return plan
+
+
+def _source_among(paths: Sequence[Path], source: str) -> Path:
+    """Of files that would have one output, as en.json and en-GB.json would, or a.pot and a.po."""
+
+    def rank(path: Path) -> tuple[bool, bool, bool]:
+        named = _NAMED.fullmatch(path.name)
+        tag = path.name[named.start(2) : named.start(3)] if named else ""
+        is_exact = tag.lower().replace("_", "-") == source.lower().replace("_", "-")
+        return not is_exact, len(tag) > 2, path.suffix != ".pot"
+
+    first, *others = sorted(paths, key=rank)
+    if others and rank(others[0]) == rank(first):
+        raise DataError(
+            f"{first} and {others[0]} would have the same translations. Name the source's "
+            "language with its region, as in -s en-GB."
+        )
+    return first
 
 
 def _walk(folder: Path, passed_over: Collection[Path]) -> tuple[list[Path], list[Path]]:

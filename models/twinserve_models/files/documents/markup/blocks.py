@@ -57,7 +57,7 @@ _ENDS = [
 ]
 _COMMENT = re.compile("<!--"), re.compile("-->")
 _COMMENT_IN_TEXT = re.compile(r"<!--[^>]*-->\s*[^\s<]")
-_TAG_NAME = re.compile(r"</?\w+(?=[\s>])")
+_TAG = re.compile(r"</?\w+(?:>|\s[^<>]*+>?)")
 _BLANK_LINE = re.compile(r"\n[ \t]*(?=\n)|\Z")
 _SPACE = re.compile(r"[ \t]*")
 _MAY_START = frozenset("!?=:/*[{<^;-$\\ie")
@@ -131,11 +131,27 @@ def _html_block(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     span = state.bMarks[line] + state.tShift[line], state.eMarks[line]
     if silent and state.parentType == "paragraph" and _COMMENT_IN_TEXT.match(state.src, *span):
         return False
-    # In older dialects, so does a paragraph that starts with an inline tag.
-    tag = None if state.env["is_commonmark"] else _TAG_NAME.match(state.src, *span)
-    if tag and not (own := Tag(tag[0])).is_code and own.role is not Role.BREAK:
-        return False
+    if not state.env["is_commonmark"] and (found := _TAG.match(state.src, *span)):
+        # In older dialects these start a paragraph, and HTML ends with its element.
+        tag = Tag(found[0])
+        if "markdown" in tag.values or not (tag.is_code or tag.role is Role.BREAK):
+            return False
+        is_outermost = state.sCount[line] == state.blkIndent and not tag.is_end
+        if is_outermost and not (silent or tag.is_code):
+            last = _line_after_element(state, tag, line, last)
     return html_block(state, line, last, silent)
+
+
+def _line_after_element(state: StateBlock, tag: Tag, first: int, last: int) -> int:
+    same, depth = re.compile(rf"(?i)<(/?){tag.name}\b"), 0
+    for line in range(first, last):
+        slashes = same.findall(state.src, state.bMarks[line], state.eMarks[line])
+        depth += len(slashes) - 2 * slashes.count("/")
+        if state.isEmpty(line) or state.sCount[line] < state.blkIndent:
+            break
+        if depth <= 0:
+            return line + 1
+    return last
 
 
 def _extension(state: StateBlock, line: int, last: int, silent: bool) -> bool:
