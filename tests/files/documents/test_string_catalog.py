@@ -133,6 +133,11 @@ def test_a_check_lets_each_language_vary_in_its_own_way(czech, faults):
     assert [message for _, message in catalog.faults("cs")] == faults
 
 
+def test_no_singular_is_asked_for_where_the_source_has_none():
+    czech = varied("plural", few="%lld psi", other="%lld psů")
+    assert Catalog(en=varied("plural", other="%lld dogs"), cs=czech).faults("cs") == []
+
+
 def test_a_translation_may_show_an_argument_that_only_its_key_has():
     catalog = Catalog(en=string("starred"), de=varied("plural", one="Stern", other="%lld Sterne"))
     assert catalog.faults("de") == [("broken", "it has %lld, which its source lacks")]

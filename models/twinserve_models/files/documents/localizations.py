@@ -111,11 +111,12 @@ def check_localization(
     key: str, source: Localization, translation: Localization, language: str
 ) -> None:
     """Each language may vary a string in its own way, so each string is compared in full."""
-    plurals = list(_plurals_in(translation))
+    plurals, own_plurals = list(_plurals_in(translation)), list(_plurals_in(source))
+    unused = {"one"} if any("one" not in cases for cases in own_plurals) else set()
     for cases in plurals:
         if cases.keys() - {"zero"} != {"other"}:  # Xcode's way to say that no form differs
-            require_quantities(cases, language)
-    is_plural = bool(plurals) or any(_plurals_in(source))
+            require_quantities(cases.keys() | unused, language)
+    is_plural = bool(plurals or own_plurals)
     wanted = {device: string for device, string, is_usual in _in_full(source, {}) if is_usual}
     for device, string, _ in _in_full(translation, {}):
         own = wanted.get(device) or wanted.get("other") or next(iter(wanted.values()), string)
