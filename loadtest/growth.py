@@ -174,7 +174,7 @@ def cost(name: str, count: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m loadtest.growth", description=__doc__)
     parser.add_argument("shapes", nargs="*", default=["*"], help="patterns, such as '*.json'")
-    parser.add_argument("--entries", type=int, default=300, help="of the smaller file")
+    parser.add_argument("--entries", type=int, default=500, help="of the smaller file")
     options, failures = parser.parse_args(), 0
     names = [name for pattern in options.shapes for name in fnmatch.filter(SHAPES, pattern)]
     print("| shape | seconds | tenfold | growth | MiB | tenfold | growth |")
