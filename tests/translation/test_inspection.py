@@ -60,6 +60,8 @@ def test_a_denial_must_come_through_in_some_form(inspect, english, german, check
         ("We start in July.", "Wir beginnen im Juni.", ["dropped"]),
         ("They left the town in May.", "Sie verließen die Stadt.", ["dropped"]),
         ("It was a cold January day.", "Es war ein kalter Januartag.", []),
+        ("It was on Oct. 2, 1968.", "Es war am Oc. 2, 1968.", ["dropped"]),
+        ("It was on Oct. 2, 1968.", "Es war am 2. Okt. 1968.", []),
         ("May I come in?", "Darf ich hereinkommen?", []),
     ],
 )

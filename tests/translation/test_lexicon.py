@@ -76,3 +76,15 @@ def test_counts_survive_json_in_both_formats():
     format_1 = {"en": {"1": "cat Dog", "12": "the"}, "cs": {}}
     assert Lexicon.from_json(format_1).counts == {"en": {"cat": 1, "Dog": 1, "the": 12}, "cs": {}}
     assert Lexicon.from_json(Lexicon({"cs": {}}).to_json()).counts == {"cs": {}}
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        ("filler Sarkozy Bank", "Sarkozy Bank"),
+        ("filler President Sarkozy", "Sarkozy"),
+        ("Bank Sarkozy filler", "Sarkozy"),  # an opening capital tells nothing
+    ],
+)
+def test_a_word_that_translators_leave_joins_the_name_beside_it(text, hidden):
+    assert [each.text for each in protect(text).hidden.values()] == [hidden]

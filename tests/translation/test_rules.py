@@ -125,6 +125,7 @@ def mended(source, text, target, written, rules=RULES):
         ("en", "on May 1", "fr", "le # mai", "le 1er mai"),
         ("en", "on May 20th", "fr", "le #e mai", "le 20 mai"),
         ("de", "sein 22. Buch", "en", "his #. book", "his 22nd book"),
+        ("de", "sein 3. {item}", "en", "his #th #", "his 3rd {item}"),
         ("fr", "la 1re fois", "en", "the #re time", "the 1st time"),
         ("cs", "dne 5. 3. 2024", "en", "on #", "on 5. 3. 2024"),
         ("cs", "v 80. letech", "en", "in the #s", "in the 80s"),

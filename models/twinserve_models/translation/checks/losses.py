@@ -8,9 +8,14 @@ from functools import lru_cache
 from twinserve_models.translation.checks.values import lost_numbers
 from twinserve_models.translation.languages.language import NOTHING, Language, language
 from twinserve_models.translation.protection.placeholders import Hidden, ProtectedSentence
-from twinserve_models.translation.sentences.spelling import WORD, Kind, lower
+from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, WORD, Kind, lower
 
 _COUNTRY_STEM = 3
+_DIGIT = f"[\\d{PLACEHOLDERS}]"
+# Only beside a figure, and where its dot does not end the sentence.
+_SHORT_MONTH = re.compile(
+    rf"\b\w{{3,4}}\.(?= {_DIGIT})|(?:(?<={_DIGIT} )|(?<={_DIGIT}\. ))\w{{3,4}}\.(?=.)"
+)
 
 Day = tuple[str, int]  # one of the `months` or the `days`, by its number
 
@@ -101,6 +106,10 @@ def _named(
             before, after = text[: word.start()], text[word.end() :]
             if not (re.search(r"(?:\s[A-Z]\w+ |-)$", before) or re.match(r"-| [A-Z]", after)):
                 countries.append((word, code))  # and not New Mexico or Mexico City
+    for short in _SHORT_MONTH.finditer(text):
+        months = {n for name, n in own.months.items() if name.startswith(short[0][:-1])}
+        if len(months) == 1 and short[0][:-1] not in calendar:
+            days.append((short, ("months", months.pop())))
     return days, countries
 
 

@@ -20,6 +20,7 @@ _FAMILIAR_SHARE = 1e-4  # of all words: from here on, it copies a name, and infl
 # word needs more, since translators leave some titles as they are: the Royal Society.
 _ALIKE, _ALIKE_THOUGH_A_WORD = 0.3, 0.6
 _ALIKE_THOUGH_DECLINED = 0.2  # Czech spreads a name's count over its cases
+_PART_OF_NAMES = 0.14
 # The same floor everywhere, or the smallest lexicon would claim every unknown word.
 _UNSEEN = 2e-8
 _CACHED_WORDS, _LONGEST_WORD = 50_000, 60
@@ -111,6 +112,12 @@ class Lexicon:
 
         surely = self.well_covered if self.is_spelt_alike(language, word) else ()
         return frozenset([*surely, *filter(keeps, self.counts)]) - {language}
+
+    def is_part_of_names(self, language: str, word: str) -> bool:
+        """Whether translators often leave it: true of Bank and East, and not of President."""
+        least = min(self.counts[other].get(word, 0) for other in self.well_covered)
+        is_left = least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language].get(word, 0))
+        return is_left and word not in self._translated_places
 
     def begins_a_word(self, language: str, stem: str) -> bool:
         """Whether some word in lower case, and not a rare one, begins with `stem`."""

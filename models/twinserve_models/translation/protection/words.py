@@ -62,6 +62,17 @@ class WordRules:
             place = Place.NO_CASE if has_no_case else Place.OPENING if opens else Place.INSIDE
             is_short = len(word) <= _LONGEST_WORD
             treatments.append(self._treat_short(word, place) if is_short else _UNKNOWN)
+        names = [
+            n for n, how in enumerate(treatments) if how.kind is Kind.NAME and words[n].istitle()
+        ]
+        for n in () if has_no_case else (n + step for n in names for step in (-1, 1)):
+            is_open = 0 < n < len(words) and words[n].istitle() and treatments[n].kind is None
+            if (
+                is_open
+                and not is_heading
+                and self._lexicon.is_part_of_names(self._language, words[n])
+            ):
+                treatments[n] = Treatment(Kind.NAME)  # Morgan Stanley Bank
         pairs = self._lexicon.name_pairs
         for first, pair in enumerate(pairwise(words)):
             if pair[0].istitle() and " ".join(pair) in pairs:  # Scotland Yard

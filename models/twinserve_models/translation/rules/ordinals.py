@@ -5,11 +5,17 @@ from collections.abc import Mapping
 
 from twinserve_models.translation.languages.language import Language, language
 from twinserve_models.translation.protection.placeholders import PLACEHOLDER, ProtectedSentence
-from twinserve_models.translation.sentences.spelling import WORD, lower
+from twinserve_models.translation.sentences.spelling import (
+    PLACEHOLDERS,
+    PLACEHOLDERS_PER_KIND,
+    WORD,
+    lower,
+)
 from twinserve_models.translation.traits import Traits
 
 # A mark, the letters that cling to it, and up to two dots that are no ellipsis.
 _ENDING = re.compile(rf"({PLACEHOLDER.pattern})([^\W\d_]{{0,4}})(?![\w'])(\.(?:\.(?!\.))?+(?!\.))?")
+_NAME = f"[{PLACEHOLDERS[:PLACEHOLDERS_PER_KIND]}]"
 _LAST_DAY = 31
 
 
@@ -46,7 +52,7 @@ def with_endings(source: ProtectedSentence, output: str, target: str, traits: Tr
 
 def _is_ordinal(text: str, own: Language) -> bool:
     """Whether the figure that `text` begins with is one. A dot must have a word behind it."""
-    ending = rf"(?:{own.ordinal_endings})(?:(?<!\.)\b|(?<!\d{{4}}\.) [^\W\d])"
+    ending = rf"(?:{own.ordinal_endings})(?:(?<!\.)\b|(?<!\d{{4}}\.) (?:[^\W\d]|{_NAME}))"
     return bool(re.match(rf"\d++(?!{own.decades}){ending}", text))
 
 
