@@ -81,6 +81,8 @@ def _lacks_day(word: str, day: Day, output: str, theirs: Language) -> bool:
     """It may be declined, be part of a word, or stay as it is in a name: Sunday Times."""
     length = 3 if theirs.declines_names else 4
     stems = [lower(name[:length]) for name, each in _calendar(theirs).items() if each == day]
+    if word.endswith("."):  # a short name may stay short
+        stems += [stem[:3] for stem in stems]
     return bool(stems) and word not in output and not any(stem in lower(output) for stem in stems)
 
 
