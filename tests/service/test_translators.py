@@ -1,5 +1,7 @@
 """Several translators side by side: t5-small, the bundled one, and random ones."""
 
+import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,7 @@ from service.harness import error_of, metric, reload, serve_in_thread, succeed, 
 from twinserve import InputError, Twinserve
 from twinserve.service import load_models
 from twinserve_models.errors import LoadError
+from twinserve_models.runtime.manifest import BUNDLED, MANIFEST
 from twinserve_models.translation.languages.names import resolve_language
 
 T5, KERMIT = "google-t5/t5-small", "kermit-en-de-fr-cs"
@@ -185,6 +188,15 @@ def test_the_longest_unused_model_makes_room(folders):
     assert loaded_after("es", "en") == [False, True, False]
     with pytest.raises(LoadError, match="--translator-bytes"):
         Twinserve(translator=names, translator_bytes=size - 1).translate(DOG)
+
+
+def test_a_fine_tune_leaves_the_languages_that_it_forgot_to_the_bundled_one(tmp_path):
+    path = shutil.copytree(BUNDLED / "translator", tmp_path / "tuned") / MANIFEST
+    manifest = json.loads(path.read_bytes())
+    manifest["config"]["about"] |= {"name": "tuned", "trained_languages": ["en", "de"]}
+    path.write_text(json.dumps(manifest))
+    found = Twinserve(translator=path.parent).translate(DOG).translations
+    assert [each.model for each in found.values()] == ["tuned", KERMIT, KERMIT]
 
 
 def test_a_model_of_many_languages_needs_targets(folders):

@@ -84,6 +84,12 @@ class KermitMember(_Member["KermitTranslator"]):
         self.identity = f"{manifest['sha256']} {precision}"
         self.groups = [(config["languages"], config["languages"])]
         super().__init__()
+        self.trained = set(config["about"].get("trained_languages", self.languages))
+
+    def leave_forgotten_to(self, other: "KermitMember") -> None:
+        """A fine-tune forgets the languages that its files lack, and writes another instead."""
+        kept = [tag for tag in self.languages if tag in self.trained or tag not in other.languages]
+        self.groups, self.pairs = [(kept, kept)], dict.fromkeys(kept, frozenset(kept))
 
     def lexicon(self) -> "Lexicon":
         from twinserve_models.translation.protection.lexicon import Lexicon

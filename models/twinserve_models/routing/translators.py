@@ -74,11 +74,13 @@ class Translators:
             else:
                 residence = residence or Residence(Placement.choose(device, precision), budget)
                 named.append(HubMember(name, residence))
-        if not names or BUNDLED_NAME in names:
+        if not names:
             return cls(Routes(named))
         fallback = KermitMember(_BUNDLED_FOLDER, device, precision)
-        kermits = (set(each.languages) for each in named if isinstance(each, KermitMember))
-        is_outdone = any(languages >= set(fallback.languages) for languages in kermits)
+        kermits = [each for each in named if isinstance(each, KermitMember)]
+        for member in kermits:
+            member.leave_forgotten_to(fallback)
+        is_outdone = any(each.pairs.keys() >= fallback.pairs.keys() for each in kermits)
         return cls(Routes(named, [] if is_outdone else [fallback]))
 
     @property
@@ -156,7 +158,10 @@ class Translators:
         """For the first KERMIT that has all its languages."""
         names = [request.languages] if isinstance(request.languages, str) else request.languages
         asked = {resolve_language(name, self.languages, "languages") for name in names or ()}
-        member = next((each for each in self._kermits if asked <= set(each.languages)), None)
+        member = next(
+            (each for each in self._kermits if each.pairs.keys() >= (asked or set(each.languages))),
+            None,
+        )
         if member is None:
             raise InputError(
                 f"Joint samples need a KERMIT, and none here has {', '.join(sorted(asked))}.",

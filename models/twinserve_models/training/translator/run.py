@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from twinserve_models.data.corpus import Corpus, Row, hold_out, merge_rows
+from twinserve_models.data.corpus import Corpus, Row, hold_out, languages_of, merge_rows
 from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.runtime.manifest import MANIFEST
@@ -81,6 +81,7 @@ def open_run(
     # The same recipe on the same data takes up the checkpoint's place in the schedule.
     if (model.about.get("name"), model.about.get("data")) != (recipe.name, data):
         model.about = {"name": recipe.name, "terms": recipe.terms, "data": data}
+    model.about["trained_languages"] = languages_of(corpora)  # it will forget its others
     model.about["first_step"] = model.about.get("steps", 0)
     (folder / STATE_FOLDER).mkdir(parents=True, exist_ok=True)
     model.save(folder)
