@@ -1,9 +1,10 @@
-"""A hub's translator in twinserve, beside the bare model on CTranslate2 with the same threads.
+"""A hub's translator in twinserve, beside the bare model on CTranslate2.
 
 The file is a TSV table with a column for English and one for the target.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,18 +20,18 @@ from twinserve_models.files.text import read_lines
 from twinserve_models.seq2seq.cache import converted_folder
 from twinserve_models.seq2seq.converted import Converted
 
-PARTS = ("python", "list", "clients")
+PARTS = ("python", "list", "workers", "clients")
 CLIENTS, BARE_BATCH, LIST_ITEMS = 16, 32, 128
 
 Translate = Callable[[Sequence[str]], list[str]]
 
 
-def bare(name: str, target: str) -> Translate:
+def bare(name: str, target: str, **threads: int) -> Translate:
     """Greedy, in batches sorted by length, for a model that is told only its target."""
     folder = converted_folder(name, "int8")
     converted = Converted.load(folder)
     pieces = SentencePieceProcessor(str(folder / converted.source_pieces))
-    model = ctranslate2.Translator(str(folder), compute_type="int8")
+    model = ctranslate2.Translator(str(folder), compute_type="int8", **threads)
     prefix = list(converted.directions[0].targets[target])
 
     def translate(texts: Sequence[str]) -> list[str]:
@@ -84,6 +85,11 @@ def main() -> None:
     print("| | sentences | a second | BLEU | chrF |")
     if {"python", "list"} & set(options.parts):
         report("bare, a list", alone, rows, out)
+    if "workers" in options.parts:
+        halves = {"inter_threads": 2, "intra_threads": max(1, (os.cpu_count() or 1) // 2)}
+        report(
+            "bare with two workers, a list", bare(options.translator, target, **halves), rows, out
+        )
     if "python" in options.parts:
         report("Python API, a list", in_python, rows, out)
     if not {"list", "clients"} & set(options.parts):

@@ -1,6 +1,7 @@
 """Where the models run: loaded when first needed, one batch at a time, within a memory budget."""
 
 import logging
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from twinserve_models.seq2seq.cache import Storage
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,13 @@ class Placement:
 def storage_for(device: str, precision: str) -> Storage:
     is_int8 = precision == "int8" or (precision == "auto" and _resolved(device)[0] == "cpu")
     return "int8" if is_int8 else "float32"
+
+
+def _threads() -> int:
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_THREADS)
 
 
 def _resolved(device: str) -> tuple[str, int]:
@@ -105,11 +115,15 @@ class Residence:
                 unused = next(iter(self._loaded))
                 del self._loaded[unused]
                 logger.info("Unloaded a translator", extra={"fields": {"model": unused.name}})
+            # Two halves of a batch side by side are done sooner than the whole on all threads.
+            threads = _threads() if self.placement.kind == "cpu" else 1
             model = ctranslate2.Translator(
                 str(weights.folder),
                 device=self.placement.kind,
                 device_index=self.placement.index,
                 compute_type=self.placement.precision,
+                inter_threads=min(2, threads),
+                intra_threads=max(1, threads // 2),
             )
             logger.info("Loaded a translator", extra={"fields": {"model": weights.name}})
         self._loaded[weights] = model

@@ -13,6 +13,7 @@ from twinserve_models.translation.requests import Check
 
 # An output that is longer than this has gone into a loop. Scripts differ that much in tokens.
 _LONGEST_RATIO, _SLACK = 3, 10
+_STEP_COST = 5  # in tokens, on a CPU
 _STEEPNESS = 1.7  # with it, t5-base's confidence is near its chrF on interface strings
 _UNSURE = math.log(0.45)  # a token's mean log-probability
 
@@ -64,16 +65,25 @@ class Writing:
 
     @staticmethod
     def run(tasks: Sequence["Writing"], model: Any) -> None:
-        results = model.translate_batch(
+        pending = [
+            (task, result)
+            for part in _shared_out(tasks, model.num_translators)
+            for task, result in zip(part, Writing._submit(part, model), strict=True)
+        ]
+        for task, result in [(task, result.result()) for task, result in pending]:
+            task.tokens, task.mean_logprob = result.hypotheses[0], result.scores[0]
+            task._spell(model)
+
+    @staticmethod
+    def _submit(tasks: Sequence["Writing"], model: Any) -> Any:
+        return model.translate_batch(
             [task.source for task in tasks],
             [list(task.opening) for task in tasks] if tasks[0].opening else None,
             beam_size=tasks[0].beams,
             max_decoding_length=max(task.max_tokens for task in tasks),
             return_scores=True,
+            asynchronous=True,
         )
-        for task, result in zip(tasks, results, strict=True):
-            task.tokens, task.mean_logprob = result.hypotheses[0], result.scores[0]
-            task._spell(model)
 
     def _spell(self, model: Any) -> None:
         def score(openings: Sequence[str]) -> list[float]:
@@ -89,6 +99,19 @@ class Writing:
             self.checks.append("doubled")
         if GAP in self.text or not is_clear or self.mean_logprob < _UNSURE:
             self.checks.append("unsure")
+
+
+def _shared_out(tasks: Sequence[Writing], workers: int) -> list[list[Writing]]:
+    """Parts that take about as long: each of the longest sentence's steps has a fixed cost too."""
+    longest_first = sorted(tasks, key=lambda task: -task.size)
+    if workers == 1 or len(tasks) == 1:
+        return [longest_first]
+
+    def work(part: Sequence[Writing]) -> int:
+        return _STEP_COST * part[0].size + sum(task.size for task in part)
+
+    splits = ([longest_first[:cut], longest_first[cut:]] for cut in range(1, len(tasks)))
+    return min(splits, key=lambda parts: max(map(work, parts)))
 
 
 @dataclass(eq=False)
@@ -111,6 +134,10 @@ class Reading:
     @staticmethod
     def run(tasks: Sequence["Reading"], model: Any) -> None:
         targets = [[*task.opening, *task.target] for task in tasks]
-        results = model.score_batch([task.source for task in tasks], targets)
+        results = model.score_batch(
+            [task.source for task in tasks],
+            targets,
+            max_batch_size=math.ceil(len(tasks) / model.num_translators),
+        )
         for task, result in zip(tasks, results, strict=True):
             task.logprobs = result.log_probs[len(task.opening) :]
