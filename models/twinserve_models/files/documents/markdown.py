@@ -63,7 +63,7 @@ class Markdown(SitePage):
     def _read(self) -> None:
         if isinstance(self.like, Markdown):
             self.site = self.like.site
-        self._prose = prose = Prose(self._is_mdx())
+        self._prose = prose = Prose(self._is_mdx(), self.site.generator not in ("mkdocs", "jekyll"))
         self._elements, self._headings = OpenElements(), list[Heading]()
         self._last = Token("", "", 0)
         masked = templates.masked_page(self)
@@ -72,9 +72,10 @@ class Markdown(SitePage):
             text = _CODE_SPAN.sub(lambda code: code[0].replace("|", templates.PIPE), text)
         body = add_front_matter(self)
         self._masked = re.sub(r"[^\n]", " ", text[:body]) + text[body:]
-        is_commonmark = self.site.generator not in ("mkdocs", "jekyll")
         try:
-            prose.references = read_blocks(self._masked, prose.is_mdx, self._take, is_commonmark)
+            prose.references = read_blocks(
+                self._masked, prose.is_mdx, self._take, prose.is_commonmark
+            )
         except TooIntricateError as error:
             raise self.fault(self.line_at(self.end), f"from here on, {error}") from None
         self._give_anchors()

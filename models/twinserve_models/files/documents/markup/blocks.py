@@ -129,7 +129,8 @@ def _parser(is_mdx: bool) -> MarkdownIt:
 def _html_block(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     """A sentence runs on through a comment that wrapping has put at the start of a line."""
     span = state.bMarks[line] + state.tShift[line], state.eMarks[line]
-    if silent and state.parentType == "paragraph" and _COMMENT_IN_TEXT.match(state.src, *span):
+    is_in_text = (silent and state.parentType == "paragraph") or not state.env["is_commonmark"]
+    if is_in_text and _COMMENT_IN_TEXT.match(state.src, *span):
         return False
     if not state.env["is_commonmark"] and (found := _TAG.match(state.src, *span)):
         # In older dialects these start a paragraph, and HTML ends with its element.

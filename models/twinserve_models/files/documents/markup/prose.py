@@ -50,6 +50,7 @@ _SOFT_BREAK = Code(" ", Role.BREAK)
 @dataclass
 class Prose:
     is_mdx: bool
+    is_commonmark: bool
     references: Mapping[str, Any] = field(default_factory=dict)
 
     def translate(self, content: str, target: Target, is_block: bool = False) -> str:
@@ -99,7 +100,7 @@ class Prose:
         if _PLAIN_START.fullmatch(text):
             return _PARAGRAPH
         found: list[Token] = []
-        read_blocks(self._masked(text), self.is_mdx, found.append)
+        read_blocks(self._masked(text), self.is_mdx, found.append, self.is_commonmark)
         kinds = [token.type for token in found if not token.type.startswith("paragraph")]
         return kinds + ["heading"] * text.startswith("#")  # Python-Markdown's need no space
 
