@@ -107,7 +107,7 @@ class SteeredModel:
         model = model.enforcing(self._enforced)
         if model._describer and self._describer:
             model._describer.inherit(self._describer)
-        model.load_encoder()
+        model.load_the_rest()
         return model
 
     def enforcing(self, entries: Sequence[str]) -> Self:
@@ -132,6 +132,7 @@ class SteeredModel:
 
     def load_the_rest(self) -> str | None:
         """All that a start leaves for its first use, from any thread. Returns as `load_encoder`."""
+        self._attributes.make_tables()
         for backbone in self._backbones:
             backbone.float_layers()
         return self.load_encoder()

@@ -2,6 +2,7 @@
 
 from fastapi import FastAPI, Security
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -88,5 +89,12 @@ def create_app(service: Service) -> FastAPI:
             allow_headers=["*"],
             expose_headers=_EXPOSED_HEADERS,
         )
-    app.add_middleware(Observe, metrics=service.metrics, paths=set(app.openapi()["paths"]))
+    app.add_middleware(Observe, metrics=service.metrics, paths=_documented_paths())
     return app
+
+
+def _documented_paths() -> set[str]:
+    """Those of the OpenAPI schema, which is slow to build."""
+    modules = (*_NATIVE, *_OPENAI, models, probes, libretranslate, libretranslate_files)
+    routes = (route for module in modules for route in module.router.routes)
+    return {r.path_format for r in routes if isinstance(r, APIRoute) and r.include_in_schema}

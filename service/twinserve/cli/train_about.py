@@ -25,8 +25,8 @@ def command(
     seed: int = 0,
 ) -> None:
     """Let another backbone steer by description. It takes no data. Run it again to resume."""
-    from twinserve_models.runtime.checkpoint import MANIFEST
     from twinserve_models.runtime.devices import resolve_device
+    from twinserve_models.runtime.manifest import MANIFEST
     from twinserve_models.steering.backbone.backbone import Backbone
     from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
     from twinserve_models.steering.heads.encoder import DEFAULT_ENCODER, SentenceEncoder

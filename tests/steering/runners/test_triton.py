@@ -102,7 +102,7 @@ def launch_as_gpt2_large_and_llama_do():
     read_paged(layers.to_empty(device="cpu"), zero, zero, attention(20, 64, torch.float16))
     grouped = torch.zeros(1, 48, 128, dtype=torch.bfloat16).split([32, 8, 8], 1)
     attention(8, 128, torch.bfloat16)(0, *grouped, 0.1)
-    about = MountedHead(AboutHead("", 4, 8, 256), slice(8), slice(0), torch.zeros(1, 768))
+    about = MountedHead(AboutHead("", 4, 8, 256), slice(8), slice(0), lambda: torch.zeros(1, 768))
     heads = SimpleNamespace(device="cpu", evidence=lambda _, tokens, __: 0.0 * tokens, about=about)
     sampler = GraphSampler(
         heads, tables, TokenKinds(np.zeros(50257, bool), np.array([0]), np.arange(50257))

@@ -1,7 +1,8 @@
 """All the loaded heads as one list of attributes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -26,7 +27,12 @@ class MountedHead(Generic[HeadT]):
     head: HeadT
     columns: slice  # of a runner's states
     labels: slice  # of the scores
-    token_table: Tensor  # [vocabulary, 3 * width]: the token side of Eq. 13, computed once
+    table: Callable[[], Tensor]  # it takes a moment at first, and only steering needs it
+
+    @property
+    def token_table(self) -> Tensor:
+        """[vocabulary, 3 * width]: the token side of Eq. 13, computed once."""
+        return self.table()
 
 
 class Attributes:
@@ -41,12 +47,13 @@ class Attributes:
     ) -> None:
         """Unchanged heads keep the tables of `earlier`, which saves a reload time and memory."""
         known = {} if earlier is None else earlier._tables
-        self._tables: dict[tuple[str, ...], Tensor] = {}
+        self._tables: dict[tuple[str, ...], Callable[[], Tensor]] = {}
 
-        def table_of(head: Discriminators, source: Backbone, *name: str) -> Tensor:
+        def table_of(head: Discriminators, source: Backbone, *name: str) -> Callable[[], Tensor]:
             head.to(source.device)
             if (table := known.get(name)) is None:
-                table = _token_table(head, source.embeddings, backbone.vocabulary_size)
+                size = backbone.vocabulary_size
+                table = cache(partial(_token_table, head, source.embeddings, size))
             self._tables[name] = table
             return table
 
@@ -71,6 +78,10 @@ class Attributes:
                 self.score_count += MAX_DESCRIPTIONS
                 labels = slice(first_description, self.score_count)
                 self.about = MountedHead(head_set.about, columns, labels, table)
+
+    def make_tables(self) -> None:
+        for table in self._tables.values():
+            table()
 
     def probabilities(self, states: Tensor, last_layers: Tensor) -> Tensor:
         """The normal discriminators' p(attribute | prefix): [rows, width] to [rows, scores].
@@ -116,6 +127,7 @@ def _weighed(logits: Tensor, strengths: Tensor) -> Tensor:
     return (F.logsigmoid(logits * strengths.sign()) * strengths.abs()).sum(-1)
 
 
+@torch.no_grad()
 def _token_table(head: Discriminators, embeddings: Tensor, size: int) -> Tensor:
     """A backbone may pad its vocabulary beyond the guide's; those tokens' rows stay zero."""
     # Rows are read at random, so they gain from the huge pages that numpy asks for.

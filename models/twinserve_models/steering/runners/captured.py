@@ -37,6 +37,7 @@ class Stages:
         self._parts = parts
         self.memory = torch.tensor(lanes.memory, device=attributes.device)
         self._tables = lanes.tables_in(self.memory)
+        attributes.make_tables()  # now, or a graph would capture their making
         self.sampler = GraphSampler(attributes, self._tables, parts.kinds)
         # Padding reads the spare lane, and draws and rates the spare last row.
         self.padding = np.array([lanes.count, 0, 1, max_rows, 0, max_rows])

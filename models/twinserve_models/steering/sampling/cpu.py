@@ -30,10 +30,10 @@ class KernelSampler:
     def __init__(self, attributes: Attributes, lanes: Lanes, kinds: TokenKinds) -> None:
         self._score_count = attributes.score_count
         self._heads = [
-            (_for_kernel(each), _padded(each.head.output.weight, each.head.width)[None])
+            (_KernelHead(each), _padded(each.head.output.weight, each.head.width)[None])
             for each in attributes.heads
         ]
-        self._about = None if attributes.about is None else _for_kernel(attributes.about)
+        self._about = None if attributes.about is None else _KernelHead(attributes.about)
         self._lanes = lanes
         self._kinds = kinds
         # Compiles the kernels now, and not in the first request.
@@ -67,18 +67,34 @@ class KernelSampler:
         tables = self._lanes.tables
         for head, weights in self._heads:
             labels = weights.shape[1]
-            strengths = gain * tables.strengths[lanes, head.first_label : head.first_label + labels]
+            strengths = gain * tables.strengths[lanes, head.mounted.labels]
             counts = np.full(len(lanes), labels)
-            yield head, LastLayers(weights, np.zeros((1, labels), np.float32), strengths, counts)
+            biases = np.zeros((1, labels), np.float32)
+            yield head.ready_for(strengths), LastLayers(weights, biases, strengths, counts)
         counts = self._lanes.settings["description_count"][lanes].astype(np.int64)
         if self._about is not None and (most := counts.max()):
             table = tables.last_layers.reshape(len(tables.last_layers), MAX_DESCRIPTIONS, -1)
             layers = table[lanes, :most]
-            weights = np.zeros((len(lanes), most, self._about.shared.shape[1]), np.float32)
-            weights[..., : layers.shape[2] - 1] = layers[..., :-1]
             strengths = gain * tables.about_strengths[lanes, :most]
+            about = self._about.ready_for(strengths)
+            weights = np.zeros((len(lanes), most, about.shared.shape[1]), np.float32)
+            weights[..., : layers.shape[2] - 1] = layers[..., :-1]
             biases = layers[..., -1].astype(np.float32)
-            yield self._about, LastLayers(weights, biases, strengths, counts)
+            yield about, LastLayers(weights, biases, strengths, counts)
+
+
+class _KernelHead:
+    """A head as the kernel takes it. It gets its token table once it first steers."""
+
+    def __init__(self, mounted: MountedHead[Discriminators]) -> None:
+        self.mounted = mounted
+        self._head = _for_kernel(mounted)
+
+    def ready_for(self, strengths: Array) -> Head:
+        if not len(self._head.token_gates) and strengths.any():
+            table = _padded(self.mounted.token_table, self.mounted.head.width)
+            self._head = self._head._replace(token_gates=table)
+        return self._head
 
 
 @torch.no_grad()
@@ -97,7 +113,7 @@ def _for_kernel(mounted: MountedHead[Discriminators]) -> Head:
         state_spread=head.state_spread.numpy(),
         shared=with_bias(head.shared, 0),
         prefix_gates=with_bias(head.prefix_gates, -head.width % LANES),
-        token_gates=_padded(mounted.token_table, head.width),
+        token_gates=np.empty((0, 0), np.float32),
     )
 
 
