@@ -65,6 +65,13 @@ def test_words_names_those_that_decide_wherever_their_sentence_stands(client):
     assert result["attributes"] == pytest.approx(plain["attributes"], abs=1e-4)
 
 
+def test_a_word_keeps_its_effect_before_a_contrast(library):
+    words = library.score("The food is awful but the service is nice", words=True).words
+    ranked = sorted(words, key=lambda word: word.attributes["positive"])
+    assert ranked[0].text == "awful"
+    assert words[-1].attributes["positive"] > 0
+
+
 def test_words_has_a_limit_and_takes_a_text_with_none(client):
     assert succeed(client, "/score", text="?!", words=True)["results"][0]["words"] == []
     body = {"text": "a " * 1001, "words": True, "windows": True}

@@ -20,6 +20,8 @@ __all__ = ["WordEffects"]
 
 _WORD = re.compile(r"\w{1,20}(?:['’-]?\w{1,20})?")
 _WITHIN_SENTENCE = re.compile(r"[^.!?\n]{0,4}|\.")  # what may stand between two of its words
+# At one of these a head forgets what came before, so it counts as the start of a sentence.
+_CONTRASTS = ("but", "although", "though", "however", "whereas")
 _REACH = 3  # words on either side
 _LEAD_IN = "Well,"  # a head rates the first word of a text erratically
 
@@ -55,7 +57,8 @@ class WordEffects:
 def _sentences(words: Sequence[re.Match[str]], text: str) -> list[list[re.Match[str]]]:
     sentences: list[list[re.Match[str]]] = []
     for word in words:
-        if sentences and _WITHIN_SENTENCE.fullmatch(text, sentences[-1][-1].end(), word.start()):
+        goes_on = sentences and word[0].casefold() not in _CONTRASTS
+        if goes_on and _WITHIN_SENTENCE.fullmatch(text, sentences[-1][-1].end(), word.start()):
             sentences[-1].append(word)
         else:
             sentences.append([word])
