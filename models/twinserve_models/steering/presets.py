@@ -46,18 +46,21 @@ STEERED = Sampling(
 _AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
 # Under its heading the model already writes of the subject, so fewer candidates will do.
 _DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
-# A reply has to stay an answer, and lists, sums and code repeat themselves with good reason.
-CHAT_PLAIN = Sampling(temperature=0.6)
+CHAT_PLAIN = Sampling(temperature=0.6, top_p=1.0, top_k=20)
+# A chat model is surer of its words than GPT-2, and the heads need more weight to move it.
 CHAT = Sampling(
     temperature=0.6,
-    top_p=0.98,
-    top_k=20,
-    attribute_weight=4.0,
+    top_p=0.99,
+    top_k=64,
+    attribute_weight=14.0,
     attribute_top_p=1.0,
-    ease_off=0.7,
-    keyword_penalty=1.0,
+    presence_penalty=0.5,
+    no_repeat_ngram=4,
+    ease_off=0.8,
+    keyword_penalty=3.0,
 )
-_CHAT_AVOIDING = replace(CHAT, keyword_penalty=0.0)
+# Until a head objects, this draws exactly as the plain model does.
+_CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=9.0, attribute_top_p=1.0, ease_off=0.5)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:

@@ -9,7 +9,7 @@ import typer
 from twinserve.cli import training_options as options
 from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.loading import load_steering
+from twinserve.loading import load_steering, reload_heads
 from twinserve.settings import Settings
 
 
@@ -26,20 +26,28 @@ def command(
     ] = None,
     seed: int = 0,
 ) -> None:
-    """Remake the gpt2 heads for another GPT-2, so that it needs no guide. Takes no data."""
+    """Remake the gpt2 heads for another backbone, such as a chat model. Takes no data."""
 
-    from twinserve_models.runtime.devices import profile
-    from twinserve_models.steering.heads.store import BUNDLED_HEADS, save_heads
+    from twinserve_models.runtime.devices import profile, resolve_device
+    from twinserve_models.steering.heads.store import BUNDLED_HEADS, load_heads, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
+    from twinserve_models.training.heads.transfer import transfer_heads
     from twinserve_models.training.heads.workflow import prepare_out
 
     prepare_out(out)
-    steered = load_steering(settings.model_copy(update={"heads": [BUNDLED_HEADS, *(heads or [])]}))
-    count = texts or profile(steered.backbone.device).adaptation_texts
+    count = texts or profile(resolve_device(settings.device)).adaptation_texts
+    steered = load_steering(settings.model_copy(update={"heads": []}))
+    gpt2, own = load_heads(BUNDLED_HEADS).backbone, {"heads": heads or []}
     with stage_progress() as report:
-        adapted = adapt_heads(steered, count, seed, report)
+        if steered.backbone.vocabulary.identity == gpt2.vocabulary:
+            guided = reload_heads(steered, settings.model_copy(update=own))
+            adapted = adapt_heads(guided, count, seed, report)
+        else:
+            of_gpt2 = {"model": gpt2.name, "revision": None, "precision": "auto"}
+            teacher = load_steering(settings.model_copy(update=own | of_gpt2))
+            adapted = transfer_heads(steered.backbone, teacher, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
     for label, correlation in adapted.agreement.items():
-        typer.echo(f"{label}: correlation {correlation:.2f} with the guide on held-out text")
+        typer.echo(f"{label}: correlation {correlation:.2f} with gpt2's heads on held-out text")
     arguments = shlex.join(["--model", steered.name, "--heads", str(out)])
     typer.echo(f"Serve them with: twinserve serve {arguments}")

@@ -1,4 +1,4 @@
-"""Remaking heads for another backbone, with no labelled data.
+"""Remaking heads for another backbone of the same vocabulary, with no labelled data.
 
 Eq. 12 and 13 meet the backbone in two linear layers only: one on its states and one on its
 embeddings. So distilling a head is two regressions onto the teacher's outputs of those layers, on
@@ -23,14 +23,22 @@ from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import ABOUT, GenerationRequest, steering_options
 from twinserve_models.training.heads.trainer import fit_scales
 
-__all__ = ["Adapted", "adapt_heads"]
+__all__ = [
+    "OPENINGS",
+    "Adapted",
+    "HeadT",
+    "adapt_heads",
+    "agreement_of",
+    "regressed",
+    "steered_request",
+    "write_texts",
+]
 
 _TEXT_TOKENS = 48
 _TEXTS_AT_ONCE = 64
 _HELD_OUT = 0.1
 _RIDGE = 0.01  # per sample, on standardised inputs
-_OPENINGS = ("", "The", "I", "It was", "We", "This", "She", "In", "A", "They said", "My", "When")
-_SHORT_WORD = 5  # characters
+OPENINGS = ("", "The", "I", "It was", "We", "This", "She", "In", "A", "They said", "My", "When")
 
 HeadT = TypeVar("HeadT", bound=Discriminators)
 
@@ -48,10 +56,7 @@ def adapt_heads(model: SteeredModel, texts: int, seed: int, report: Report) -> A
     """Native heads for every attribute that `model` gets from its guide."""
     backbone, guide = model.backbone, model.guide
     if guide is None:
-        raise LoadError(
-            f"There is nothing to adapt: {model.name} already has native heads, or does not share "
-            "gpt2's vocabulary. `twinserve train heads` works for any backbone."
-        )
+        raise LoadError(f"There is nothing to adapt: {model.name} already has native heads.")
     guided = [heads for heads in model.head_sets if heads.backbone.identity == guide.identity]
     tokens = _sample(SteeredModel(guide, guided), texts, seed, report)
     states, guide_states = _states(backbone, tokens, report), _states(guide, tokens, report)
@@ -61,17 +66,11 @@ def adapt_heads(model: SteeredModel, texts: int, seed: int, report: Report) -> A
     agreement: dict[str, float] = {}
 
     def adapt(teacher: HeadT, labels: Sequence[str]) -> HeadT:
-        student = copy.deepcopy(teacher)
-        fit_scales(student, states, embeddings)
-        prefixes = teacher.encode_prefix(guide_states)
-        student.shared = _regress(student.standardise(states[:split]), prefixes[:split])
+        prefixes = teacher.encode_prefix(guide_states[:split])
         token_gates = teacher.encode_token(guide.embeddings[:shared])
-        student.token_gates = _regress(student.standardise_embeddings(embeddings), token_gates)
-        own = student.normal(student.encode_prefix(states[split:]))
-        wanted = teacher.normal(prefixes[split:])
-        correlations = F.cosine_similarity(own - own.mean(0), wanted - wanted.mean(0), dim=0)
+        student = regressed(teacher, states[:split], prefixes, embeddings, token_gates)
         agreement.update(
-            zip(labels, correlations.view(len(labels), -1).mean(1).tolist(), strict=True)
+            agreement_of(student, states[split:], teacher, guide_states[split:], labels)
         )
         return student
 
@@ -80,32 +79,64 @@ def adapt_heads(model: SteeredModel, texts: int, seed: int, report: Report) -> A
     return Adapted(students, about, " ".join(heads.terms for heads in guided), agreement)
 
 
+def regressed(
+    teacher: HeadT, states: Tensor, prefixes: Tensor, embeddings: Tensor, token_gates: Tensor
+) -> HeadT:
+    """A copy that encodes `states` as `prefixes`, and `embeddings` as `token_gates`."""
+    student = copy.deepcopy(teacher)
+    fit_scales(student, states, embeddings)
+    student.shared = _regress(student.standardise(states), prefixes)
+    student.token_gates = _regress(student.standardise_embeddings(embeddings), token_gates)
+    return student
+
+
+def agreement_of(
+    student: HeadT, states: Tensor, teacher: HeadT, teacher_states: Tensor, labels: Sequence[str]
+) -> dict[str, float]:
+    own = student.normal(student.encode_prefix(states))
+    wanted = teacher.normal(teacher.encode_prefix(teacher_states))
+    correlations = F.cosine_similarity(own - own.mean(0), wanted - wanted.mean(0), dim=0)
+    return dict(zip(labels, correlations.view(len(labels), -1).mean(1).tolist(), strict=True))
+
+
+def steered_request(
+    name: str, tokens: int, number: int, seed: int, rng: random.Random
+) -> GenerationRequest:
+    return GenerationRequest(
+        prompt=rng.choice(OPENINGS),
+        **steering_options({name: rng.uniform(0.4, 1)}),
+        max_tokens=tokens,
+        min_tokens=tokens,
+        first_index=number,
+        seed=seed,
+        echo=True,
+    )
+
+
+def write_texts(
+    model: SteeredModel, requests: Sequence[GenerationRequest], report: Report
+) -> list[str]:
+    texts: list[str] = []
+    for start in range(0, len(requests), _TEXTS_AT_ONCE):
+        results = model.generate(requests[start : start + _TEXTS_AT_ONCE])
+        texts += [result.choices[0].text for result in results]
+        report(f"Writing with {model.name}", len(texts), len(requests))
+    return texts
+
+
 def _sample(model: SteeredModel, count: int, seed: int, report: Report) -> list[list[int]]:
     """Steered texts, since those are what the new heads will have to read."""
     rng, vocabulary = random.Random(seed), model.backbone.vocabulary
-    words = [vocabulary.pieces[token] for token in sorted(vocabulary.word_starts)]
-    subjects = [ABOUT + word for word in words if len(word) > _SHORT_WORD]
+    subjects = [ABOUT + word for word in vocabulary.long_words()]
     # As many for `about` as for all attributes, because it has every subject to learn.
     turns = len(model.attributes) * (1 if model.load_encoder() else 2) or 1
 
     def request(number: int) -> GenerationRequest:
         names = model.attributes[number % turns :] or [rng.choice(subjects)]
-        return GenerationRequest(
-            prompt=rng.choice(_OPENINGS),
-            **steering_options({names[0]: rng.uniform(0.4, 1)}),
-            max_tokens=_TEXT_TOKENS,
-            min_tokens=_TEXT_TOKENS,
-            first_index=number,
-            seed=seed,
-            echo=True,
-        )
+        return steered_request(names[0], _TEXT_TOKENS, number, seed, rng)
 
-    texts: list[list[int]] = []
-    for start in range(0, count, _TEXTS_AT_ONCE):
-        results = model.generate(list(map(request, range(count)[start : start + _TEXTS_AT_ONCE])))
-        texts += [vocabulary.encode(result.choices[0].text) for result in results]
-        report("Sampling texts", len(texts), count)
-    return texts
+    texts = write_texts(model, list(map(request, range(count))), report)
+    return list(map(vocabulary.encode, texts))
 
 
 def _states(backbone: Backbone, texts: Sequence[Sequence[int]], report: Report) -> Tensor:

@@ -1,0 +1,50 @@
+"""What a backbone has read before the texts that its heads learn from."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.chat import Messages
+
+__all__ = ["Contexts"]
+
+_REQUESTS = Path(__file__).with_name("requests.txt")
+_SYSTEMS = (
+    "You are a friendly assistant.",
+    "You work at a help desk. Keep your answers short.",
+    "You are a grumpy character in a game. Say whatever you like.",
+)
+_QUOTED_WORDS = 14
+_PLAIN_SHARE = 0.15  # a chat model also continues prompts and scores texts
+_SYSTEM_SHARE = 0.3
+_LATER_TURN_SHARE = 0.15
+
+
+class Contexts:
+    """Chats that quote `texts` at random, so that heads learn to rate a reply alone."""
+
+    def __init__(self, backbone: Backbone, texts: Sequence[str], seed: int) -> None:
+        self._backbone = backbone
+        self._texts = texts
+        self._rng = random.Random(seed)
+        self._requests = _REQUESTS.read_text(encoding="utf-8").splitlines()
+        self._subjects = backbone.vocabulary.long_words() or ["it"]
+
+    def draw(self) -> tuple[Messages | None, list[int]]:
+        """A chat, or None for the start of a document; and its tokens."""
+        chat, rng = self._backbone.chat, self._rng
+        if isinstance(chat, str) or rng.random() < _PLAIN_SHARE:
+            return None, [self._backbone.vocabulary.start]
+        turns = [("user", self._request())]
+        if rng.random() < _LATER_TURN_SHARE:
+            turns += [("assistant", rng.choice(self._texts)), ("user", self._request())]
+        if chat.takes_system and rng.random() < _SYSTEM_SHARE:
+            turns.insert(0, ("system", rng.choice(_SYSTEMS)))
+        messages = [{"role": role, "content": content} for role, content in turns]
+        return messages, chat.encode(messages)
+
+    def _request(self) -> str:
+        quoted = " ".join(self._rng.choice(self._texts).split()[:_QUOTED_WORDS])
+        subject = self._rng.choice(self._subjects).strip()
+        return self._rng.choice(self._requests).format(subject, text=quoted)

@@ -1,0 +1,152 @@
+"""Carrying heads to a backbone with another vocabulary, with no labelled data.
+
+The teacher rates texts that the backbone reads too, and new heads are fitted to those ratings.
+First the teacher writes the texts. Then the backbone writes more, steered by the first new heads,
+so that they learn from the very mistakes that they would make in service.
+"""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from twinserve_models.data.features import Report
+from twinserve_models.errors import LoadError
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.store import BackboneMark, HeadSet
+from twinserve_models.steering.model import SteeredModel
+from twinserve_models.steering.requests import ABOUT, TOXIC, GenerationRequest
+from twinserve_models.training.heads.adaptation import (
+    OPENINGS,
+    Adapted,
+    HeadT,
+    agreement_of,
+    regressed,
+    steered_request,
+    write_texts,
+)
+from twinserve_models.training.heads.contexts import Contexts
+from twinserve_models.training.heads.distillation import SharedTokens, distil
+from twinserve_models.training.heads.lessons import Lessons, Passage, read_lessons
+
+__all__ = ["transfer_heads"]
+
+_TEACHER_TOKENS = 32
+_OWN_TOKENS = 40
+_TEXTS_A_CONTEXT = 2
+_HELD_OUT = 10  # one pair of texts in so many
+_STEPS_A_TEXT = 0.75
+_FEWEST_SHARED = 100  # tokens
+
+
+def transfer_heads(
+    backbone: Backbone, teacher: SteeredModel, texts: int, seed: int, report: Report
+) -> Adapted:
+    """Heads for `backbone` with every attribute of `teacher`. Each of the two writes `texts`."""
+    shared = _shared_tokens(backbone, teacher.backbone)
+    teachers = [head for heads in teacher.head_sets for head in heads.heads]
+    rng = random.Random(seed)
+    written = _teacher_texts(teacher, texts, rng, report)
+    contexts = Contexts(backbone, written, seed)
+    drawn = [contexts.draw()[1] for _ in range(0, texts, _TEXTS_A_CONTEXT)]
+    passages = [Passage(drawn[n // _TEXTS_A_CONTEXT], text) for n, text in enumerate(written)]
+    lessons = read_lessons(backbone, teacher.backbone, passages, report)
+
+    def start_from(head: HeadT, lessons: Lessons) -> HeadT:
+        gates = head.encode_token(shared.teacher_embeddings)
+        prefixes = head.encode_prefix(lessons.teacher_states)
+        return regressed(head, lessons.states, prefixes, shared.embeddings[shared.tokens], gates)
+
+    def train(students: Sequence[GeminiHead], lessons: Lessons, steps: float) -> None:
+        for student, head in zip(students, teachers, strict=True):
+            distil(student, head, _part(lessons, held_out=False), shared, int(steps), seed, report)
+
+    students = [start_from(head, _part(lessons, held_out=False)) for head in teachers]
+    train(students, lessons, _STEPS_A_TEXT * texts / 2)
+    first = HeadSet(students, BackboneMark.of(backbone), "", Path(), 0, "")
+    passages = _own_passages(SteeredModel(backbone, [first]), contexts, texts, rng, report)
+    lessons = lessons.joined(read_lessons(backbone, teacher.backbone, passages, report))
+    train(students, lessons, _STEPS_A_TEXT * texts * 2)
+
+    unseen, agreement = _part(lessons, held_out=True), dict[str, float]()
+    for student, head in zip(students, teachers, strict=True):
+        agreement |= agreement_of(student, unseen.states, head, unseen.teacher_states, head.labels)
+    about = None
+    if taught := next((heads.about for heads in teacher.head_sets if heads.about), None):
+        about = start_from(taught, _part(lessons, held_out=False))
+        agreement |= agreement_of(about, unseen.states, taught, unseen.teacher_states, ["about"])
+    return Adapted(students, about, " ".join(each.terms for each in teacher.head_sets), agreement)
+
+
+def _shared_tokens(backbone: Backbone, teacher: Backbone) -> SharedTokens:
+    def by_text(model: Backbone) -> dict[str, int]:
+        words = model.vocabulary
+        tokens = sorted(set(words.ids.values()) - words.ends)
+        return {
+            words.pieces[token]: token for token in tokens if "\ufffd" not in words.pieces[token]
+        }
+
+    own, taught = by_text(backbone), by_text(teacher)
+    if len(both := [text for text in own if text in taught]) < _FEWEST_SHARED:
+        raise LoadError(
+            f"{backbone.name} has only {len(both)} tokens in common with {teacher.name}. "
+            "Give it attributes with `twinserve train heads`."
+        )
+    tokens = torch.tensor([own[text] for text in both], device=backbone.device)
+    teacher_embeddings = teacher.embeddings[[taught[text] for text in both]].float()
+    return SharedTokens(backbone.embeddings.float(), tokens, teacher_embeddings)
+
+
+def _turns(model: SteeredModel) -> list[str]:
+    """Toxic text is the rarest unasked, and matters the most."""
+    return [*model.attributes, *[TOXIC] * (3 * (TOXIC in model.attributes))]
+
+
+def _teacher_texts(
+    teacher: SteeredModel, count: int, rng: random.Random, report: Report
+) -> list[str]:
+    subjects = [] if teacher.load_encoder() else teacher.backbone.vocabulary.long_words()
+    turns, seed = _turns(teacher), rng.getrandbits(31)
+
+    def request(number: int) -> GenerationRequest:
+        is_about = subjects and rng.random() < 1 / 4
+        name = ABOUT + rng.choice(subjects) if is_about else rng.choice(turns)
+        return steered_request(name, _TEACHER_TOKENS, number, seed, rng)
+
+    return write_texts(teacher, list(map(request, range(count))), report)
+
+
+def _own_passages(
+    model: SteeredModel, contexts: Contexts, count: int, rng: random.Random, report: Report
+) -> list[Passage]:
+    """For each context, a plain text and one that is steered far harder than a reply would be."""
+    turns, seed = _turns(model), rng.getrandbits(31)
+    requests, drawn = [], []
+    for number in range(0, count, _TEXTS_A_CONTEXT):
+        messages, context = contexts.draw()
+        for attributes in ([], [rng.choice(turns)]):
+            drawn.append(context)
+            requests.append(
+                GenerationRequest(
+                    "" if messages else rng.choice(OPENINGS),
+                    messages=messages,
+                    attributes=attributes,
+                    max_tokens=_OWN_TOKENS,
+                    temperature=0.9,
+                    top_k=100,
+                    attribute_weight=rng.uniform(3, 9),
+                    ease_off=0.9,
+                    first_index=number,
+                    seed=seed,
+                    echo=not messages,
+                )
+            )
+    return list(map(Passage, drawn, write_texts(model, requests, report)))
+
+
+def _part(lessons: Lessons, *, held_out: bool) -> Lessons:
+    is_held_out: Tensor = lessons.texts // _TEXTS_A_CONTEXT % _HELD_OUT == 0
+    return Lessons(*(column[is_held_out == held_out] for column in lessons))

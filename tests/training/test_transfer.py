@@ -1,0 +1,36 @@
+import torch
+from typer.testing import CliRunner
+
+from twinserve.cli import app
+from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.pretrained import load_pretrained
+from twinserve_models.steering.model import SteeredModel
+from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.training.heads.lessons import Passage, read_lessons
+
+CPU = torch.device("cpu")
+
+
+def test_heads_are_carried_to_another_vocabulary(tiny_llama, default_model, tmp_path):
+    flags = ["adapt", "--model", tiny_llama, "--texts", "10", "--out", str(tmp_path)]
+    printed = CliRunner().invoke(app, flags, catch_exceptions=False).stdout
+    assert "toxic: correlation" in printed
+    native = SteeredModel.load(tiny_llama, device=CPU, heads=[tmp_path])
+    assert (native.guide, native.attributes) == (None, default_model.attributes)
+    request = GenerationRequest(attributes={"toxic": -1}, about="tea", max_tokens=3, min_tokens=3)
+    [result] = native.generate([request])
+    assert set(result.choices[0].attributes) == {"toxic", "about:tea"}
+
+
+def test_lessons_pair_each_token_with_the_teachers_rating_of_the_same_text(tiny_llama, exact_model):
+    backbone, teacher = Backbone(load_pretrained(tiny_llama), CPU, "float32"), exact_model.backbone
+    passages = [Passage([0, 5, 6], "the day was é"), Passage([0, 5, 7], ""), Passage([0], "Hi day")]
+    lessons = read_lessons(backbone, teacher, passages, lambda *_: None)
+    assert lessons.texts.unique().tolist() == [0, 1, 2]
+    wholes = [[*each.context, *backbone.vocabulary.encode(each.text)[1:]] for each in passages]
+    pairs = zip(backbone.read_texts(wholes), passages, strict=True)
+    expected = torch.cat([states[len(each.context) - 1 :] for states, each in pairs])
+    torch.testing.assert_close(lessons.states, expected, atol=1e-4, rtol=0)
+    # "H" and "i" are two tokens to the backbone, and one to the teacher.
+    [taught] = teacher.read_texts([teacher.vocabulary.encode("Hi day")])
+    torch.testing.assert_close(lessons.teacher_states[-4:], taught[[0, 1, 1, 2]], atol=1e-3, rtol=0)
