@@ -73,6 +73,7 @@ def test_the_command_trains_a_translator_that_can_be_evaluated(tmp_path):
 
     output = run("train", "translator", corpus, "--recipe", recipe, "--out", out)
     assert "validation BLEU" in output
+    assert Kermit.load(out).about["trained_languages"] == list(LANGUAGES)
     request = TranslationRequest(text="Bird eats often.", source="en")
     [result] = Translator.load(out, device=CPU).translate([request])
     assert result.translations["es"].text.lower() == "pájaro come mucho."
