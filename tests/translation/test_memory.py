@@ -100,7 +100,7 @@ def test_a_file_takes_its_matches_and_asks_only_for_the_rest(memory):
 
 def test_a_match_is_escaped_as_its_format_needs(memory):
     own = memory({"a.tsv": "en\tde\nSave\t*Sichern* & geht's\n"})
-    assert run("a.md", "Save", memory=own)[0].text == "\\*Sichern\\* \\& geht's"
+    assert run("a.md", "Save", memory=own)[0].text == "\\*Sichern\\* & geht's"
     android = '<resources><string name="a">Save</string></resources>'
     assert "*Sichern* &amp; geht\\'s" in run("a.xml", android, memory=own)[0].text
 

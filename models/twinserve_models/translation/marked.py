@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from twinserve_models.errors import InputError
+from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.documents.batch import Answer, Batch, opening_prose
 from twinserve_models.files.documents.formats import open_text
 from twinserve_models.files.inline.slots import without_slots
@@ -34,7 +34,13 @@ class MarkedText:
     def rebuild(self, language: str, translation: str) -> tuple[str, list[str]]:
         """The marked text, and a warning for each part of it that is left untranslated."""
         lines = zip(self._batch.questions, translation.split("\n"), strict=False)
-        output = self._batch.write(language, {question: Answer(line) for question, line in lines})
+        try:
+            output = self._batch.write(
+                language, {question: Answer(line) for question, line in lines}
+            )
+        except DataError as error:
+            source = self._saved.document.text.replace("\n", self._saved.newline)
+            return source, [f"{language}: left untranslated: {error}"]
         warnings = [f"{language}: line {each.line}: {each.message}" for each in output.findings]
         return output.text.replace("\n", self._saved.newline), warnings[:_MAX_WARNED]
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from files.documents.stand_in import run
 from twinserve_models.errors import DataError
+from twinserve_models.files.documents.batch import Batch
 from twinserve_models.files.documents.formats import (
     ARCHIVE_SUFFIXES,
     MAX_DOCUMENT_BYTES,
@@ -75,3 +76,10 @@ def test_a_file_is_saved_as_its_source_was_but_in_utf_8():
 def test_the_encoding_that_a_file_declares_is_used():
     page = '<meta charset="iso-8859-2"><p>Žluťoučký'
     assert open_document(page.encode("iso-8859-2"), "a.html").document.text == page
+
+
+def test_a_translation_with_another_structure_is_not_written():
+    document = open_document(b"One\nTwo\n", "a.txt").document
+    document.entries[1].write = lambda target: "Zwei\nDrei"
+    with pytest.raises(DataError, match=r"line 2: .* another structure"):
+        Batch(document, "en", ["de"]).write("de", {})

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.document import Document, Page
@@ -28,6 +28,8 @@ class Assembly:
             parsed = type(self._document)(text, name, self._document)
         except DataError as error:
             raise DataError(f"Nothing was written, as it would not be valid. {error}") from None
+        if output is None and isinstance(root.source, Group):
+            self._require_shape(root.source, parsed.root)
         found = Counter(_essence(entry) for entry in parsed.entries)
         for entry in self._staying:
             found[essence := _essence(entry)] -= 1
@@ -35,6 +37,15 @@ class Assembly:
                 problem = "the source's changes would run into this. Move it, and update again"
                 raise DataError(f"{name}, line {entry.line}: {problem}.")
         return text
+
+    def _require_shape(self, source: Group, written: Group) -> None:
+        """A first translation has its source's keys or blocks, in their order."""
+        line = 1
+        for own, theirs in zip_longest(source.entries(), written.entries()):
+            line = own.line if own else line
+            if not (own and theirs) or own.name != theirs.name:
+                problem = "nothing was written, as its translation would have another structure"
+                raise self._document.fault(line, problem)
 
     def _written(self, link: Link) -> str:
         source, old = link.source, link.old
