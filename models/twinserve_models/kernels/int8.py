@@ -53,13 +53,13 @@ class Int8Linear(nn.Module):
         self.matrices = Matrices(*(join_aligned([part[None]]) for part in layer))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if inputs.dtype != torch.float32 or inputs.shape[-1] != self._channels:
-            raise ValueError(f"The layer takes rows of {self._channels} float32 numbers.")
-        return multiply(inputs, self.matrices, self._outputs)
+        return multiply(inputs, self.matrices, self._channels, self._outputs)
 
 
-def multiply(inputs: Tensor, matrices: Matrices, width: int) -> Tensor:
+def multiply(inputs: Tensor, matrices: Matrices, channels: int, width: int) -> Tensor:
     """[..., channels] in float32 to [..., width]."""
+    if inputs.dtype != torch.float32 or inputs.shape[-1] != channels:
+        raise ValueError(f"The layer takes rows of {channels} float32 numbers.")
     rows = np.ascontiguousarray(inputs.numpy()).reshape(-1, inputs.shape[-1])
     levels = Levels.empty(len(rows), matrices.gain.shape[1])
     outputs = np.empty((len(rows), width), np.float32)

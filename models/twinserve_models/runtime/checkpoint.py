@@ -18,10 +18,7 @@ import torch
 from torch import Tensor
 
 from twinserve_models.errors import LoadError
-from twinserve_models.runtime.manifest import BUNDLED as BUNDLED
-from twinserve_models.runtime.manifest import FORMAT_VERSION as FORMAT_VERSION
-from twinserve_models.runtime.manifest import MANIFEST as MANIFEST
-from twinserve_models.runtime.manifest import read_manifest
+from twinserve_models.runtime.manifest import FORMAT_VERSION, MANIFEST, read_manifest
 
 _SCALE = ":scale"
 

@@ -46,10 +46,11 @@ class Quantised:
             self.embeddings = layers.get_input_embeddings().weight.data
         state, keys, values = (torch.from_numpy(arrays[name]) for name in _START)
         self.start = state, KVCache(keys, values)  # of the start-of-text token, in float32
-        self._output, self._size = matrices_from(arrays, "output"), config.vocab_size
+        self._output = matrices_from(arrays, "output")
+        self._shape = state.shape[-1], config.vocab_size
 
     def project(self, states: Tensor) -> Tensor:
-        return multiply(states, self._output, self._size)
+        return multiply(states, self._output, *self._shape)
 
 
 def _fit_fused(pretrained: Pretrained, exact: PlainLayers) -> Arrays:
