@@ -46,7 +46,7 @@ def test_a_malformed_body_is_explained(client, content, says):
             "/generate",
             {"max_token": 5},
             "max_token",
-            "the fields are prompt, stream, about, attributes",
+            "the fields are prompt, stream, messages, about, attributes",
         ),
         ("/generate", {"model": "other"}, "model", "unknown field"),
         ("/generate", {"max_tokens": "5"}, "max_tokens", "should be an integer"),

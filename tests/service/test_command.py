@@ -77,7 +77,7 @@ def test_a_failed_start_ends_with_one_line_and_a_failing_status(tmp_path):
     command = [TWINSERVE, "serve", "--port", "0", "--translator", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 1
-    assert result.stderr.splitlines()[-1].startswith(f"error: {tmp_path} is not a checkpoint")
+    assert result.stderr.splitlines()[-1].startswith(f"error: {tmp_path} is not a translator")
     assert "Traceback" not in result.stderr
 
 

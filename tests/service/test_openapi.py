@@ -30,5 +30,7 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(serve, tmp_pa
         checks,
     ]
     command += ["--phases", "fuzzing", "--max-examples", "15", "--seed", "1", "--no-color"]
+    # Its own generator throws away most values for a path with slashes, as a model's name is.
+    command += ["--suppress-health-check", "filter_too_much"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout

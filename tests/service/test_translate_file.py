@@ -35,7 +35,7 @@ def german(client):
 @pytest.mark.parametrize(
     ("format", "frame"),
     [
-        ("markdown", '---\ntitle: Dog\n---\n> [{}](https://example.com "Guide")\n'),
+        ("markdown", '---\ntitle: {0}\nslug: dog\n---\n> [{0}](https://example.com "{0}")\n'),
         ("html", '<p title="{0}"><b>{0}</b></p><code>dog</code>'),
         ("icu", "{{gender, select, other {{{}}}}}"),
     ],
