@@ -87,10 +87,7 @@ class FileTranslation:
     def plan(self) -> int:
         """The number of jobs. Raises now for an option or a language that would fail them all."""
         if self._batch.questions:
-            self._usable = {
-                tag: self._translator.known_languages(self._checked.source, tag)
-                for tag in self.targets
-            }
+            _ = self._usable
         return len(self._orders)
 
     @cached_property
@@ -239,6 +236,12 @@ class FileTranslation:
         # A catalogue may already be partly in this language.
         is_own = document.target and _base(document.target) == _base(language)
         return Update(document, language, Earlier(document) if is_own else None)
+
+    @cached_property
+    def _usable(self) -> dict[str, Sequence[str]]:
+        """By target, the languages that can be further sources."""
+        source = self._checked.source
+        return {tag: self._translator.known_languages(source, tag) for tag in self.targets}
 
     @cached_property
     def _translator(self) -> Translator:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from twinserve.library.items import merged
+from twinserve.library.models import listed
 from twinserve.library.translation import TranslateOptions, Translating
 from twinserve_models.errors import InputError
 from twinserve_models.files.documents.formats import read_document
@@ -53,7 +54,7 @@ class TranslatingFiles(Translating):
         saved.document.skip([skip_keys] if isinstance(skip_keys, str) else list(skip_keys))
         if isinstance(options.get("glossary"), str | Path):
             self = self.with_glossary(options.pop("glossary"))
-        own = [memory] if isinstance(memory, str | Path) else list(memory)
+        own = list(listed(memory))
         reviewed = Memory([*own, *self._memory.paths]) if own else self._memory
         files = None
         if out is not None:

@@ -35,8 +35,8 @@ class Models:
             revision=revision,
             device=str(device),
             precision=precision,
-            heads=list(map(Path, _listed(heads))),
-            translator=list(map(str, _listed(translator or ()))),
+            heads=list(map(Path, listed(heads))),
+            translator=list(map(str, listed(translator or ()))),
             translator_bytes=translator_bytes,
         )
         # Copies with another glossary or memory share these, and so the models.
@@ -61,5 +61,5 @@ class Models:
         return self._load_translator()
 
 
-def _listed(given: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:
+def listed(given: str | Path | Iterable[str | Path]) -> Iterable[str | Path]:
     return [given] if isinstance(given, str | Path) else given

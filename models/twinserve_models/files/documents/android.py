@@ -9,7 +9,7 @@ from twinserve_models.files.documents.quantities import require_quantities
 from twinserve_models.files.documents.xml_tree import Content, Element, XmlCatalogue, parse_xml
 from twinserve_models.files.inline.arguments import check_arguments, check_parts, has_printf
 from twinserve_models.files.inline.parts import UnusableError
-from twinserve_models.files.inline.plurals import Form, cldr_forms
+from twinserve_models.files.inline.plurals import Form, base_language, cldr_forms
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.forms import source_for
 from twinserve_models.files.messages.message import translate_message
@@ -34,7 +34,7 @@ class Android(XmlCatalogue):
         return self._as_root(self._group("resources", root, nodes))
 
     def declare(self, markup: str, language: str) -> str:
-        return _LOCALE.sub(lambda match: match[1] + re.split("[-_]", language)[0], markup)
+        return _LOCALE.sub(lambda match: match[1] + base_language(language), markup)
 
     def check(self, source: Entry, translation: str, language: str) -> None:
         if not source.name.startswith("plurals/"):

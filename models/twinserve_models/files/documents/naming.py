@@ -7,7 +7,7 @@ from glob import escape, glob
 from itertools import product
 from pathlib import Path
 
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.inline.plurals import base_language, known_locale
 from twinserve_models.files.text import format_of
 
 LANGUAGE = "{lang}"
@@ -49,7 +49,7 @@ def app_sources(files: Iterable[Path], language: str) -> dict[Path, Path]:
             found = _named(path)
             versions[pattern][_as_tag(found[0]["own"] or "") if found else ""] = path
     for pattern, own in versions.items():
-        regional = (path for tag, path in own.items() if re.split("[-_]", tag)[0] == language)
+        regional = (path for tag, path in own.items() if base_language(tag) == language)
         source = own.get("") or own.get(language) or next(regional, None)
         is_sure = source and (len(own) > 1 or source.suffix not in (".xml", ".properties"))
         if source and (is_sure or _MESSAGES.search(source.name)):
@@ -92,7 +92,7 @@ def falls_back(pattern: str, language: str, source: str) -> bool:
         return False
     wider, *region = re.split("[-_]", language)
     has_wider = len(region) == 1 and len(region[0]) < 4 and path_in(pattern, wider).exists()
-    return has_wider or wider == re.split("[-_]", source)[0]
+    return has_wider or wider == base_language(source)
 
 
 def _named(path: Path) -> tuple[re.Match[str], str] | None:
@@ -117,7 +117,7 @@ def _is_android(pattern: str) -> bool:
 
 
 def _is_language(spelt: str) -> bool:
-    return bool(known_locale(re.split("[-_]", _as_tag(spelt))[0]))
+    return bool(known_locale(base_language(_as_tag(spelt))))
 
 
 def _as_tag(spelt: str) -> str:

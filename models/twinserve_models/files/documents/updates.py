@@ -30,7 +30,7 @@ _EXCERPT_CHARACTERS = 60
 _KEY_CHARACTERS = 200
 _NAMED_LINES = 8
 _GONE = "the source no longer has this"
-_BLANK = ("", "~", "null")
+_NULLS = ("~", "null")
 
 
 @dataclass(frozen=True)
@@ -219,8 +219,7 @@ class Update:
         if old and note and isinstance(self.document, Page) and source.frame != link.framed:
             self._changes.append(("stale", "its marks or times have changed", source))
             self._retire_frame(link, path, source.frame)
-        is_blank = bool(old and held and (held.value in _BLANK[: 1 + 2 * (old.context == LITERAL)]))
-        if is_blank and source.has_prose():
+        if old and held and _is_blank(old, held) and source.has_prose():
             held = None
         if old and note and held is None:
             self._deleted += set_aside([note])
@@ -323,7 +322,7 @@ class Update:
     def _let_go(self, link: Link, old: Entry, held: Written, path: str, line: int | None) -> None:
         note, was = link.note, link.was or ""
         context = old.context if isinstance(old, Unit) or not note else note.context
-        previous = held.previous or (note.previous if note and held.needs_review else None)
+        previous = _previous_source(link, held)
         wording = Wording(old.name, replace(held, previous=previous), link.by)
         if link.by != "nobody":
             self._wordings.leaving[context, old.gist(was)].append(wording)
@@ -375,13 +374,20 @@ class Update:
     def _mark_stale(self, link: Link, source: Entry, held: Written) -> None:
         """PO and XLIFF have a place for a translation whose source has changed."""
         self._marked.add((source.line, held.value))
-        noted = link.note.previous if link.note and held.needs_review else None
-        link.new = Written(
-            source.adapt(held.value), needs_review=True, previous=held.previous or noted or link.was
-        )
+        previous = _previous_source(link, held) or link.was
+        link.new = Written(source.adapt(held.value), needs_review=True, previous=previous)
         self._remarks.append(
             finding("stale", "its source has changed, so it is marked for review", source)
         )
+
+
+def _is_blank(entry: Entry, held: Written) -> bool:
+    return not held.value or (entry.context == LITERAL and held.value in _NULLS)
+
+
+def _previous_source(link: Link, held: Written) -> str | None:
+    """What a translation that still awaits review was made for, by its file or by the record."""
+    return held.previous or (link.note.previous if link.note and held.needs_review else None)
 
 
 def _is_same_language(one: str, other: str) -> bool:

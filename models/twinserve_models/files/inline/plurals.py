@@ -54,9 +54,14 @@ def cldr_category(language: str, form: Form) -> str:
     return (locale.ordinal_form if form.is_ordinal else locale.plural_form)(Decimal(form.sample))
 
 
+def base_language(tag: str) -> str:
+    """`de` for `de-CH` and for `de_CH`."""
+    return re.split("[-_]", tag)[0]
+
+
 def locale_of(language: str) -> Locale:
     """CLDR does not know every region, as in cs_SK. English stands in for an unknown language."""
-    return known_locale(language) or known_locale(re.split("[-_]", language)[0]) or Locale("en")
+    return known_locale(language) or known_locale(base_language(language)) or Locale("en")
 
 
 @lru_cache(maxsize=256)
