@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.batch import Answer, Batch
 from twinserve_models.files.documents.formats import open_document
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.update import Earlier, Update
 
 MOST_GROWTH = 12
 LEAST_SECONDS, LEAST_MIB = 0.02, 2.0  # anything less is noise

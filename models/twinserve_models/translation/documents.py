@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from twinserve_models.errors import DataError, InputError, TwinserveError
 from twinserve_models.files.documents.batch import Answer, Batch, Output, Question, opening_prose
+from twinserve_models.files.documents.catalogues.string_catalog import StringCatalog
 from twinserve_models.files.documents.formats import Saved
 from twinserve_models.files.documents.naming import translated_name
-from twinserve_models.files.documents.record import Record
 from twinserve_models.files.documents.results import Finding, TranslatedFile
-from twinserve_models.files.documents.string_catalog import StringCatalog
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.record import Record
+from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.languages.names import resolve_language

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from twinserve_models.files.documents.batch import Answer, Batch, Question
 from twinserve_models.files.documents.formats import open_document
-from twinserve_models.files.documents.record import Record, parse_record
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.record import Record, parse_record
+from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.files.inline.parts import Role
 from twinserve_models.files.inline.slots import SLOT, code_in
 

@@ -6,7 +6,7 @@ import pytest
 
 from files.documents.stand_in import Translation
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.record import parse_record
+from twinserve_models.files.documents.updates.record import parse_record
 
 # As the release 88a1615 wrote them.
 FORMAT_1 = {

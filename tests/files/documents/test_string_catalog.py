@@ -8,8 +8,8 @@ from files.documents.stand_in import shout, slotted, spelt
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.batch import Answer, Batch
 from twinserve_models.files.documents.formats import open_document
-from twinserve_models.files.documents.record import Record
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.record import Record
+from twinserve_models.files.documents.updates.update import Earlier, Update
 
 
 def string(value, state="translated"):

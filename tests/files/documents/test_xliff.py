@@ -9,7 +9,7 @@ import pytest
 from files.documents.stand_in import Translation, asked, each_word, run, translated
 from twinserve_models.files.documents.batch import Answer, Batch, Question
 from twinserve_models.files.documents.formats import open_document
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.update import Earlier, Update
 
 SEGMENTS = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2">{}</mrk>'
 SEGMENTED = (

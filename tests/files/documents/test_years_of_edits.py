@@ -9,7 +9,7 @@ import pytest
 
 from files.documents.layouts import LAYOUTS, Item, keyed_xliff
 from files.documents.stand_in import run, shout
-from twinserve_models.files.documents.record import parse_record
+from twinserve_models.files.documents.updates.record import parse_record
 
 SEEDS = range(int(os.environ.get("TWINSERVE_TEST_SEEDS", "8")))
 

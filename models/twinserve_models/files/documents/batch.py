@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
-from twinserve_models.files.documents.assembly import Assembly, notes_of
 from twinserve_models.files.documents.document import Document
 from twinserve_models.files.documents.nodes import Entry, Unit, Written
-from twinserve_models.files.documents.record import Record
 from twinserve_models.files.documents.results import Finding
-from twinserve_models.files.documents.updates import Update, finding
+from twinserve_models.files.documents.updates.assembly import Assembly, notes_of
+from twinserve_models.files.documents.updates.record import Record
+from twinserve_models.files.documents.updates.update import Update, finding
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError

@@ -24,27 +24,27 @@ MAX_ARCHIVE_BYTES = 64 * 2**20  # most of which is pictures
 
 # By module and class, so that a command imports only the parser that it needs.
 _FORMATS = {
-    ".po": "po.Po",
-    ".pot": "po.Po",
-    ".json": "json.Json",
-    ".arb": "json.Json",
-    ".yaml": "yaml.Yaml",
-    ".yml": "yaml.Yaml",
-    ".xlf": "xliff.Xliff",
-    ".xliff": "xliff.Xliff",
-    ".xml": "android.Android",
-    ".strings": "apple_strings.AppleStrings",
-    ".xcstrings": "string_catalog.StringCatalog",
-    ".properties": "properties.Properties",
-    ".resx": "resx.Resx",
-    ".resw": "resx.Resx",
-    ".md": "markdown.Markdown",
-    ".markdown": "markdown.Markdown",
-    ".mdx": "mdx.Mdx",
-    ".html": "html.Html",
-    ".htm": "html.Html",
-    ".srt": "subtitles.Subtitles",
-    ".vtt": "subtitles.Subtitles",
+    ".po": "catalogues.po.Po",
+    ".pot": "catalogues.po.Po",
+    ".json": "catalogues.json.Json",
+    ".arb": "catalogues.json.Json",
+    ".yaml": "catalogues.yaml.Yaml",
+    ".yml": "catalogues.yaml.Yaml",
+    ".xlf": "catalogues.xliff.Xliff",
+    ".xliff": "catalogues.xliff.Xliff",
+    ".xml": "catalogues.android.Android",
+    ".strings": "catalogues.apple_strings.AppleStrings",
+    ".xcstrings": "catalogues.string_catalog.StringCatalog",
+    ".properties": "catalogues.properties.Properties",
+    ".resx": "catalogues.resx.Resx",
+    ".resw": "catalogues.resx.Resx",
+    ".md": "markup.markdown.Markdown",
+    ".markdown": "markup.markdown.Markdown",
+    ".mdx": "markup.mdx.Mdx",
+    ".html": "markup.html.Html",
+    ".htm": "markup.html.Html",
+    ".srt": "subtitles.subtitles.Subtitles",
+    ".vtt": "subtitles.subtitles.Subtitles",
     ".docx": "office.word.Word",
     ".xlsx": "office.workbook.Workbook",
     ".txt": "formats.PlainText",
@@ -52,7 +52,11 @@ _FORMATS = {
 SUFFIXES = tuple(_FORMATS)
 ARCHIVE_SUFFIXES = (".docx", ".xlsx")  # these are no text
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".html", ".htm", ".srt", ".vtt")
-_TEXT_FORMATS = {"markdown": _FORMATS[".md"], "html": _FORMATS[".html"], "icu": "icu.IcuMessage"}
+_TEXT_FORMATS = {
+    "markdown": _FORMATS[".md"],
+    "html": _FORMATS[".html"],
+    "icu": "catalogues.icu.IcuMessage",
+}
 # Formats with a syntax of their own, which translating them as lines would ruin.
 UNSUPPORTED = re.compile(
     r"\.(docm?|pptx?|od[tps]|pdf|rtf|epub|rst|tex|adoc|org|ipynb|xhtml|svg"

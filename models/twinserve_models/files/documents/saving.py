@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from twinserve_models.errors import DataError, InputError
+from twinserve_models.files.documents.catalogues.string_catalog import StringCatalog
 from twinserve_models.files.documents.document import Document
 from twinserve_models.files.documents.formats import Saved, check_output_name, read_document
 from twinserve_models.files.documents.naming import LANGUAGE, falls_back, languages_in, path_in
-from twinserve_models.files.documents.record import (
+from twinserve_models.files.documents.results import Finding, TranslatedFile
+from twinserve_models.files.documents.updates.record import (
     Record,
     deletion_finding,
     digest,
@@ -16,8 +18,6 @@ from twinserve_models.files.documents.record import (
     record_path,
     set_aside,
 )
-from twinserve_models.files.documents.results import Finding, TranslatedFile
-from twinserve_models.files.documents.string_catalog import StringCatalog
 from twinserve_models.files.output import explained, is_special, replacing
 
 

@@ -10,8 +10,8 @@ import pytest
 from files.documents.stand_in import shout, slotted, spelt
 from twinserve_models.files.documents.batch import Answer, Batch
 from twinserve_models.files.documents.formats import MAX_ARCHIVE_BYTES, open_document
-from twinserve_models.files.documents.record import Record, parse_record
-from twinserve_models.files.documents.updates import Earlier, Update
+from twinserve_models.files.documents.updates.record import Record, parse_record
+from twinserve_models.files.documents.updates.update import Earlier, Update
 
 needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 

@@ -22,7 +22,7 @@ from files.documents.office.word_files import (
     table,
 )
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.record import Record
+from twinserve_models.files.documents.updates.record import Record
 
 BOLD = "<w:b/>"
 STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"

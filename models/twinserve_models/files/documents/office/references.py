@@ -13,7 +13,7 @@ from babel.core import get_global
 from lxml import etree
 
 from twinserve_models.files.documents.office.package import Package, Relationship, Xml
-from twinserve_models.files.documents.record import digest
+from twinserve_models.files.documents.updates.record import digest
 
 SOURCE = "source:"  # before an id that holds only in the source
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from twinserve_models.files.documents.budget import count_piece
 from twinserve_models.files.documents.document import MAX_DEPTH
-from twinserve_models.files.documents.record import digest
+from twinserve_models.files.documents.updates.record import digest
 from twinserve_models.files.documents.xml_tree import Element
 from twinserve_models.files.inline.parts import Role, UnusableError
 

@@ -20,7 +20,7 @@ from twinserve_models.files.documents.office.stories import (
     with_prefixes,
 )
 from twinserve_models.files.documents.office.wording import Wording, gist
-from twinserve_models.files.documents.record import digest
+from twinserve_models.files.documents.updates.record import digest
 from twinserve_models.files.documents.xml_tree import Element, parse_xml
 from twinserve_models.files.inline.parts import UnusableError
 

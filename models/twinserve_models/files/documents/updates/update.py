@@ -7,20 +7,20 @@ from functools import cached_property, partial
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.document import Document, Page
-from twinserve_models.files.documents.links import Child, Link
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
-from twinserve_models.files.documents.pages import Doubt
-from twinserve_models.files.documents.pairing import Pairing
-from twinserve_models.files.documents.record import (
+from twinserve_models.files.documents.results import Finding, Kind
+from twinserve_models.files.documents.updates.links import Child, Link
+from twinserve_models.files.documents.updates.pages import Doubt
+from twinserve_models.files.documents.updates.pairing import Pairing
+from twinserve_models.files.documents.updates.record import (
     Author,
     Record,
     Retired,
     deletion_finding,
     set_aside,
 )
-from twinserve_models.files.documents.record_format_1 import migrated
-from twinserve_models.files.documents.results import Finding, Kind
-from twinserve_models.files.documents.wordings import Wording, Wordings, memory_key
+from twinserve_models.files.documents.updates.record_format_1 import migrated
+from twinserve_models.files.documents.updates.wordings import Wording, Wordings, memory_key
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import known_locale
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Written
-from twinserve_models.files.documents.record import Author, Retired
+from twinserve_models.files.documents.updates.record import Author, Retired
 
 Key = tuple[str, str]
 

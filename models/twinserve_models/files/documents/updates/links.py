@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from twinserve_models.files.documents.nodes import Entry, Group, Unit, Written
-from twinserve_models.files.documents.record import Author, Note
+from twinserve_models.files.documents.updates.record import Author, Note
 
 Child = Entry | Group
 

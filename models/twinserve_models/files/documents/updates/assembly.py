@@ -6,9 +6,9 @@ from itertools import pairwise, zip_longest
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.document import Document, Page
-from twinserve_models.files.documents.links import Child, Link
 from twinserve_models.files.documents.nodes import Entry, Group, Unit
-from twinserve_models.files.documents.record import Note
+from twinserve_models.files.documents.updates.links import Child, Link
+from twinserve_models.files.documents.updates.record import Note
 
 
 class Assembly:

@@ -6,7 +6,7 @@ from twinserve_models.files.documents.document import Document, Page
 from twinserve_models.files.documents.markup.front_matter import FRONT_MATTER
 from twinserve_models.files.documents.markup.headings import Heading
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group
-from twinserve_models.files.documents.record import Author, Note, digest
+from twinserve_models.files.documents.updates.record import Author, Note, digest
 
 
 def migrated(digests: Mapping[str, str], source: Document, output: Document) -> list[Note] | None:

@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from itertools import accumulate, count
 
 from twinserve_models.files.documents.budget import require_awaited
-from twinserve_models.files.documents.cues import Cue, cues_in, reads_as_times, seconds
 from twinserve_models.files.documents.document import Document, Page
 from twinserve_models.files.documents.nodes import Block
-from twinserve_models.files.documents.record import digest
+from twinserve_models.files.documents.subtitles.cues import Cue, cues_in, reads_as_times, seconds
+from twinserve_models.files.documents.updates.record import digest
 from twinserve_models.files.inline.parts import (
     Code,
     Part,

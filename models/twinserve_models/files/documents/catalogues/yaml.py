@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from twinserve_models.files.documents.catalogues.locale_file import LocaleFile
 from twinserve_models.files.documents.document import MAX_DEPTH
-from twinserve_models.files.documents.locale_file import LocaleFile
 from twinserve_models.files.documents.nodes import Entry, Group
 from twinserve_models.files.inline.plurals import known_locale
 

@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from twinserve_models.files.documents.catalogues.xliff_content import (
+    Scope,
+    segments_in,
+    write_content,
+)
 from twinserve_models.files.documents.document import splice
 from twinserve_models.files.documents.nodes import Entry, Unit, Written
-from twinserve_models.files.documents.xliff_content import Scope, segments_in, write_content
 from twinserve_models.files.documents.xml_tree import Edit, Element, parse_fragment, setting
 
 # Another language's, or another translation's.

@@ -9,13 +9,13 @@ from typing import ClassVar
 from markdown_it.token import Token
 
 from twinserve_models.files.documents.budget import count_piece
-from twinserve_models.files.documents.html import add_html, has_prose, write_pieces
 from twinserve_models.files.documents.markup import templates
 from twinserve_models.files.documents.markup.blocks import ESM, read_blocks
 from twinserve_models.files.documents.markup.effort import TooIntricateError
 from twinserve_models.files.documents.markup.elements import OpenElements
 from twinserve_models.files.documents.markup.front_matter import add_front_matter
 from twinserve_models.files.documents.markup.headings import PIN, Heading, give_anchors
+from twinserve_models.files.documents.markup.html import add_html, has_prose, write_pieces
 from twinserve_models.files.documents.markup.pieces import Piece
 from twinserve_models.files.documents.markup.prose import TITLE, Prose
 from twinserve_models.files.documents.markup.sites import Site, SitePage, anchors_linked_in

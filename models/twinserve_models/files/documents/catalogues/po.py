@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 from twinserve_models.files.documents.budget import count_piece
-from twinserve_models.files.documents.document import Catalogue, Document, Finished
-from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
-from twinserve_models.files.documents.po_syntax import (
+from twinserve_models.files.documents.catalogues.po_syntax import (
     MESSAGE,
     NEXT_FORM,
     UNCLOSED,
@@ -19,6 +17,8 @@ from twinserve_models.files.documents.po_syntax import (
     strings_in,
     unquote,
 )
+from twinserve_models.files.documents.document import Catalogue, Document, Finished
+from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, forms_of, locale_of

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from twinserve_models.files.documents.catalogues.escapes import escaped, with_halves_joined
 from twinserve_models.files.documents.document import Catalogue
-from twinserve_models.files.documents.escapes import escaped, with_halves_joined
 from twinserve_models.files.documents.nodes import Entry, Group
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.message import translate_message

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from twinserve_models.files.documents.quantities import require_quantities
+from twinserve_models.files.documents.catalogues.quantities import require_quantities
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, cldr_forms

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from twinserve_models.files.documents.apple_strings import APP_NAMES
 from twinserve_models.files.documents.budget import count_piece
-from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, splice
-from twinserve_models.files.documents.localizations import (
+from twinserve_models.files.documents.catalogues.apple_strings import APP_NAMES
+from twinserve_models.files.documents.catalogues.localizations import (
     Localization,
     check_localization,
     holders_in,
@@ -24,6 +23,7 @@ from twinserve_models.files.documents.localizations import (
     value_of,
     with_state,
 )
+from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, splice
 from twinserve_models.files.documents.nodes import Entry, Group, Unit, Written
 from twinserve_models.files.inline.target import Target
 

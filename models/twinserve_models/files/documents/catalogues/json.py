@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
+from twinserve_models.files.documents.catalogues.locale_file import LocaleFile
 from twinserve_models.files.documents.document import MAX_DEPTH
-from twinserve_models.files.documents.locale_file import LocaleFile
 from twinserve_models.files.documents.nodes import Entry, Group
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'

@@ -1,6 +1,6 @@
 """MDX: Markdown with JSX, imports and expressions, and with no indented code."""
 
-from twinserve_models.files.documents.markdown import Markdown
+from twinserve_models.files.documents.markup.markdown import Markdown
 
 
 class Mdx(Markdown):

@@ -3,8 +3,12 @@
 import re
 from functools import cached_property, partial
 
+from twinserve_models.files.documents.catalogues.escapes import (
+    escaped,
+    numbered,
+    with_halves_joined,
+)
 from twinserve_models.files.documents.document import Catalogue, Document
-from twinserve_models.files.documents.escapes import escaped, numbered, with_halves_joined
 from twinserve_models.files.documents.nodes import Entry, Group
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from twinserve_models.files.documents.document import Document, Finished, splice
-from twinserve_models.files.documents.nodes import Entry, Group, Written
-from twinserve_models.files.documents.results import Kind
-from twinserve_models.files.documents.xliff_content import (
+from twinserve_models.files.documents.catalogues.xliff_content import (
     Scope,
     allows_prose,
     segments_in,
     write_content,
 )
-from twinserve_models.files.documents.xliff_units import Segment, notes_in, plain
+from twinserve_models.files.documents.catalogues.xliff_units import Segment, notes_in, plain
+from twinserve_models.files.documents.document import Document, Finished, splice
+from twinserve_models.files.documents.nodes import Entry, Group, Written
+from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.documents.xml_tree import Element, XmlCatalogue, parse_xml, setting
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError

@@ -3,9 +3,9 @@
 import re
 from functools import partial
 
-from twinserve_models.files.documents.escapes import escaped, with_halves_joined
+from twinserve_models.files.documents.catalogues.escapes import escaped, with_halves_joined
+from twinserve_models.files.documents.catalogues.quantities import require_quantities
 from twinserve_models.files.documents.nodes import Entry, Group, Markup
-from twinserve_models.files.documents.quantities import require_quantities
 from twinserve_models.files.documents.xml_tree import Content, Element, XmlCatalogue, parse_xml
 from twinserve_models.files.inline.arguments import check_arguments, check_parts, has_printf
 from twinserve_models.files.inline.parts import UnusableError

@@ -10,11 +10,11 @@ from functools import partial
 from itertools import count, product, takewhile
 from typing import NamedTuple
 
-from twinserve_models.files.documents.alignment import Alignment, Likeness
 from twinserve_models.files.documents.document import Page
-from twinserve_models.files.documents.links import Child, Link
 from twinserve_models.files.documents.nodes import LITERAL, Entry
-from twinserve_models.files.documents.record import Note
+from twinserve_models.files.documents.updates.alignment import Alignment, Likeness
+from twinserve_models.files.documents.updates.links import Child, Link
+from twinserve_models.files.documents.updates.record import Note
 
 PIECES = "pieces"  # the context of a translation that people have split or joined
 

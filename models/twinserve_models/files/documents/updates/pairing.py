@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
-from twinserve_models.files.documents.alignment import Alignment, Likeness
 from twinserve_models.files.documents.document import Document, Page
-from twinserve_models.files.documents.links import Child, Link, arranged
 from twinserve_models.files.documents.nodes import Entry, Group, Unit
-from twinserve_models.files.documents.pages import PagePairing, around_tight_blocks
-from twinserve_models.files.documents.record import Note
+from twinserve_models.files.documents.updates.alignment import Alignment, Likeness
+from twinserve_models.files.documents.updates.links import Child, Link, arranged
+from twinserve_models.files.documents.updates.pages import PagePairing, around_tight_blocks
+from twinserve_models.files.documents.updates.record import Note
 
 _REWORDED = 0.5  # the likeness of a source to what it was
 

@@ -1,0 +1,1 @@
+"""Apps' catalogues: messages that a program finds by their keys."""
