@@ -118,11 +118,11 @@ def test_the_small_app_comes_to_speak_czech(run, server):
     Path("terms.csv").write_text(*blocks_of("documents.md", "csv"))
     Path("docs").mkdir()
     Path("docs/index.md").write_text("The **reading list** is long.\n")
-    opening, app, pages, _ = blocks_of("documents.md", "sh")
+    [app], [pages] = blocks_of("documents.md", "sh"), blocks_of("sites.md", "sh")
     [upload] = [block for block in blocks_of("api.md", "sh") if "/translate/file" in block]
     upload = upload.replace("localhost:8000", server.url)
     printed = ""
-    for line in (app + pages + opening + upload).replace("\\\n", "").splitlines():
+    for line in (app + pages + upload).replace("\\\n", "").splitlines():
         if line.startswith("twinserve "):
             run(*shlex.split(line)[1:])
         else:
@@ -132,14 +132,14 @@ def test_the_small_app_comes_to_speak_czech(run, server):
     assert "Welcome" not in greeting
     assert "5" in books
     assert "Leseliste" in Path("docs/de/index.md").read_text()
-    assert "nplurals=3" in Path("out/cs.po").read_text()
+    assert "nplurals=3" in Path("locale/cs/LC_MESSAGES/app.po").read_text()
     assert "Language: de" in Path("de.po").read_text()
 
 
 def test_the_commands_for_tables_run(run):
     Path("products.csv").write_text("id,description\n1,A red chair.\n")
     Path("pairs.tsv").write_text("en\tde\nA dog runs.\tEin Hund rennt.\nA cat.\tA cat.\n")
-    for line in (blocks_of("files.md", "sh")[0] + blocks_of("documents.md", "sh")[-1]).splitlines():
+    for line in blocks_of("files.md", "sh")[0].splitlines():
         run(*shlex.split(line.partition("twinserve ")[2]), stdin="Lovely food\n")
     assert Path("translated.csv").read_text().startswith("id,description,de,fr,de_confidence")
     assert [row[:5] for row in Path("clean.tsv").read_text().splitlines()[1:]] == ["A dog"]
@@ -166,3 +166,19 @@ def test_models_reports_every_limit_of_a_request(client):
     names = {flag.replace("-", "_") for flag in re.findall(r"`--([\w-]+)`", section)}
     assert names
     assert names <= client.get("/models").json()["limits"].keys()
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
+    cards = ROOT.glob("models/twinserve_models/checkpoints/*/README.md")
+    broken = []
+    for page in (*PAGES, *cards, ROOT / "CHANGELOG.md"):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
