@@ -27,6 +27,7 @@ class _Member(ABC, Generic[TranslatorT]):
     licence: str | None
     identity: str  # changes with its weights
     controls: Set[Control]
+    formality: Sequence[str] = ()  # the languages in which it follows that option
     # Each of a group's sources goes into each of its targets.
     groups: Sequence[tuple[Sequence[str], Sequence[str]]]
 
@@ -60,6 +61,7 @@ class _Member(ABC, Generic[TranslatorT]):
             "licence": self.licence,
             "pairs": [{"sources": list(s), "targets": list(t)} for s, t in self.groups],
             "controls": sorted(self.controls),
+            "formality": list(self.formality),
             "loaded": self.is_loaded,
         }
 
@@ -83,6 +85,7 @@ class KermitMember(_Member["KermitTranslator"]):
         )
         self.identity = f"{manifest['sha256']} {precision}"
         self.groups = [(config["languages"], config["languages"])]
+        self.formality = config.get("tags", {}).get("formality", [])
         super().__init__()
         self.trained = set(config["about"].get("trained_languages", self.languages))
 
