@@ -1,16 +1,42 @@
-"""What uvicorn's connections lack: fewer writes, and an end for those that have stalled."""
+"""What uvicorn's connections lack: fewer writes, and an end for abandoned and stalled work."""
 
 import asyncio
 import time
 from collections.abc import Iterable
 from typing import Any, cast
 
+from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 class Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _JoiningWrites(transport)))
+        self._routes: set[asyncio.Task[Any] | None] = set()
+        self._app: Any = self.app
+        self.app = self._answer
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if not self.pipeline:  # a large body pauses the reading, which would hide a hang-up
+            self.flow.resume_reading()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        """It cancels the connection's routes, as Ray Serve does."""
+        super().connection_lost(exc)
+        self.app = self._app  # or the connection would lie in a cycle
+        for route in filter(None, self._routes):
+            route.cancel()
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._routes.add(route := asyncio.current_task(self.loop))
+        try:
+            await self._app(scope, receive, send)
+        except asyncio.CancelledError:
+            if self in self.connections:  # so it was not for a hang-up
+                raise
+        finally:
+            self._routes.remove(route)
 
 
 class _JoiningWrites:

@@ -38,7 +38,7 @@ class _Formatter(logging.Formatter):
         fields = dict(getattr(record, "fields", {}))
         if (identifier := request_id.get(None)) is not None:
             fields["request_id"] = identifier
-        stack = "".join(self._describe(record.exc_info[1] if record.exc_info else None)).rstrip()
+        stack = "".join(self._describe(record.exc_info[1])).rstrip() if record.exc_info else ""
         if self._as_text:
             pairs = "".join(f" {name}={value}" for name, value in fields.items())
             line = f"{time.astimezone():%H:%M:%S} {record.levelname:<7} {record.getMessage()}"

@@ -4,15 +4,14 @@ import asyncio
 import gc
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from twinserve.engine.engine import Engine, EngineLimits
-from twinserve.engine.errors import SHUTTING_DOWN, SwitchedOffError, UnavailableError
+from twinserve.engine.errors import SwitchedOffError, UnavailableError
 from twinserve.keys import Keyring
 from twinserve.loading import (
     load_steering,
@@ -38,8 +37,6 @@ T = TypeVar("T")
 # The decoders' names, which are also the values of the metrics' `decoder` label.
 STEERING = "steering"
 TRANSLATION = "translation"
-
-_LAST_UPLOAD_SECONDS = 1  # so that a whole request, such as a probe, is still read at shutdown
 
 
 @dataclass(frozen=True)
@@ -118,12 +115,12 @@ class Service:
         self.metrics.healthy.set_function(lambda: self.healthy)
         self.metrics.ready.set_function(lambda: self.ready)
         self.wants_reload = False  # a plain flag, which a signal handler can safely set
+        self.is_closing = False
+        self.uploads: set[asyncio.Timeout] = set()  # of bodies on their way, which `close` ends
         self.keys = Keyring(settings)
         self.metrics.track_keys(self.keys.names)
         self._load = load
         self._loaders: list[threading.Thread] = []
-        self._closing = False
-        self._uploads: set[asyncio.Timeout] = set()
         self._started: tuple[Models, Engine] | None = None
 
     @property
@@ -204,29 +201,13 @@ class Service:
         logger.info("Reloaded", extra={"fields": fields})
 
     async def close(self) -> None:
-        self._closing = True
-        for upload in self._uploads:
+        self.is_closing = True
+        for upload in self.uploads:
             if not upload.expired():
                 upload.reschedule(0)
         if self._started is not None:
             logger.info("Finishing the accepted requests")
             await self.engine.close(self.settings.shutdown_grace)
-
-    @asynccontextmanager
-    async def upload(self) -> AsyncIterator[None]:
-        """The time for a body to arrive. It ends with TimeoutError, or early at shutdown."""
-        try:
-            seconds = _LAST_UPLOAD_SECONDS if self._closing else self.settings.client_timeout
-            async with asyncio.timeout(seconds) as timeout:
-                self._uploads.add(timeout)
-                try:
-                    yield
-                finally:
-                    self._uploads.remove(timeout)
-        except TimeoutError:
-            if self._closing:
-                raise UnavailableError(SHUTTING_DOWN) from None
-            raise
 
     async def _reload_keys(self) -> None:
         try:

@@ -89,6 +89,14 @@ def test_hanging_up_frees_the_room_of_queued_and_running_requests(serve, models,
     wait_until(lambda: metric(client, "cache_usage_ratio") == 0)
 
 
+def test_hanging_up_after_a_large_body_is_noticed(serve, models):
+    client = serve()
+    models.decoders["steering"].held = True
+    with open_request(client, "/generate", json.dumps(SHORT).encode().ljust(70_000)):
+        wait_for_requests(client, running=1)
+    wait_for_requests(client, running=0)
+
+
 def test_a_short_generation_passes_many_long_ones(serve, models):
     client = serve()
     with ExitStack() as connections:
@@ -132,7 +140,7 @@ def test_a_connection_with_no_whole_request_is_closed(serve, sent):
 def test_a_half_sent_body_gets_503_at_shutdown(serve):
     client = serve()
     with open_request(client, "/generate", b"{", "Content-Length: 50") as connection:
-        wait_until(lambda: client.service._uploads)
+        wait_until(lambda: client.service.uploads)
         client.server.should_exit = True
         head, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
     assert (head.split()[1], json.loads(body)["error"]["type"]) == (b"503", "unavailable")

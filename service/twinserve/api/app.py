@@ -16,7 +16,7 @@ from twinserve.api.compat import (
     openai_moderations,
 )
 from twinserve.api.errors import ErrorType, documented
-from twinserve.api.middleware.client import WatchClient
+from twinserve.api.middleware.body import ReadBody
 from twinserve.api.middleware.failures import AnswerFailures, pass_on
 from twinserve.api.middleware.observe import Observe
 from twinserve.api.middleware.shed import ShedLoad
@@ -56,6 +56,8 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers={HTTPException: pass_on, RequestValidationError: pass_on},
+        # FastAPI would export errors, which may quote a text, wherever OTEL_* variables point.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.service = service
 
@@ -75,7 +77,7 @@ def create_app(service: Service) -> FastAPI:
     # From the innermost to the outermost.
     routers = [routes.router for routes in (*_NATIVE, *_OPENAI, libretranslate)]
     app.add_middleware(Shortcut, routers=routers)
-    app.add_middleware(WatchClient, service=service)
+    app.add_middleware(ReadBody, service=service)
     app.add_middleware(ShedLoad, service=service)
     app.add_middleware(
         AnswerFailures,

@@ -72,7 +72,7 @@ class ModelRoute(APIRoute):
     async def read(self, request: Request, settings: Settings) -> object:
         """Check the key, and parse the body."""
         authorise(request)
-        return parse_json(await request.body(), settings)
+        return parse_json(request.scope["state"]["body"], settings)
 
 
 class UploadRoute(APIRoute):
@@ -199,7 +199,7 @@ async def _admit(request: Request) -> Call:
     service, state = request.app.state.service, request.scope["state"]
     caller = state["caller"]
     require_allowance(caller)
-    # WatchClient lets go of this once the reply is sent, so the ticket outlives a stream.
+    # ReadBody lets go of this once the reply is sent, so the ticket outlives a stream.
     ticket = state["held"].enter_context(service.engine.admit(state["endpoint"], caller.digest))
     state["held"].callback(settle, ticket, caller, service.metrics)
     caller.spend("requests", 1)

@@ -15,6 +15,9 @@ def parse_json(body: bytes, settings: Settings) -> Any:
         document = from_json(body.removeprefix(codecs.BOM_UTF8) or b"null", allow_inf_nan=False)
     except ValueError as error:
         raise InputError(f"The body is not JSON in UTF-8: {error}.") from error
+    brackets = body.count(b"{") + body.count(b"[")
+    if brackets <= settings.max_json_depth and len(body) <= settings.max_json_values:
+        return document
     level, depth, count = [document], 0, 1
     while containers := [value for value in level if isinstance(value, dict | list)]:
         depth += 1

@@ -18,7 +18,7 @@ class _EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.stream_response(send)  # WatchClient already listens for a hang-up
+        await self.stream_response(send)  # without a task that listens for a hang-up
 
 
 def event_stream(

@@ -18,7 +18,7 @@ class Body(BaseModel):
     @classmethod
     def _name_the_known_fields(cls, given: object) -> object:
         if isinstance(given, dict):
-            known = cls.model_fields
+            known = cls.__pydantic_fields__
             for name in given:
                 if name not in known:
                     raise PydanticCustomError(

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ from twinserve_models.runtime.decoding import Decoder, Finished, Job, Progress
 
 logger = logging.getLogger(__name__)
 
+_DRAIN_SECONDS = 0.02
 _STOP_SECONDS = 5.0
 
 
@@ -51,8 +52,6 @@ class Engine:
         self._loop = asyncio.get_running_loop()
         self._open: dict[Ticket, tuple[str, Order] | None] = {}
         self._readers: dict[Order, Ticket] = {}
-        self._idle = asyncio.Event()
-        self._idle.set()
         self._dead = False
         self._worker = Worker(
             decoders,
@@ -62,7 +61,7 @@ class Engine:
             on_death=lambda error: self._loop.call_soon_threadsafe(self._bury_worker, error),
         )
         self._worker.start()
-        self._watchdog = asyncio.create_task(self._watch_worker())
+        self._watchdog = asyncio.create_task(self._watch())
 
     @property
     def healthy(self) -> bool:
@@ -89,19 +88,14 @@ class Engine:
         self.require_open()
         self.require_room(endpoint, key)
         ticket = Ticket(endpoint, key, self._decoders)
-        deadline = self._loop.call_later(self._limits.request_timeout, self._expire, ticket)
         self._open[ticket] = None
         self._admission.count(ticket)
-        self._idle.clear()
         try:
             yield ticket
         finally:
-            deadline.cancel()
             self._withdraw(ticket)
             self._admission.forget(ticket)
             del self._open[ticket]
-            if not self._open:
-                self._idle.set()
 
     def submit(self, ticket: Ticket, decoder: str, jobs: Sequence[Job]) -> None:
         """Queue jobs for the named decoder. More may follow once these have finished."""
@@ -127,8 +121,9 @@ class Engine:
     async def close(self, grace: float) -> None:
         """Refuse new requests, give the accepted ones `grace` seconds, and stop the worker."""
         self.draining = True
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), grace)
+        until = time.monotonic() + grace
+        while self._open and time.monotonic() < until:
+            await asyncio.sleep(_DRAIN_SECONDS)
         self._abort_all(UnavailableError, "The server shut down before the request was done.")
         self._watchdog.cancel()
         await asyncio.to_thread(self._worker.stop, _STOP_SECONDS)
@@ -163,11 +158,6 @@ class Engine:
             del self._readers[order]
             self._open[ticket] = None
 
-    def _expire(self, ticket: Ticket) -> None:
-        seconds = self._limits.request_timeout
-        late = DeadlineError(f"The request was not done in {seconds:g} seconds. Ask for less.")
-        self._abort(ticket, late)
-
     def _abort(self, ticket: Ticket, error: EngineError) -> None:
         ticket.fail(error)
         self._admission.count(ticket)
@@ -182,9 +172,15 @@ class Engine:
         self._dead = True
         self._abort_all(JobError, "The server's worker died.")
 
-    async def _watch_worker(self) -> None:
+    async def _watch(self) -> None:
+        """One timer serves all deadlines."""
+        seconds = self._limits.request_timeout
+        late = f"The request was not done in {seconds:g} seconds. Ask for less."
         while True:
-            await asyncio.sleep(min(1.0, self._limits.step_timeout / 4))
+            await asyncio.sleep(min(1.0, self._limits.step_timeout / 4, seconds / 20))
+            for ticket in self._open:
+                if time.monotonic() - ticket.opened_at > seconds:
+                    self._abort(ticket, DeadlineError(late))
             if self._open and not self.healthy:
                 logger.critical("The worker is stuck in a step; failing its requests")
                 self._abort_all(JobError, "The server's worker is stuck.")
