@@ -31,3 +31,8 @@ def test_work_that_no_one_waits_for_ends(name):
         of_its_thread = copy_context()
     with pytest.raises(AbandonedError):
         of_its_thread.run(open_document, FILES[name].encode(), name, "utf-8")
+
+
+def test_a_heading_counts_as_one_entry():
+    with limited(10):
+        assert len(open_document(b"# Dog\n\n" * 10, "a.md").document.entries) == 10

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.nodes import LITERAL, Block, Entry, Group
@@ -20,6 +20,9 @@ MAX_DEPTH = 64  # of keys or elements
 _KEY_CHARACTERS = 1_000  # that a pattern is matched against
 _WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
 _BETWEEN_SIBLINGS = " \t\n,"
+
+Bounds = tuple[int, int, int, int]  # the starts of an entry and of its text, then their ends
+_Entry = TypeVar("_Entry", bound=Entry)
 
 
 class Finished(NamedTuple):
@@ -98,6 +101,13 @@ class Document(ABC):
         """What a person has to do about these new translations, beyond their prose."""
         return ()
 
+    def cut(self, kind: Callable[..., _Entry], name: str, bounds: Bounds, **fields: Any) -> _Entry:
+        """The entry that stands there. Unless `fields` say otherwise, its value is its text."""
+        start, first, last, end = bounds
+        lead, text, trail = self.text[start:first], self.text[first:last], self.text[last:end]
+        fields = {"value": text, "line": self.line_at(first), **fields}
+        return kind(name=name, start=start, end=end, lead=lead, text=text, trail=trail, **fields)
+
     def line_at(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)
 
@@ -139,6 +149,14 @@ class Catalogue(Document):
             group.frame = self.comment.findall(f"{group.lead}\n{group.trail}")
         return group
 
+    def _as_root(self, group: Group) -> Group:
+        """It takes in all that stands around it."""
+        group.lead = self.text[: group.start] + group.lead
+        group.trail += self.text[group.end :]
+        if self.comment:
+            group.frame = self.comment.findall(f"{group.lead}\n{group.trail}")
+        return group
+
     def _place_comments(
         self, before: list[Entry | Group], start: int, after: Entry | Group
     ) -> None:
@@ -166,8 +184,8 @@ class Catalogue(Document):
         after.frame, after.start = [*reversed(above), *after.frame], end
         if before and (rest := text[start:end].strip(_BETWEEN_SIBLINGS)):
             at = text.index(rest, start)
-            loose = Entry(name="", start=at, end=at + len(rest), line=0, text=rest, value=rest)
-            loose.gap, loose.context = text[start:at], LITERAL
+            bounds = at, at, at + len(rest), at + len(rest)
+            loose = self.cut(Entry, "", bounds, gap=text[start:at], context=LITERAL)
             before.append(loose)
 
 
@@ -198,23 +216,13 @@ class Page(Document):
         span: tuple[int, int],
         write: Callable[[Target], str] | None = None,
         outer: tuple[int, int] | None = None,
+        make: Callable[..., Block] = Block,
     ) -> Block:
         """`outer` also takes in its frame. With no `write`, it is copied as it is."""
-        (start, end), text = outer or span, self.text[span[0] : span[1]]
+        start, end = outer or span
         self._add_markup_up_to(start)
-        block = Block(
-            name=kind,
-            start=start,
-            end=end,
-            gap=self.text[self.end : start],
-            lead=self.text[start : span[0]],
-            trail=self.text[span[1] : end],
-            line=self.line_at(span[0]),
-            text=text,
-            value=text,
-            write=write,
-            context="" if write else LITERAL,
-        )
+        block = self.cut(make, kind, (start, *span, end), write=write)
+        block.gap, block.context = self.text[self.end : start], "" if write else LITERAL
         block.frame = [block.lead, block.trail] if block.lead or block.trail else []
         self._blocks.append(block)
         return block

@@ -40,7 +40,7 @@ _FORMATS = {
     ".resw": "catalogues.resx.Resx",
     ".md": "markup.markdown.Markdown",
     ".markdown": "markup.markdown.Markdown",
-    ".mdx": "markup.mdx.Mdx",
+    ".mdx": "markup.markdown.Mdx",
     ".html": "markup.html.Html",
     ".htm": "markup.html.Html",
     ".srt": "subtitles.subtitles.Subtitles",

@@ -172,18 +172,9 @@ class XmlCatalogue(Catalogue):
         return entry
 
     def _entry(self, kind: type[Entry], name: str, element: Element, start: int, end: int) -> Entry:
-        lead, trail = self.text[element.start : start], self.text[end : element.end]
-        return kind(
-            name=name,
-            start=element.start,
-            end=element.end,
-            line=self.line_at(start),
-            lead=lead,
-            text=self.text[start:end],
-            trail=trail,
-            value=self.text[start:end],
-            frame=self.comment.findall(lead + trail) if "<!--" in lead + trail else [],
-        )
+        entry = self.cut(kind, name, (element.start, start, end, element.end))
+        entry.frame = self.comment.findall(entry.lead + entry.trail)
+        return entry
 
     def _whole(self, name: str, element: Element) -> Entry:
         """An element that is only ever copied."""
@@ -201,12 +192,6 @@ class XmlCatalogue(Catalogue):
         group = Group(name=name, start=element.start, end=element.end, is_ordered=is_ordered)
         self._enclose(group, children, element.inner_start)
         group.separator = "".join(group.lead[len(group.lead.rstrip()) :].rpartition("\n")[1:])
-        return group
-
-    def _as_root(self, group: Group) -> Group:
-        group.lead = self.text[: group.start] + group.lead
-        group.trail += self.text[group.end :]
-        group.frame = self.comment.findall(group.lead + group.trail)
         return group
 
 

@@ -7,7 +7,6 @@ from functools import partial
 from twinserve_models.files.documents.catalogues.escapes import escaped, with_halves_joined
 from twinserve_models.files.documents.document import Catalogue
 from twinserve_models.files.documents.nodes import Entry, Group
-from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.message import translate_message
 
 APP_NAMES = ("CFBundleName", "CFBundleDisplayName")  # keys that are never given to the translator
@@ -46,23 +45,16 @@ class AppleStrings(Catalogue):
         """`"Save";` is short for `"Save" = "Save";`."""
         start, end = pair.span("value") if pair["value"] else (pair.end("key"),) * 2
         key, value = _unquote(pair["key"]), _unquote(pair["value"] or pair["key"])
-        return Entry(
-            name=key or '""',
-            start=pair.start("key"),
-            end=pair.end(),
-            line=self.line_at(start),
-            lead=self.text[pair.start("key") : start],
-            text=self.text[start:end],
-            trail=self.text[end : pair.end()],
+        is_prose = value.strip() and key not in APP_NAMES
+        return self.cut(
+            Entry,
+            key or '""',
+            (pair.start("key"), start, end, pair.end()),
             value=value,
             spell=_quote if pair["value"] else lambda value: f" = {_quote(value)}",
-            write=partial(_write, value, key) if value.strip() and key not in APP_NAMES else None,
+            write=partial(translate_message, value, key=key) if is_prose else None,
             is_optional=key in APP_NAMES,
         )
-
-
-def _write(message: str, key: str, target: Target) -> str:
-    return translate_message(message, target, key=key)
 
 
 def _unquote(string: str) -> str:

@@ -3,31 +3,26 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from twinserve_models.files.documents.catalogues.locale_file import LocaleFile
-from twinserve_models.files.documents.document import MAX_DEPTH
+from twinserve_models.files.documents.document import MAX_DEPTH, Document
 from twinserve_models.files.documents.nodes import Entry, Group
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_MEMBER = re.compile(rf"(?:({_STRING})\s*:\s*)?({_STRING}|[\[\]{{}}]|[^\s,\]}}]+)")
-_quote = json.JSONEncoder(ensure_ascii=False).encode
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+_MEMBER = re.compile(rf"(?:({STRING})\s*:\s*)?({STRING}|[\[\]{{}}]|[^\s,\]}}]+)")
+spell_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Json(LocaleFile):
     def _parse(self) -> Group:
-        try:
-            json.loads(self.text, parse_int=str)
-        except json.JSONDecodeError as error:
-            raise self.fault(error.lineno, f"this is not valid JSON ({error.msg})") from None
-        except RecursionError:
-            raise self.fault(1, f"this is nested more than {MAX_DEPTH} deep") from None
+        parse_json(self, json.JSONDecoder(parse_int=str))
         members = _MEMBER.finditer(self.text)
         top = self._node(next(members), members, 0)
         root = Group(name="", start=0, end=len(self.text), is_ordered=True)
         if isinstance(top, Entry):
             return self._mark_messages(self._enclose(root, [top], 0))
-        top.lead, top.trail = self.text[: top.start] + top.lead, top.trail + self.text[top.end :]
-        self._mark_messages(top)
+        self._mark_messages(self._as_root(top))
         for child in top.children:
             if child.name == "@@locale" and isinstance(child, Entry):
                 self.source, child.write = child.value, lambda target: target.language
@@ -52,7 +47,7 @@ class Json(LocaleFile):
         name, value = _unquote(member[1]) or '""' if member[1] else "item", member[2]
         if value not in ("{", "["):
             string = _unquote(value) if value[0] == '"' else None
-            return self._scalar(name, (member.start(), *member.span(2)), string, _quote)
+            return self._scalar(name, (member.start(), *member.span(2)), string, spell_json)
         self.check_depth(depth + 1, member.start())
         children = []
         while (inner := next(rest))[0] not in ("}", "]"):
@@ -63,6 +58,15 @@ class Json(LocaleFile):
         group.separator = children[1].gap if len(children) > 1 else f",{space or ' '}"
         group.separator = re.sub(r"\n\s*\n", "\n", group.separator)
         return group
+
+
+def parse_json(document: Document, decoder: json.JSONDecoder) -> Any:
+    try:
+        return decoder.decode(document.text)
+    except json.JSONDecodeError as error:
+        raise document.fault(error.lineno, f"this is not valid JSON ({error.msg})") from None
+    except (RecursionError, ValueError):
+        raise document.fault(1, f"this is nested more than {MAX_DEPTH} deep") from None
 
 
 def _unquote(string: str) -> str:

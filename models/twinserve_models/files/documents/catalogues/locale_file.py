@@ -33,19 +33,10 @@ class LocaleFile(Catalogue):
         self, name: str, span: tuple[int, int, int], string: str | None, spell: Callable[[str], str]
     ) -> Entry:
         """`span` has the start of its key, and the start and end of its value."""
-        start, middle, end = span
-        text = self.text[middle:end]
-        return Entry(
-            name=name,
-            start=start,
-            end=end,
-            line=self.line_at(middle),
-            lead=self.text[start:middle],
-            text=text,
-            value=text if string is None else string,
-            spell=spell,
-            context=LITERAL if string is None else "",
-        )
+        entry = self.cut(Entry, name, (*span, span[-1]), spell=spell, context=LITERAL)
+        if string is not None:
+            entry.value, entry.context = string, ""
+        return entry
 
     def _mark_messages(self, root: Group) -> Group:
         """Tells the strings that people read from notes, which Chrome, FormatJS and ARB have."""
@@ -73,7 +64,7 @@ class LocaleFile(Catalogue):
                 if isinstance(child, Group):
                     self._mark(child, key, is_chrome, depth + 1)
                 elif child.context != LITERAL and child.value.strip():
-                    child.write = partial(_write, child.value, key.lstrip("."), None)
+                    child.write = partial(translate_message, child.value, key=key.lstrip("."))
         for stem, forms in _plurals_in(group):
             self._has_plurals = True
             for category, entry in forms.items():
@@ -81,12 +72,9 @@ class LocaleFile(Catalogue):
                 self._others[entry.line, stem] = forms["other"].value
 
 
-def _write(message: str, key: str, form: Form | None, target: Target) -> str:
-    return translate_message(message, target, form, key=key)
-
-
 def _write_form(messages: dict[str, str], key: str, form: Form, target: Target) -> str:
-    return _write(source_for(form, messages, target.source).message, key, form, target)
+    _, message = source_for(form, messages, target.source)
+    return translate_message(message, target, form, key=key)
 
 
 def _plurals_in(group: Group) -> Iterator[tuple[str, dict[str, Entry]]]:

@@ -172,27 +172,15 @@ class Po(Catalogue):
         context, value = unquote(match["context"]), unquote(match["id"])
         texts = strings_in(strings)
         if not value and match["context"] is None:
-            header = Entry(name="", start=start, end=end, line=0, text=ids + strings, value="")
-            header.lead, header.context, header.value = lead, LITERAL, header.text
+            header = self.cut(Entry, "", (start, match.start("ids"), end, end), context=LITERAL)
             if self._header_entry is None and not ids.startswith("#~"):
                 pairs = (line.partition(":") for line in texts[0].split("\n") if line.strip())
                 self._header = {name.strip(): text.strip() for name, _, text in pairs}
                 self._header_entry = header
             return header
-        message = _Message(
-            name=f"{context}\4{value}",
-            start=start,
-            end=end,
-            line=self.line_at(start),
-            lead=lead,
-            text=ids,
-            trail=strings,
-            value=value
-            if match["plural"] is None
-            else value + NEXT_FORM + unquote(match["plural"]),
-            context=context,
-            adapt=_in_one_form,
-        )
+        message = self.cut(_Message, f"{context}\4{value}", (start, *match.span("ids"), end))
+        message.line, message.context, message.adapt = self.line_at(start), context, _in_one_form
+        message.value = _sources(match)
         lines = comment_lines(lead) if lead else []
         message.frame = [line for line in lines if not _is_mark(line)]
         if not (is_obsolete := ids.startswith("#~")):
@@ -223,9 +211,12 @@ def _is_mark(line: str) -> bool:
 
 def _previous(lines: Sequence[str]) -> str | None:
     fields = "\n".join(line[2:] for line in lines if line.startswith("#|"))
-    if (match := MESSAGE.match(f'{fields}\nmsgstr ""')) is None:
-        return None
-    return NEXT_FORM.join(unquote(each) for each in match.group("id", "plural") if each)
+    match = MESSAGE.match(f'{fields}\nmsgstr ""')
+    return _sources(match) if match else None
+
+
+def _sources(message: re.Match[str]) -> str:
+    return NEXT_FORM.join(unquote(each) for each in message.group("id", "plural") if each)
 
 
 def _write(value: str, comments: Sequence[str], forms: Sequence[Form], target: Target) -> str:

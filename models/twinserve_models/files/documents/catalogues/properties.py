@@ -72,15 +72,13 @@ class Properties(Catalogue):
         return any("{" not in message for message in self._doubled)
 
     def _entry(self, match: re.Match[str]) -> Entry:
-        start, line = match.start("value"), self.line_at(match.start())
+        line = self.line_at(match.start())
         key, value = (self._unescape(match[part], line) for part in ("key", "value"))
-        return Entry(
-            name=key or "=",
-            start=match.start(),
-            end=match.end(),
+        return self.cut(
+            Entry,
+            key or "=",
+            (match.start(), *match.span("value"), match.end()),
             line=line,
-            lead=self.text[match.start() : start],
-            text=match["value"],
             value=value,
             spell=_spell if match["separator"] else lambda value: f"={_spell(value)}",
             write=partial(self._write, value, key) if value.strip() else None,

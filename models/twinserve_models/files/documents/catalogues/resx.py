@@ -6,7 +6,6 @@ from xml.sax.saxutils import escape
 
 from twinserve_models.files.documents.nodes import Entry, Group
 from twinserve_models.files.documents.xml_tree import Element, XmlCatalogue, parse_xml
-from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.message import translate_message
 
 # Of a form's many properties with a string in them, those that people read.
@@ -36,12 +35,8 @@ class Resx(XmlCatalogue):
         is_hidden = is_form and (name.startswith(">>") or ("." in name and not _SHOWN.search(name)))
         if is_hidden or not entry.value.strip() or any("{Locked}" in note for note in notes):
             return self._left_out(entry)
-        entry.write = partial(_write, entry.value, name)
+        entry.write = partial(translate_message, entry.value, key=name)
         return entry
-
-
-def _write(message: str, name: str, target: Target) -> str:
-    return translate_message(message, target, key=name)
 
 
 def _spell(value: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from twinserve_models.files.documents.budget import count_piece
 from twinserve_models.files.documents.catalogues.apple_strings import APP_NAMES
+from twinserve_models.files.documents.catalogues.json import STRING, parse_json, spell_json
 from twinserve_models.files.documents.catalogues.localizations import (
     Localization,
     check_localization,
@@ -23,16 +24,14 @@ from twinserve_models.files.documents.catalogues.localizations import (
     value_of,
     with_state,
 )
-from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, splice
+from twinserve_models.files.documents.document import Catalogue, splice
 from twinserve_models.files.documents.nodes import Entry, Group, Unit, Written
 from twinserve_models.files.inline.target import Target
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_KEY = re.compile(rf"[\s,]*+({_STRING})(\s*:\s*)")
+_KEY = re.compile(rf"[\s,]*+({STRING})(\s*:\s*)")
 _WIDEST_INDENT = 32
 _WORD = re.compile(r"%[#@\w$.]+|([^\W\d_])")
 _decoder = json.JSONDecoder(parse_float=str)
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Member(NamedTuple):
@@ -92,12 +91,7 @@ class StringCatalog(Catalogue):
         check_localization(source.name, *pair, language)
 
     def _of_source(self) -> Iterator[_String]:
-        try:
-            top = _decoder.decode(self.text)
-        except json.JSONDecodeError as error:
-            raise self.fault(error.lineno, f"this is not valid JSON ({error.msg})") from None
-        except (RecursionError, ValueError):
-            raise self.fault(1, f"this is nested more than {MAX_DEPTH} deep") from None
+        top = parse_json(self, _decoder)
         shape = {"sourceLanguage": str, "strings": dict}
         if not isinstance(top, dict) or any(type(top.get(k)) is not v for k, v in shape.items()):
             raise self.fault(1, 'a string catalog needs "sourceLanguage" and "strings"')
@@ -122,12 +116,10 @@ class StringCatalog(Catalogue):
         """With no string in the source's language, the key is the string."""
         own = self._localization(key, str(self.source)) or {"stringUnit": {"value": key}}
         value = value_of(own)
-        return _String(
-            name=key,
-            start=member.start,
-            end=member.end,
-            line=self.line_at(member.start),
-            text="",
+        return self.cut(
+            _String,
+            key,
+            (member.start,) * 4,
             value=value,
             write=partial(_write, value) if value else None,
             is_optional=not any(_WORD.findall(value)),
@@ -183,7 +175,7 @@ class StringCatalog(Catalogue):
             own = [n for n, each in enumerate(spelt) if each[0] == name]
             greater = (n for n, each in enumerate(spelt) if each[0] > name)
             start = own[-1] if own else next(greater, len(spelt))
-            new = [(name, f"{_encode(name)}{self._colon}{value}")] if value else []
+            new = [(name, f"{spell_json(name)}{self._colon}{value}")] if value else []
             spelt[start : start + bool(own)] = new
         newline = "\n" * bool(self._step)
         inner = ",".join(f"{newline}{indent}{self._step}{text}" for _, text in spelt)
@@ -206,7 +198,7 @@ def _write(value: str, target: Target) -> str:
 
 
 def _line(key: str, held: Written | None) -> str:
-    return _encode([key, held.value, held.needs_review]) + "\n" if held else ""
+    return spell_json([key, held.value, held.needs_review]) + "\n" if held else ""
 
 
 def _read(part: str) -> list[list[Any]]:

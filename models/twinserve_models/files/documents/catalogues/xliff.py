@@ -150,12 +150,11 @@ class Xliff(XmlCatalogue):
         scope = scope.inside(element).inside(source)
         is_prose = scope.is_prose or scope.is_translated or allows_prose(source)
         is_bare_key = is_keyed and value == own and _KEY.fullmatch(own) and prose is not target
-        segment = Segment(
-            name=element.attributes.get("id", "unit") if self._is_old else "segment",
-            start=element.start,
-            end=element.end,
+        segment = self.cut(
+            Segment,
+            element.attributes.get("id", "unit") if self._is_old else "segment",
+            (element.start, element.start, element.end, element.end),
             line=self.line_at(source.start),
-            text=text[element.start : element.end],
             value=prose.inner(text) if is_keyed and not self.like else value,
             write=partial(write_content, text, scope, prose)
             if is_prose and not is_bare_key

@@ -46,10 +46,7 @@ class Yaml(LocaleFile):
         if len(tops) != 1 or not isinstance(top := tops[0], Group):
             root = Group(name="", start=0, end=len(self.text), separator="\n---\n", is_ordered=True)
             return self._mark_messages(self._enclose(root, [top for top in tops if top.whole()], 0))
-        top = self._under_language(top) or top
-        top.lead, top.trail = self.text[: top.start] + top.lead, top.trail + self.text[top.end :]
-        top.frame = self.comment.findall(f"{top.lead}\n{top.trail}")
-        return self._mark_messages(top)
+        return self._mark_messages(self._as_root(self._under_language(top) or top))
 
     def declare(self, markup: str, language: str) -> str:
         if markup != self.root.lead or not self._language_key:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
 from functools import partial
 from typing import ClassVar
 
@@ -122,7 +121,8 @@ class Markdown(SitePage):
             end = self._end_of_text(start, after)
             if title := TITLE.search(self._masked, start, end):
                 write = partial(_write_title, title[0])
-                self._add_prose("title", title.span(), write, (start, end), "link title")
+                block = self._add_prose("title", title.span(), write, (start, end))
+                block.context = block.context or "link title"
 
     def _is_indented_html(self, token: Token) -> bool:
         """To kramdown, HTML goes on to its end tag, past blank lines."""
@@ -135,7 +135,7 @@ class Markdown(SitePage):
         span: tuple[int, int],
         write: Callable[[Target], str],
         outer: tuple[int, int],
-        context: str = "",
+        make: Callable[..., Block] = Block,
     ) -> Block:
         if span[1] - span[0] > MAX_PARAGRAPH_CHARACTERS:
             problem = f"a paragraph has over {MAX_PARAGRAPH_CHARACTERS:,} characters"
@@ -144,9 +144,7 @@ class Markdown(SitePage):
             ends = _END_TAG.findall(self.text, *span)
             self._elements.pass_over(Tag(end, may_be_component=True) for end in ends)
             return self.add(kind, span, None, outer)
-        block = self.add(kind, span, write, outer)
-        block.context = context
-        return block
+        return self.add(kind, span, write, outer, make)
 
     def _add_inline(self, token: Token, parent: Token) -> None:
         assert token.map
@@ -162,15 +160,17 @@ class Markdown(SitePage):
             start, end = self._span(content.split("\n"), first)
             last = max(end, self._end_of_text(end, (parent.map or token.map)[1], "\n"))
         content, pin = templates.unmasked(content).strip(), ""
+        make: Callable[..., Block] = Block
         if kind == "heading":
             found = PIN.search(content, max(1, len(content) - _MAX_PIN_CHARACTERS))
             content = content[: found.start() if found else None].rstrip(" ")
             pin = templates.unmasked(token.content).strip()[len(content) :]
+            make = partial(Heading, level=int(parent.tag[1]), pin=pin, slug=self._slug)
         write: Callable[[Target], str]
         write = partial(self._prose.translate, content, is_block=kind == "paragraph")
         if kind == "heading" and "\n" in content and "|" in content:
             write = partial(_write_underlined, write)
-        block = self._add_prose(kind, (start, end - len(pin)), write, (outer, last))
+        block = self._add_prose(kind, (start, end - len(pin)), write, (outer, last), make)
         if not block.write:
             return
         block.value = content
@@ -178,11 +178,8 @@ class Markdown(SitePage):
             kind, _on_one_line
         )
         block.spell = partial(_indented, re.sub(r"[^>\t]", " ", block.lead) * (kind != "cell"))
-        if kind == "heading":
-            own = {each.name: getattr(block, each.name) for each in fields(block)}
-            heading = Heading(**own, level=int(parent.tag[1]), pin=pin, slug=self._slug)
-            self._blocks[-1] = heading
-            self._headings.append(heading)
+        if isinstance(block, Heading):
+            self._headings.append(block)
 
     def _add_html(self, token: Token) -> None:
         assert token.map
@@ -219,6 +216,12 @@ class Markdown(SitePage):
 
     def _find(self, line: int, content: str) -> int:
         return self._masked.rfind(content, self.line_starts[line], self._line_start(line + 1))
+
+
+class Mdx(Markdown):
+    """With JSX, imports and expressions, and with no indented code."""
+
+    is_always_mdx = True
 
 
 def _write_underlined(write: Callable[[Target], str], target: Target) -> str:

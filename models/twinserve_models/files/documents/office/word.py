@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.document import Bounds, Document, Page
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Written
 from twinserve_models.files.documents.office.package import Package
 from twinserve_models.files.documents.office.packed import Packed
@@ -175,20 +175,16 @@ class Word(Page, Packed):
     def _add_block(
         self,
         name: str,
-        bounds: tuple[int, int, int, int],
+        bounds: Bounds,
         value: str,
         wording: Wording | None = None,
         is_prose: bool = False,
     ) -> _Block:
-        start, inner_start, inner_end, end = bounds
-        block = _Block(
-            name=name,
-            start=start,
-            end=end,
-            gap=self.text[self.end : start],
-            lead=self.text[start:inner_start],
-            text=self.text[inner_start:inner_end],
-            trail=self.text[inner_end:end],
+        block = self.cut(
+            _Block,
+            name,
+            bounds,
+            gap=self.text[self.end : bounds[0]],
             line=max(self._paragraphs, 1),
             value=value,
             write=wording.write if wording and is_prose else None,

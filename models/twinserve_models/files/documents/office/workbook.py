@@ -39,10 +39,8 @@ class _Layout(Entry):
     def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
         if self is source or source.frame == framed:
             return self.whole()
-        is_edited, keeps_widths = (
-            self.text.split()[:1] != framed[:1],
-            source.frame[1:] == framed[1:],
-        )
+        is_edited = self.text.split()[:1] != framed[:1]
+        keeps_widths = source.frame[1:] == framed[1:]
         return " ".join([_REBUILT, _KEEPS_WIDTHS * keeps_widths, _IS_EDITED * is_edited])
 
 
@@ -66,10 +64,10 @@ class Workbook(Page, Packed):
 
     def packed(self, text: str) -> bytes:
         steps, texts = text.partition("\n")[0].split(), dict[Place, str]()
-        is_rebuilt = _REBUILT in steps and isinstance(self.like, Packed)
-        package = (
-            self.like if is_rebuilt and isinstance(self.like, Packed) else self
-        ).package.fresh()
+        is_rebuilt = _REBUILT in steps
+        model = self.like if is_rebuilt else self
+        assert isinstance(model, Packed)
+        package = model.package.fresh()
         sheets = Sheets(package)
         for _, sheet, address, row, value in _CELL.findall(text):
             place = Place.at(html.unescape(sheet), address)
@@ -93,15 +91,8 @@ class Workbook(Page, Packed):
 
     def _read(self) -> None:
         head = self.text.partition("\n")[0]
-        layout = _Layout(
-            name="layout",
-            start=0,
-            end=len(head),
-            line=1,
-            text=head,
-            value="layout",
-            context=LITERAL,
-        )
+        bounds = 0, 0, len(head), len(head)
+        layout = self.cut(_Layout, "layout", bounds, value="layout", context=LITERAL)
         layout.frame = [] if self.like else head.split()
         self._blocks.append(layout)
         self._named: dict[str, Entry] = {}
