@@ -235,12 +235,3 @@ class Page(Document):
     def end(self) -> int:
         """Of the blocks so far."""
         return self._blocks[-1].end if self._blocks else 0
-
-
-def splice(text: str, edits: Iterable[tuple[int, int, str]], offset: int = 0) -> str:
-    """`text`, which starts at `offset`, with each stretch replaced."""
-    pieces, position = [], 0
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [text[position : start - offset], replacement]
-        position = end - offset
-    return "".join(pieces) + text[position:]

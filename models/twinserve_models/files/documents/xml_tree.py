@@ -9,9 +9,10 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape, quoteattr
 
 from twinserve_models.files.documents.budget import count_piece
-from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, Document, splice
+from twinserve_models.files.documents.document import MAX_DEPTH, Catalogue, Document
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Markup
 from twinserve_models.files.inline.arguments import count_in
+from twinserve_models.files.inline.parts import Edit, splice
 from twinserve_models.files.inline.slots import Masks
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
@@ -19,7 +20,6 @@ _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
 _PROLOG = re.compile(r"(?:[^<]++|<!--.*?-->|<\?.*?\?>|<![^>]*+>)*+<[^\s/>]+", re.DOTALL)
 _PREFIX = re.compile(r"[<\s]([\w.-]++):[\w.-]")
 
-Edit = tuple[int, int, str]
 _Node = TypeVar("_Node", bound=Entry | Group)
 
 

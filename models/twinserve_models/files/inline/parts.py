@@ -33,12 +33,22 @@ class Code:
 
 
 Part = str | Code
+Edit = tuple[int, int, str]  # a stretch of a text, and what replaces it
 
 
 class Span(NamedTuple):
     start: int
     end: int
     code: Code
+
+
+def splice(text: str, edits: Iterable[Edit], offset: int = 0) -> str:
+    """`text`, which starts at `offset`, with each stretch replaced."""
+    pieces, position = [], 0
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[position : start - offset], replacement]
+        position = end - offset
+    return "".join(pieces) + text[position:]
 
 
 def joined(parts: Iterable[Part]) -> list[Part]:

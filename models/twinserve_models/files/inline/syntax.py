@@ -12,6 +12,17 @@ def _balanced(opening: str, closing: str, depth: int = 3) -> str:
     return rf"\{opening}(?:[^\{opening}\{closing}\n]{{1,200}}+{inner}){{0,12}}+\{closing}"
 
 
+def template_tag(barred: str = "") -> str:
+    """Of Liquid, Jinja, Hugo, ERB or PHP. A search ends at the next opening, so none rereads."""
+    return rf"""(?:
+        \{{\{{ (?:[^{{}}{barred}] | \{{(?!\{{) | \}}(?!\}}))*+ \}}\}}\}}?
+        | \{{% (?:[^%{barred}] | (?<!\{{)%(?!\}}))*+ %\}}
+        | <% (?:[^%{barred}] | (?<!<)%(?!>))*+ %>
+        | <\?(?:php|=) (?:[^?{barred}] | (?<!<)\?(?!>))*+ \?> )
+    """
+
+
+_TEMPLATE_TAG = template_tag(barred=r"\n")
 # C's and its heirs', with strftime's flags. `50%-off` and `100%ig` are prose, as is `% de`.
 PRINTF = r"""
     (?!(?<=\d)%[a-zA-Z]{2}|(?<=\d)%-[a-zA-Z]{2}|%-[a-zA-Z]{4})
@@ -26,7 +37,7 @@ ARGUMENT = rf"""
     %% | %(?!(?:hh?|ll?|z)[diux]%)[A-Za-z_][\w.]{{1,80}}%(?![\w%(]|[-.]?[\d*])  # Symfony
     | %<(?!PRI)\w{{1,80}}>[\d.]{{0,6}}[a-z]? | %L\d{{1,2}} | {PRINTF} | %\d{{1,2}}(?![\d$])
     | [$%\#]?{_balanced("{", "}")}
-    | <%=.{{0,200}}?%> | <\?=.{{0,200}}?\?>
+    | (?=<[%?]=){_TEMPLATE_TAG}
     | \$t{_balanced("(", ")")} | @(?:\.\w{{1,20}})?:(?:[\w.]{{0,200}}\w|{_balanced("(", ")")})
     | \$\w{{1,80}}\$ | \$[A-Za-z_]\w* )
 """
@@ -67,10 +78,11 @@ BLOCK = r"""
 """
 # A template's statements, reStructuredText's `::`, and what parts the forms of a plural in
 # vue-i18n, Laravel and i18next.
-BREAK = r"""
-    \{%[^{}\n]{0,300}%\} | <%(?!=|\w>).{0,200}?%> | <\?php.{0,200}?\?> | (?<!:)::(?=\s|$)
-    | (?:\|\ ?|^(?=.{1,500}\|))(?:[\[\]]-?\w{1,9},\ ?[\w*+]{1,9}[\[\]]|\{\d{1,9}\}(?=\ \w))
-    | (?:\];\ ?|^)\(\d{1,9}(?:-\w{1,9})?\)\[ | \];$
+BREAK = rf"""
+    (?=\{{%|<%(?!=|\w>)|<\?php){_TEMPLATE_TAG} | (?<!:)::(?=\s|$)
+    | (?:\|\ ?|^(?=.{{1,500}}\|))
+      (?:[\[\]]-?\w{{1,9}},\ ?[\w*+]{{1,9}}[\[\]]|\{{\d{{1,9}}\}}(?=\ \w))
+    | (?:\];\ ?|^)\(\d{{1,9}}(?:-\w{{1,9}})?\)\[ | \];$
 """
 # Entities, comments, a footnote's number, smileys, controls, and Unicode's blocks of symbols.
 MARK = r"""

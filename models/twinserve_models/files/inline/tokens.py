@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from twinserve_models.files.inline.parts import Code, Role, Span
+from twinserve_models.files.inline.parts import Code, Role, Span, splice
 
 _HELD = "\x01"  # stands for a name or a number in the search for other tokens
 _LETTER = "a-zA-ZÀ-ÖØ-öø-\u052f\u1e00-\u1fff"  # of the scripts that put spaces between words
@@ -50,12 +50,8 @@ def _settled(text: str, span: Span) -> Span:
 
 def _unlisted(text: str, listed: Sequence[Span]) -> Iterator[Span]:
     """Each takes in the names and numbers that it touches, as `--jobs=%d` does."""
-    pieces, position = [], 0
-    for start, end, code in listed:
-        filler = _HELD if code.role in (Role.NAME, Role.NUMBER) else "\0"
-        pieces += [text[position:start], filler * (end - start)]
-        position = end
-    masked = "".join(pieces) + text[position:]
+    fillers = {Role.NAME: _HELD, Role.NUMBER: _HELD}
+    masked = splice(text, [(a, b, fillers.get(code.role, "\0") * (b - a)) for a, b, code in listed])
     for token in _TOKEN.finditer(masked):
         if token[0].isalnum():
             continue

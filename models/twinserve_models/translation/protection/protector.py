@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from twinserve_models.files.inline.parts import splice
 from twinserve_models.translation.protection.figures import find_figures
 from twinserve_models.translation.protection.glossary import Term
 from twinserve_models.translation.protection.placeholders import STAND_IN, Hidden, ProtectedSentence
-from twinserve_models.translation.protection.verbatim import Verbatim, blank_out
 from twinserve_models.translation.protection.words import PLAIN, Treatment, WordRules
 from twinserve_models.translation.sentences.punctuation import peel, with_double_quotes
 from twinserve_models.translation.sentences.spelling import (
@@ -53,7 +53,7 @@ class Protector:
         """
         text, traits = sentence.text, self._traits
         spans = [
-            Hidden(s.start, s.end, text[s.start : s.end], s.kind, is_positional=s.is_ordered)
+            Hidden(s.start, s.end, text[s.start : s.end], s.kind, is_positional=s.code.is_ordered)
             for s in sentence.verbatim
         ]
         given = [Hidden(t.offsets.start, t.offsets.stop, t.translation, Kind.NAME) for t in terms]
@@ -112,9 +112,7 @@ def _is_shouted(text: str) -> bool:
 
 
 def _blanked(text: str, spans: Sequence[Hidden]) -> str:
-    if not spans:
-        return text
-    return blank_out(text, sorted(Verbatim(s.start, s.end, s.kind) for s in spans))
+    return splice(text, [(s.start, s.end, " " * (s.end - s.start)) for s in spans])
 
 
 def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
@@ -136,7 +134,7 @@ def _join_neighbours(text: str, spans: Sequence[Hidden]) -> list[Hidden]:
 def _hide(text: str, spans: Sequence[Hidden]) -> tuple[str, dict[str, Hidden], bool]:
     """The text with placeholders, what each hides, and whether they were too few."""
     used: Counter[Kind] = Counter()
-    hidden, parts, position = {}, [], 0
+    hidden, edits = {}, []
     for span in _join_neighbours(text, spans):
         mark = placeholder(span.kind, used[span.kind] % PLACEHOLDERS_PER_KIND)
         used[span.kind] += 1
@@ -145,7 +143,6 @@ def _hide(text: str, spans: Sequence[Hidden]) -> tuple[str, dict[str, Hidden], b
             before, after = text[span.start - 1 : span.start], text[span.end : span.end + 1]
             span.space_before, span.space_after = before.isspace(), after.isspace()
             mark = f" {mark} " if after.isalnum() else f" {mark}"
-        parts += [text[position : span.start], mark, span.ending]
-        position = span.end
+        edits.append((span.start, span.end, mark + span.ending))
     overflows = max(used.values(), default=0) > PLACEHOLDERS_PER_KIND
-    return " ".join(("".join(parts) + text[position:]).split()), hidden, overflows
+    return " ".join(splice(text, edits).split()), hidden, overflows

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from twinserve_models.files.inline.parts import Code, Role
+from twinserve_models.files.inline.parts import Code, Role, splice
 from twinserve_models.files.inline.scanner import scan
 from twinserve_models.translation.sentences.spelling import Kind
 
@@ -16,14 +16,6 @@ class Verbatim(NamedTuple):
     end: int
     kind: Kind
     code: Code = Code("", Role.NAME)
-
-    @property
-    def is_ordered(self) -> bool:
-        return self.code.is_ordered
-
-    @property
-    def is_break(self) -> bool:
-        return self.code.role is Role.BREAK
 
 
 def find_verbatim(text: str, keep: Sequence[str] = ()) -> list[Verbatim]:
@@ -51,11 +43,8 @@ def _whole_words(terms: Iterable[str]) -> re.Pattern[str]:
 
 def blank_out(text: str, spans: Iterable[Verbatim], filler: str = " ") -> str:
     """`text` at the same length, with markup as spaces and the other spans as `filler`."""
-    parts, position = [], 0
-    for start, end, kind, _ in spans:
-        parts += [text[position:start], (" " if kind == Kind.MARKUP else filler) * (end - start)]
-        position = end
-    return "".join(parts) + text[position:]
+    fillers = {Kind.MARKUP: " "}
+    return splice(text, [(a, b, fillers.get(kind, filler) * (b - a)) for a, b, kind, _ in spans])
 
 
 def _merge_overlaps(spans: Iterable[Verbatim]) -> list[Verbatim]:

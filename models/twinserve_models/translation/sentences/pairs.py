@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from twinserve_models.files.inline.parts import splice
 from twinserve_models.translation.protection.verbatim import find_verbatim
 from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, WORD
 
@@ -41,11 +42,7 @@ class _Pair:
 
 
 def insert_marks(text: str, marks: Sequence[Mark]) -> str:
-    parts, position = [], 0
-    for offset, mark, _ in marks:
-        parts += [text[position:offset], mark]
-        position = offset
-    return "".join(parts) + text[position:]
+    return splice(text, [(offset, offset, mark) for offset, mark, _ in marks])
 
 
 def carry_marks(source: str, marks: Sequence[Mark], translation: str, likeness: Likeness) -> str:

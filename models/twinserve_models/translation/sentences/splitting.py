@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sentencex
 
+from twinserve_models.files.inline.parts import Role
 from twinserve_models.translation.languages.language import Language
 from twinserve_models.translation.languages.language import language as language_of
 from twinserve_models.translation.protection.tags import take_out_pairs
@@ -136,7 +137,7 @@ class Document:
         return "".join(parts) + rest
 
     def _cells(self) -> Iterator[tuple[int, int]]:
-        blocks = [span for span in self._spans if span.is_break]
+        blocks = [span for span in self._spans if span.code.role is Role.BREAK]
         position = 0
         for start, end in [*(s[:2] for s in blocks), (len(self._text), 0)]:
             yield from (cell.span() for cell in _CELL.finditer(self._masked, position, start))

@@ -24,8 +24,9 @@ from twinserve_models.files.documents.catalogues.localizations import (
     value_of,
     with_state,
 )
-from twinserve_models.files.documents.document import Catalogue, splice
+from twinserve_models.files.documents.document import Catalogue
 from twinserve_models.files.documents.nodes import Entry, Group, Unit, Written
+from twinserve_models.files.inline.parts import Edit, splice
 from twinserve_models.files.inline.target import Target
 
 _KEY = re.compile(rf"[\s,]*+({STRING})(\s*:\s*)")
@@ -157,7 +158,7 @@ class StringCatalog(Catalogue):
             members.append(_Member(json.loads(key[1]), key.start(1), key.end(), position))
         return members
 
-    def _edit(self, key: str, changes: Mapping[str, Localization | None]) -> tuple[int, int, str]:
+    def _edit(self, key: str, changes: Mapping[str, Localization | None]) -> Edit:
         string = self._strings[key][0]
         old = {each.name: each for each in self._members(string.inner)}.get("localizations")
         indent = self._indent(string) + self._step

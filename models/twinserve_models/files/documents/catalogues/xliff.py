@@ -13,12 +13,12 @@ from twinserve_models.files.documents.catalogues.xliff_content import (
     write_content,
 )
 from twinserve_models.files.documents.catalogues.xliff_units import Segment, notes_in, plain
-from twinserve_models.files.documents.document import Document, Finished, splice
+from twinserve_models.files.documents.document import Document, Finished
 from twinserve_models.files.documents.nodes import Entry, Group, Written
 from twinserve_models.files.documents.results import Kind
 from twinserve_models.files.documents.xml_tree import Element, XmlCatalogue, parse_xml, setting
 from twinserve_models.files.inline.arguments import check_parts
-from twinserve_models.files.inline.parts import UnusableError
+from twinserve_models.files.inline.parts import UnusableError, splice
 
 _CODE_ID = re.compile(r"""<(?:\w+:)?(?:x|ph|g|pc|bx|bpt|sc)\s[^<>]*?\bid=["']([^"'<>]*)""")
 _TAGS = re.compile(r"<(?!!\[)[^<>]*>")

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from xml.sax.saxutils import escape
 
-from twinserve_models.files.documents.document import splice
 from twinserve_models.files.documents.xml_tree import Content, Element
-from twinserve_models.files.inline.parts import Role
+from twinserve_models.files.inline.parts import Role, splice
 from twinserve_models.files.inline.syntax import CHOICE
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.message import translate_message

@@ -9,9 +9,9 @@ from twinserve_models.files.documents.catalogues.xliff_content import (
     segments_in,
     write_content,
 )
-from twinserve_models.files.documents.document import splice
 from twinserve_models.files.documents.nodes import Entry, Unit, Written
-from twinserve_models.files.documents.xml_tree import Edit, Element, parse_fragment, setting
+from twinserve_models.files.documents.xml_tree import Element, parse_fragment, setting
+from twinserve_models.files.inline.parts import Edit, splice
 
 # Another language's, or another translation's.
 _NOT_CARRIED = ("xml:lang", "state-qualifier", "phase-name")

@@ -8,6 +8,7 @@ import re
 
 from twinserve_models.files.documents.document import Page
 from twinserve_models.files.inline.parts import Code, Role, UnusableError, spell
+from twinserve_models.files.inline.syntax import template_tag
 from twinserve_models.files.inline.target import Target
 
 _HIDDEN = " \t\n\"'()<>[]|*_&\\$~`="
@@ -15,20 +16,8 @@ _MASKS = "".join(chr(0xFDD0 + number) for number in range(len(_HIDDEN)))
 _MASK, _UNMASK = str.maketrans(_HIDDEN, _MASKS), str.maketrans(_MASKS, _HIDDEN)
 MASK = re.compile(f"[{_MASKS}]")
 PIPE = "|".translate(_MASK)
-
-
-def _tags(barred: str) -> str:
-    """Each search ends at the next opening, so none reads what another has."""
-    return rf"""
-        \{{\{{ (?:[^{{}}{barred}] | \{{(?!\{{) | \}}(?!\}}))*+ \}}\}}\}}?
-        | \{{% (?:[^%{barred}] | (?<!\{{)%(?!\}}))*+ %\}}
-        | <% (?:[^%{barred}] | (?<!<)%(?!>))*+ %>
-        | <\?(?:php|=) (?:[^?{barred}] | (?<!<)\?(?!>))*+ \?>
-    """
-
-
-TAG = re.compile(_tags(""), re.VERBOSE)
-_ON_ONE_LINE = re.compile(_tags(r"`\n"), re.VERBOSE)
+TAG = re.compile(template_tag(), re.VERBOSE)
+_ON_ONE_LINE = re.compile(template_tag(barred=r"`\n"), re.VERBOSE)
 _NAME = re.compile(r"(?:\{%-?|\{\{-?\s*[<%])\s*(/|end)?\s*([\w./-]*\w)")
 _STATEMENT = re.compile(
     r"""<%(?!=) | <\?php | \{%(?!-?\s*(?:include|link|post_url|t|trans\s+["']|url|cite|icon)\b)
