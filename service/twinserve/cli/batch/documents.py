@@ -123,7 +123,7 @@ def translate_documents(
                 if table:
                     table.write("".join(_report_rows(file, source, format)))
                 if pattern is None:
-                    Output(sys.stdout.buffer, "Standard output").write(file.content.decode())
+                    Output(sys.stdout.buffer, "Standard output").write(file.content)
                 heading = _verdict(file) if is_check else _counts(file)
                 print(heading, *_findings(file, source, bool(report)), sep="\n", file=sys.stderr)
     for language in sorted(languages) if folder.copied else ():

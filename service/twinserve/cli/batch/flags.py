@@ -19,7 +19,7 @@ Given = Annotated[
     str | None,
     typer.Argument(
         metavar="[TEXT|FILE]",
-        help="A text, or a .txt, .csv, .tsv, .jsonl or .xlsx file. - is standard input.",
+        help="A text, or a .txt, .csv, .tsv, .json, .jsonl or .xlsx file. - is standard input.",
     ),
 ]
 File = Annotated[Path | None, flag("Files", "Read this file, whatever its name.")]

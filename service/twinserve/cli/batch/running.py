@@ -17,9 +17,8 @@ from twinserve.cli.batch.writing import (
     spell_cells,
     spell_record,
 )
-from twinserve.cli.progress_bars import stage_progress
 from twinserve_models.errors import DataError, TwinserveError
-from twinserve_models.files.documents.saving import mark_untouched, require_untouched
+from twinserve_models.files.documents.saving import mark_untouched, require_untouched, spare_inputs
 from twinserve_models.files.tables import Row
 from twinserve_models.files.text import read_bytes
 
@@ -58,8 +57,8 @@ def run_task(
     An output that `is_recorded` can later be told from one that people have edited. With no
     `format`, it is the workbook that the texts came from, with further columns.
     """
-    if out is not None and texts.path is not None and out.exists() and out.samefile(texts.path):
-        raise DataError(f"{out} is the input. Give --out another name.")
+    if out and texts.path:
+        spare_inputs(out, [texts.path], "--out")
     rows = texts.table.rows
 
     def is_work(row: Row) -> bool:
@@ -99,6 +98,8 @@ def run_task(
 def progress(doing: str, output: Output, total: int) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, unless the results themselves scroll by there."""
     if total > 1 and sys.stderr.isatty() and not output.is_terminal:
+        from twinserve.cli.progress_bars import stage_progress  # rich is slow to import
+
         with stage_progress() as report:
             report(doing, 0, total)
             yield lambda done: report(doing, done, total)
