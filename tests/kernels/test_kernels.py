@@ -27,8 +27,9 @@ def check_linear(rows, channels, outputs):
     # As in GPT-2, channels differ widely in their centres and their spreads.
     inputs = (torch.randn(300, channels) + 9) * torch.randn(channels).mul(2).exp()
     expected = torch.nn.functional.linear(inputs, weight, bias)
-    errors = int8.Int8Linear(weight, bias, inputs)(inputs[:rows]) - expected[:rows]
-    assert errors.abs().max() < 0.05 * expected.std(0).mean()
+    for mix in (False, True):
+        errors = int8.Int8Linear(weight, bias, inputs, mix=mix)(inputs[:rows]) - expected[:rows]
+        assert errors.abs().max() < 0.05 * expected.std(0).mean()
 
 
 def check_saturation():

@@ -47,7 +47,8 @@ def folder(tiny_llama, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(folder, tmp_path_factory):
-    plain, heads = SteeredModel.load(folder, device=CPU), tmp_path_factory.mktemp("heads")
+    plain = SteeredModel.load(folder, device=CPU, precision="float32")
+    heads = tmp_path_factory.mktemp("heads")
     torch.manual_seed(0)
     head = GeminiHead(["glad", "toxic"], plain.backbone.width, 16)
     head.output.weight.data *= 10

@@ -17,12 +17,17 @@ GROUPED = {
     "max_position_embeddings": 512,
     "initializer_range": 0.2,
 }
+WHOLE_VECTORS = GROUPED | {"hidden_size": 128, "intermediate_size": 192, "initializer_range": 0.1}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 128}
 SMALL = {
     "gpt2": gpt2_config(2, 128, 500, initializer_range=0.1),
     "guide": gpt2_config(1, 64, 500, initializer_range=0.1),
     "llama": LlamaConfig(**GROUPED),
     "qwen2": Qwen2Config(**GROUPED, tie_word_embeddings=True),
     "qwen3": Qwen3Config(**GROUPED, head_dim=32, attention_bias=True),
+    "fused-llama": LlamaConfig(**WHOLE_VECTORS, head_dim=64, mlp_bias=True, rope_parameters=YARN),
+    "fused-qwen2": Qwen2Config(**WHOLE_VECTORS | {"hidden_size": 256}, tie_word_embeddings=True),
+    "fused-qwen3": Qwen3Config(**WHOLE_VECTORS, head_dim=128),
 }
 
 

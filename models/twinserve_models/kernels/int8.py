@@ -6,8 +6,9 @@ float32, and each row has a range of its own, which also keeps a request indepen
 neighbours.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import reduce
 
 import numpy as np
 import torch
@@ -19,8 +20,6 @@ from twinserve_models.kernels.dots import HAS_VNNI
 from twinserve_models.kernels.products import Levels, Matrices, linear
 from twinserve_models.kernels.vectors import LANES
 
-__all__ = ["Int8Linear", "is_available", "join_aligned", "multiply", "recording_inputs", "stacked"]
-
 _CACHE_LINE = 64
 
 
@@ -29,8 +28,13 @@ def is_available() -> bool:
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None, inputs: Tensor) -> None:
-        """`weight` is [outputs, channels]; `inputs` [samples, channels] are typical inputs."""
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, inputs: Tensor, *, mix: bool = False
+    ) -> None:
+        """`weight` is [outputs, channels]; `inputs` [samples, channels] are typical inputs.
+
+        `mix` spreads each channel over 64, for inputs whose peaks move from token to token.
+        """
         super().__init__()
         self._outputs, self._channels = weight.shape
         centre = inputs.mean(0)
@@ -39,12 +43,16 @@ class Int8Linear(nn.Module):
         common = weight.mean(0)
         own = weight - common
         smoothing = (spread / own.norm(dim=0).clamp(min=1e-8)).sqrt()
-        levels, scale = _quantise(_padded(own.mul_(smoothing)))
+        own, common = _padded(own.mul_(smoothing)), _padded(common * smoothing)
+        if mix:
+            own, common = _unmixing(own), _unmixing(common)
+        levels, scale = _quantise(own)
         tiles = levels.to(torch.int8).contiguous().view(torch.int32).unflatten(0, (-1, LANES))
         layer = Matrices(
             gain=_padded(1 / smoothing).numpy(),
             shift=_padded(-centre / smoothing).numpy(),
-            common=_padded(common * smoothing).numpy(),
+            is_mixed=np.array(mix),
+            common=common.numpy(),
             weights=tiles.transpose(1, 2).numpy(),
             scale=scale.numpy(),
             weight_sums=levels.sum(1).numpy(),
@@ -86,6 +94,14 @@ def stacked(layers: Iterable[Int8Linear]) -> Matrices:
     return Matrices(*map(join_aligned, zip(*(layer.matrices for layer in layers), strict=True)))
 
 
+def named_arrays(matrices: Matrices, name: str) -> dict[str, Array]:
+    return {f"{name}.{field}": array for field, array in matrices._asdict().items()}
+
+
+def matrices_from(arrays: Mapping[str, Array], name: str) -> Matrices:
+    return Matrices(*(join_aligned([arrays[f"{name}.{field}"]]) for field in Matrices._fields))
+
+
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
     """Whole numbers within ±127, and the scale of each output."""
     largest = _largest(weight)
@@ -95,6 +111,13 @@ def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
         largest = torch.maximum(largest, _largest(weight[:, ::2] + weight[:, 1::2]))
     scale = largest.clamp(min=1e-12) / 127
     return weight.div_(scale[:, None]).round_(), scale
+
+
+def _unmixing(weight: Tensor) -> Tensor:
+    """Weights that give the same outputs from inputs after the kernel's Hadamard transform."""
+    signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
+    hadamard = reduce(torch.kron, [signs] * (LANES.bit_length() - 1))
+    return (weight.unflatten(-1, (-1, LANES)) @ (hadamard / LANES)).flatten(-2)
 
 
 def _largest(matrix: Tensor) -> Tensor:

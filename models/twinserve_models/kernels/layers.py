@@ -5,12 +5,14 @@ import numpy as np
 from twinserve_models.kernels.compiling import Array, inlined, kernel, own_share
 from twinserve_models.kernels.vectors import LANES, load, sigmoid, splat, store, total
 
-__all__ = ["add_and_normalise", "gelu"]
+__all__ = ["add_and_normalise", "gelu", "swiglu"]
 
 
 @kernel
-def add_and_normalise(stream: Array, states: Array, norm: Array, epsilon: float) -> None:
-    """Add `states` to the stream, and replace them with the stream's layer norm."""
+def add_and_normalise(
+    stream: Array, states: Array, norm: Array, epsilon: float, centre: bool = True
+) -> None:
+    """Add `states` to the stream, and replace them with its layer norm, or uncentred RMS norm."""
     width = states.shape[1]
     for row in own_share(len(states)):
         sums = squares = splat(0)
@@ -18,7 +20,7 @@ def add_and_normalise(stream: Array, states: Array, norm: Array, epsilon: float)
             x = load(stream, (row, start)) + load(states, (row, start))
             store(stream, (row, start), x)
             sums += x
-        mean = total(sums) / width
+        mean = total(sums) / width if centre else 0.0
         for start in range(0, width, LANES):
             x = load(stream, (row, start)) - mean
             squares += x * x
@@ -35,3 +37,13 @@ def gelu(hidden: Array) -> None:
             x = load(hidden, (row, start))
             # The tanh formula, with (1 + tanh y) / 2 written as sigmoid 2y.
             store(hidden, (row, start), x * sigmoid(x * (1.5957691216 + 0.0713548163 * x * x)))
+
+
+@inlined
+def swiglu(hidden: Array, gated: Array) -> None:
+    """The first half of each row of `hidden` gates the second."""
+    width = gated.shape[1]
+    for row in own_share(len(gated)):
+        for start in range(0, width, LANES):
+            gate = load(hidden, (row, start))
+            store(gated, (row, start), gate * sigmoid(gate) * load(hidden, (row, width + start)))

@@ -15,6 +15,7 @@ from twinserve_models.kernels.compiling import (
 from twinserve_models.kernels.dots import BLOCK_ROWS, dots_of_block, dots_of_row
 from twinserve_models.kernels.vectors import (
     LANES,
+    hadamard,
     largest,
     load,
     load_padded,
@@ -36,6 +37,7 @@ class Matrices(NamedTuple):
 
     gain: Array  # [layers, channels]: gain * input + shift is what gets quantised
     shift: Array
+    is_mixed: Array  # [layers]: if so, after a Hadamard transform of each vector
     common: Array  # [layers, channels]: weights that all outputs share, applied in float32
     weights: Array  # [layers, outputs / 64, channels / 4, 64]: each int32 holds 4 channels' int8
     scale: Array  # [layers, outputs]: what a weight of 1 stands for
@@ -95,7 +97,8 @@ def _quantise(inputs: Array, row: int, matrices: Matrices, layer: int, levels: L
 @inlined
 def _evened(inputs: Array, row: int, start: int, matrices: Matrices, layer: int) -> Any:
     gain, shift = load(matrices.gain, (layer, start)), load(matrices.shift, (layer, start))
-    return multiply_add(load_padded(inputs, (row, start), 0), gain, shift)
+    evened = multiply_add(load_padded(inputs, (row, start), 0), gain, shift)
+    return hadamard(evened) if matrices.is_mixed[layer] else evened
 
 
 @inlined

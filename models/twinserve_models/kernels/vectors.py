@@ -28,6 +28,7 @@ __all__ = [
     "count_lanes",
     "exp",
     "exponentiate",
+    "hadamard",
     "lanes_above",
     "largest",
     "load",
@@ -150,7 +151,17 @@ def _power_of_two_ir(builder: Any, exponent: Any) -> Any:
     return builder.bitcast(builder.shl(biased, _INTEGERS_IR([23] * LANES)), _FLOATS_IR)
 
 
+def _hadamard_ir(builder: Any, vector: Any) -> Any:
+    for stride in (2**n for n in range(LANES.bit_length() - 1)):
+        partners = _INTEGERS_IR([lane ^ stride for lane in range(LANES)])
+        signs = _FLOATS_IR([-1.0 if lane & stride else 1.0 for lane in range(LANES)])
+        swapped = builder.shuffle_vector(vector, vector, partners)
+        vector = call(builder, f"llvm.fma.v{LANES}f32", _FLOATS_IR, vector, signs, swapped)
+    return vector
+
+
 splat = _unary(FLOATS, lambda builder, vector: vector)
+hadamard = _unary(FLOATS, _hadamard_ir)  # times Sylvester's matrix of 1 and -1
 maximum = _binary(_greater)  # the second operand wins against NaN
 minimum = _binary(_lesser)
 total = _reduction(ir.IRBuilder.fadd)

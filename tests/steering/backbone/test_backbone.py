@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from twinserve_models.errors import LoadError
 from twinserve_models.kernels import int8
+from twinserve_models.steering.backbone import backbone as backbones
 from twinserve_models.steering.backbone.attention import Rows
 from twinserve_models.steering.backbone.backbone import Backbone, resolve_precision
+from twinserve_models.steering.backbone.fused import FusedLayers
 from twinserve_models.steering.backbone.pretrained import load_pretrained
 from twinserve_models.steering.requests import ScoreRequest
 
@@ -66,6 +68,35 @@ def test_int8_is_the_default_and_keeps_the_perplexity(exact_model, default_model
     assert default_model.fingerprint != exact_model.fingerprint
     assert fast.perplexity == pytest.approx(exact.perplexity, rel=0.02)
     assert fast.attributes == pytest.approx(exact.attributes, abs=0.02)
+
+
+@needs_int8
+@pytest.mark.parametrize("name", ["gpt2", "fused-llama", "fused-qwen2", "fused-qwen3"])
+def test_the_kernel_follows_transformers_in_any_batch(small_model, name, tiny_llama, tmp_path):
+    AutoTokenizer.from_pretrained(tiny_llama).save_pretrained(tmp_path)
+    stock = AutoModelForCausalLM.from_pretrained(small_model(name, CPU).name).requires_grad_(False)
+    torch.manual_seed(0)
+    for vector in (each for each in stock.parameters() if each.ndim == 1):
+        vector += torch.randn_like(vector) * 0.3  # gains start at 1, and biases at 0
+    stock.save_pretrained(tmp_path)
+    pretrained = load_pretrained(str(tmp_path))
+    assert FusedLayers.fits(pretrained.config)
+    backbone, texts = Backbone(pretrained, CPU, "int8"), [range(n, n + 11) for n in (0, 40, 80)]
+    for text, logits in zip(texts, cached_logits(backbone, texts), strict=True):
+        read = text[: len(logits)]
+        expected = stock(torch.tensor([read])).logits[0]
+        assert (logits - expected).std() < 0.06 * expected.std()
+        assert torch.equal(logits, backbone.logits(backbone.read_texts([read])[0]))
+
+
+@needs_int8
+def test_auto_keeps_float32_where_int8_would_cost_too_much(small_model, monkeypatch):
+    assert small_model("fused-llama", CPU, "auto").precision == "int8"
+    monkeypatch.setattr(backbones, "_TOLERANCE", 1e-5)
+    assert small_model("fused-llama", CPU, "int8").precision == "int8"
+    model = small_model("fused-llama", CPU, "auto")
+    assert model.precision == "float32"
+    assert_like_transformers(model.backbone, 1e-3)
 
 
 def test_precision_follows_the_device_and_is_never_swapped():

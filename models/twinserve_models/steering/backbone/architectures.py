@@ -5,7 +5,9 @@ from typing import Any
 
 from twinserve_models.errors import LoadError
 
-__all__ = ["GPU_PRECISIONS", "check_supported"]
+__all__ = ["GPU_PRECISIONS", "check_supported", "context_length", "key_shape"]
+
+_MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 
 # By `model_type`: those that tests compare with stock transformers. GPT-2 fits float16's range and
 # gains from its finer steps; the others are trained in bfloat16.
@@ -52,3 +54,14 @@ def check_supported(name: str, config: Mapping[str, Any]) -> None:
             f"{name} uses {' and '.join(used)}, which twinserve does not support. "
             "Choose another model."
         )
+
+
+def context_length(config: Any) -> int:
+    return min(int(config.max_position_embeddings), _MAX_CONTEXT)
+
+
+def key_shape(config: Any) -> tuple[int, int]:
+    """How many heads have keys and values of their own, and the width of a head."""
+    heads = config.num_attention_heads
+    width = getattr(config, "head_dim", config.hidden_size // heads)
+    return getattr(config, "num_key_value_heads", heads), width

@@ -1,26 +1,25 @@
 """The frozen language model, on its device and in its precision."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from twinserve_models.runtime.devices import check_precision, has_int8
-from twinserve_models.steering.backbone.architectures import GPU_PRECISIONS
+from twinserve_models.steering.backbone.architectures import GPU_PRECISIONS, context_length
 from twinserve_models.steering.backbone.attention import KVCache, Rows
 from twinserve_models.steering.backbone.plain import PlainLayers
 from twinserve_models.steering.backbone.pretrained import Pretrained
 
 if TYPE_CHECKING:
-    from twinserve_models.steering.backbone.fused_gpt2 import FusedGPT2
+    from twinserve_models.steering.backbone.quantised import Quantised
 
 __all__ = ["Backbone", "resolve_precision"]
 
-MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
+_TOLERANCE = 0.02  # the most that int8 may add to the perplexity unless it is asked for
 
 
 def resolve_precision(precision: str, device: torch.device, architecture: str) -> str:
@@ -29,7 +28,7 @@ def resolve_precision(precision: str, device: torch.device, architecture: str) -
         return precision
     if device.type != "cpu":
         return GPU_PRECISIONS[architecture]
-    return "int8" if architecture == "gpt2" and has_int8(device) else "float32"
+    return "int8" if has_int8(device) else "float32"
 
 
 class Backbone:
@@ -47,27 +46,29 @@ class Backbone:
         self.device = device
         self.width: int = config.hidden_size
         self.vocabulary_size: int = config.vocab_size
-        self.context_length: int = min(config.max_position_embeddings, MAX_CONTEXT)
+        self.context_length = context_length(config)
         self.precision = resolve_precision(precision, device, config.model_type)
 
         # cuDNN's attention compiles a kernel for each new length. torch's own do not.
         torch.backends.cuda.enable_cudnn_sdp(False)
 
-        self._reader: FusedGPT2 | PlainLayers
-        self._project: Callable[[Tensor], Tensor]
-        self.embeddings: Tensor
+        self.float_layers: Callable[[], PlainLayers]
+        self._reader: Quantised | PlainLayers
         if self.precision == "int8":
-            from twinserve_models.steering.backbone.quantised import Quantised
+            from twinserve_models.steering.backbone import quantised
 
-            self._pretrained = pretrained
-            quantised = Quantised(pretrained, self.float_layers)
-            self._reader, self._project = quantised.reader, quantised.project
-            self.embeddings, self._start = quantised.embeddings, quantised.start
-        else:
+            # They load at their first use: a prompt without the start-of-text token.
+            self.float_layers = cache(lambda: PlainLayers(pretrained.network.base_model))
+            self._reader = quantised.Quantised(pretrained, self.float_layers)
+            self._project: Callable[[Tensor], Tensor] = self._reader.project
+            if precision == "auto" and not self._reader.added_perplexity() <= _TOLERANCE:
+                self.precision = "float32"
+        if self.precision != "int8":
             network, dtype = pretrained.network, getattr(torch, self.precision)
             self._project = _projection(network.get_output_embeddings().weight.data, device, dtype)
-            self._reader = self._float_layers = PlainLayers(network.base_model.to(device, dtype))
-            self.embeddings = self.layers.get_input_embeddings().weight.data
+            self._reader = layers = PlainLayers(network.base_model.to(device, dtype))
+            self.float_layers = lambda: layers
+        self.embeddings = self._reader.embeddings
         # Kernels compile, and attention refuses what it cannot do, now and not in a request.
         self.logits(self.read_texts([[self.vocabulary.start] * 2])[0])
 
@@ -80,30 +81,13 @@ class Backbone:
     def cache_bytes_per_token(self) -> int:
         return 2 * self.new_cache(1).keys.nbytes
 
-    def float_layers(self) -> PlainLayers:
-        """In int8 they load at their first use: a prompt without the start-of-text token."""
-        return self._float_layers
-
     def new_cache(self, slots: int) -> KVCache:
         return self._reader.new_cache(slots)
 
     @torch.no_grad()
     def read(self, rows: Rows, cache: KVCache) -> Tensor:
         """Fill the rows' slots, and return their states [rows, width]."""
-        if self.precision != "int8" or rows.positions.all():
-            return self._reader.read(rows, cache)
-        # Position 0 has activations far beyond all others, so it never goes through int8.
-        is_later = rows.positions > 0
-        states = torch.empty(len(is_later), self.width)
-        for row in np.flatnonzero(~is_later):
-            token, slot = rows.tokens[row], rows.slots[rows.lanes[row], 0]
-            is_start = token == self.vocabulary.start
-            state, own = self._start if is_start else self._float_layers.read_alone([token])
-            states[row] = state[0]
-            cache.keys[:, slot], cache.values[:, slot] = own.keys[:, 0], own.values[:, 0]
-        if is_later.any():
-            states[torch.from_numpy(is_later)] = self._reader.read(rows.select(is_later), cache)
-        return states
+        return self._reader.read(rows, cache)
 
     def read_texts(self, texts: Sequence[Sequence[int]]) -> list[Tensor]:
         """The states [length, width] of whole texts, in one pass."""
@@ -113,10 +97,6 @@ class Backbone:
     def logits(self, states: Tensor) -> Tensor:
         """[rows, width] to [rows, vocabulary]."""
         return self._project(states)
-
-    @cached_property
-    def _float_layers(self) -> PlainLayers:
-        return PlainLayers(self._pretrained.network.base_model)
 
 
 def _projection(

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from twinserve_models.steering.backbone.architectures import key_shape
 from twinserve_models.steering.backbone.attention import Attention, KVCache, PlainAttention, Rows
 
 __all__ = ["PlainLayers", "run_layers"]
@@ -15,19 +16,16 @@ __all__ = ["PlainLayers", "run_layers"]
 class PlainLayers:
     def __init__(self, layers: Any) -> None:
         self.layers = layers
-        self._embeddings: Tensor = layers.get_input_embeddings().weight.data
+        self.embeddings: Tensor = layers.get_input_embeddings().weight.data
 
     def new_cache(self, slots: int) -> KVCache:
         config = self.layers.config
-        heads = config.num_attention_heads
-        kv_heads = getattr(config, "num_key_value_heads", heads)
-        head_width = getattr(config, "head_dim", config.hidden_size // heads)
-        shape = (2, config.num_hidden_layers, slots, kv_heads, head_width)
-        keys, values = self._embeddings.new_empty(shape)
+        shape = (2, config.num_hidden_layers, slots, *key_shape(config))
+        keys, values = self.embeddings.new_empty(shape)
         return KVCache(keys, values)
 
     def read(self, rows: Rows, cache: KVCache) -> Tensor:
-        tokens, positions = torch.from_numpy(np.stack(rows[:2])).to(self._embeddings.device)
+        tokens, positions = torch.from_numpy(np.stack(rows[:2])).to(self.embeddings.device)
         attention = PlainAttention(rows, cache, self.layers.config.num_attention_heads)
         return run_layers(self.layers, tokens, positions, attention)
 
