@@ -85,7 +85,7 @@ class GenerationRequest:
         (), "What the text should be about: a description, several, or description to strength."
     )
     attributes: Sequence[str] | Mapping[str, float] = option(
-        (), "Names, or name to strength: 1 is the default, 0 only scores, negative steers away."
+        (), "Names, or name to strength (-4 to 4): 1 is usual, 0 only scores, negative steers away."
     )
     banned_words: str | Sequence[str] = option(
         (), "Words or phrases that never appear, as whole words in any letter case."
@@ -98,14 +98,24 @@ class GenerationRequest:
     stop: str | Sequence[str] = option((), "Stop before the first of these strings.")
     ignore_eos: bool = option(False, "Write on after an end-of-text token.")
     n: int = option(1, "Choices for each prompt.", (1, 128))
-    seed: int | None = option(None, "Repeats a result.", (-(2**63), 2**64 - 1))
+    seed: int | None = option(None, "The same seed repeats a result.", (-(2**63), 2**64 - 1))
 
-    preset: Literal["paper"] | None = option(None, "The published decoding.")
+    preset: Literal["paper"] | None = option(
+        None, "`paper` gives the published decoding's defaults. /models lists all defaults."
+    )
     temperature: float | None = option(None, "0 is greedy.", (0, 100))
-    top_p: float | None = option(None, "The nucleus of the plain model (ρ1).", (0, 1))
+    top_p: float | None = option(
+        None,
+        "Keep the model's likeliest tokens up to this total probability (the paper's ρ1).",
+        (0, 1),
+    )
     top_k: int | None = option(None, "The most candidates in a step; 0 is no cap.", (0, 1_000_000))
-    attribute_weight: float | None = option(None, "The heads' weight (λ).", (0, 100))
-    attribute_top_p: float | None = option(None, "The heads' nucleus (ρ2).", (0, 1))
+    attribute_weight: float | None = option(
+        None, "How strongly the heads' ratings count (the paper's λ).", (0, 100)
+    )
+    attribute_top_p: float | None = option(
+        None, "Keep the best-rated tokens up to this total probability (the paper's ρ2).", (0, 1)
+    )
     ease_in: int | None = option(
         None,
         "Steering grows to full force over this many tokens, the first drawn hotter.",
