@@ -11,6 +11,7 @@ from recording import Recording
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.graphs import steps_up_to
 from twinserve_models.steering.backbone import paged
+from twinserve_models.steering.heads.network import AboutHead
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest as Request
 from twinserve_models.steering.requests import ScoreRequest
@@ -78,7 +79,10 @@ def test_graphs_write_and_score_what_the_cpu_does(kind, small_model, device, unc
 
 
 def test_float16_passes_its_check_and_rates_tokens_as_transformers_does(small_model, device):
-    model = small_model("gpt2", device, "float16", **GRAPHS)
+    plain = small_model("gpt2", device, "float16", **GRAPHS)
+    about = AboutHead("an encoder", 16, plain.backbone.width, 64).requires_grad_(False)
+    model = SteeredModel(plain.backbone, [replace(plain.head_sets[0], about=about)])
+    model.limits = plain.limits
     decoder = model.decoder(1024)
     assert (model.describe()["fast_path"], model.fallback) == (True, None)
     [choice] = generate(model, decoder, [replace(STEERED, echo=True, max_tokens=2)])

@@ -51,7 +51,7 @@ def _fill_lanes(parts: Parts) -> None:
     if (about := parts.attributes.about) is not None:
         last_layer = (random.normal(size=about.head.width + 1) / 16).astype(np.float32)
         cues = np.zeros(CUES, CUE)
-        cues[:3] = [(-1, word, 0.3, 0.2) for word in words[:3]]
+        cues[:3] = [(word, 0.3) for word in words[:3]]
         descriptions["about"], strengths["about"] = Description(last_layer, cues), 1.0
     penalised = replace(PLAIN, repetition_penalty=1.3, frequency_penalty=0.2, no_repeat_ngram=2)
     rules = [
