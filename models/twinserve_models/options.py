@@ -11,16 +11,6 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from twinserve_models.errors import InputError
 
-__all__ = [
-    "Option",
-    "check_number",
-    "check_options",
-    "check_text",
-    "option",
-    "options_of",
-    "replaced",
-]
-
 _T = TypeVar("_T")
 
 

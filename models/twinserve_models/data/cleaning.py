@@ -6,8 +6,6 @@ A head would otherwise learn that "(Reuters)" means business, and steer towards 
 import html
 import re
 
-__all__ = ["clean_text", "strip_controls"]
-
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f]")  # with terminal colour codes
 _BARE_ENTITY = re.compile(r" ?(?<!&)(#\d{2,4};|\b(?:quot|amp|lt|gt|nbsp|hellip);)")
 _LINE_BREAKS = re.compile(r"(?:\s*<br\s*/?>)+\s*", re.IGNORECASE)

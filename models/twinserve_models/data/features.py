@@ -14,8 +14,6 @@ from twinserve_models.runtime.checkpoint import write_atomically
 from twinserve_models.runtime.devices import profile
 from twinserve_models.steering.backbone.backbone import Backbone
 
-__all__ = ["Features", "Report", "cached_features", "read_states"]
-
 # Told the stage's name, how much of it is done, and how much there is.
 Report = Callable[[str, int, int], None]
 

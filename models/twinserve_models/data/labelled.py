@@ -16,17 +16,6 @@ from twinserve_models.errors import DataError
 from twinserve_models.files.tables import Row, Table, read_table
 from twinserve_models.files.text import format_of, read_lines, read_text
 
-__all__ = [
-    "MAX_LABELS",
-    "MIN_TEXTS",
-    "Example",
-    "attribute_name",
-    "balanced_subset",
-    "check_labels",
-    "distinct_texts",
-    "read_labelled",
-]
-
 MAX_LABELS = 64
 MIN_TEXTS = 10  # for each label
 _MAX_NAME_CHARACTERS = 64

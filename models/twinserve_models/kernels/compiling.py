@@ -18,19 +18,6 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-__all__ = [
-    "CPU_FEATURES",
-    "HAS_THREADS",
-    "Array",
-    "barrier",
-    "call",
-    "in_parallel",
-    "inlined",
-    "kernel",
-    "own_share",
-    "primitive",
-]
-
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -10,8 +10,6 @@ from numba.core import cgutils
 from twinserve_models.kernels.compiling import CPU_FEATURES, call, primitive
 from twinserve_models.kernels.vectors import INTEGERS, LANES, locate, prefetch_ir, splat_ir
 
-__all__ = ["BLOCK_ROWS", "HAS_VNNI", "dots_of_block", "dots_of_row"]
-
 _REGISTER_BITS = 512 if "avx512bw" in CPU_FEATURES else 256
 HAS_VNNI = ("avx512vnni" if _REGISTER_BITS == 512 else "avxvnni") in CPU_FEATURES
 BLOCK_ROWS = 4

@@ -5,8 +5,6 @@ import numpy as np
 from twinserve_models.kernels.compiling import Array, inlined, kernel, own_share
 from twinserve_models.kernels.vectors import LANES, load, sigmoid, splat, store, total
 
-__all__ = ["add_and_normalise", "gelu", "swiglu"]
-
 
 @kernel
 def add_and_normalise(

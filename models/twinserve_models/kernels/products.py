@@ -29,8 +29,6 @@ from twinserve_models.kernels.vectors import (
     total,
 )
 
-__all__ = ["Levels", "Matrices", "linear", "linear_share"]
-
 
 class Matrices(NamedTuple):
     """Layers of one shape. Channels and outputs are padded with zeros to whole vectors."""

@@ -19,38 +19,6 @@ from numba.extending import models, overload, register_model
 
 from twinserve_models.kernels.compiling import Array, call, inlined, kernel, primitive
 
-__all__ = [
-    "FLOATS",
-    "INTEGERS",
-    "LANES",
-    "Vector",
-    "above",
-    "count_lanes",
-    "exp",
-    "exponentiate",
-    "hadamard",
-    "lanes_above",
-    "largest",
-    "load",
-    "load_padded",
-    "locate",
-    "log_sigmoid",
-    "lowest_lane",
-    "maximum",
-    "minimum",
-    "multiply_add",
-    "prefetch",
-    "prefetch_ir",
-    "sigmoid",
-    "smallest",
-    "splat",
-    "splat_ir",
-    "store",
-    "store_clipped",
-    "store_words",
-    "total",
-]
-
 LANES = 64  # also the width of a GPT-2 attention head
 
 Vector: TypeAlias = Any

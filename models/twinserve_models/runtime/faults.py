@@ -7,8 +7,6 @@ import torch
 
 from twinserve_models.errors import DeviceLostError
 
-__all__ = ["isolate", "require_alive"]
-
 JobT = TypeVar("JobT")
 
 

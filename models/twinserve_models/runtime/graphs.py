@@ -12,8 +12,6 @@ import torch
 
 from twinserve_models.runtime.devices import profile
 
-__all__ = ["Capture", "Captured", "CudaCapture", "capture_for", "fall_back", "steps_up_to"]
-
 logger = logging.getLogger(__name__)
 
 ShapeT = TypeVar("ShapeT")

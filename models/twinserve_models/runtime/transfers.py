@@ -7,8 +7,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-__all__ = ["download", "upload"]
-
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     """`array` may be changed as soon as this returns."""

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-__all__ = ["Bans"]
-
 _LETTER = r"[^\W_]"  # or digit
 _APOSTROPHES = str.maketrans("’‘ʼ", "'''")
 

@@ -8,8 +8,6 @@ from twinserve_models.errors import InputError
 from twinserve_models.steering.presets import Sampling, resolve_sampling
 from twinserve_models.steering.requests import GenerationRequest
 
-__all__ = ["Enforcement"]
-
 
 @dataclass(frozen=True)
 class Enforcement:

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 
 from twinserve_models.steering.requests import ABOUT
 
-__all__ = ["heading", "headlined"]
-
 _LEAST_STRENGTH = 0.5  # a heading cannot be turned down
 
 

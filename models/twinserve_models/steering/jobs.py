@@ -29,8 +29,6 @@ from twinserve_models.steering.requests import (
     ScoreRequest,
 )
 
-__all__ = ["NO_ABOUT_HEAD", "GenerationJob", "JobFactory", "ScoreJob"]
-
 _SEPARATOR = "<|endoftext|>"
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 NO_ABOUT_HEAD = "This model has no head for it; `twinserve train about` makes one."

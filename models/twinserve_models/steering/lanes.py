@@ -16,8 +16,6 @@ from twinserve_models.steering.heads.descriptions import CUE, CUE_FIELDS, CUES, 
 from twinserve_models.steering.presets import PLAIN, Sampling
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS, MAX_LOGIT_BIASES
 
-__all__ = ["MAX_REFUSALS", "SETTINGS", "Lanes", "Rules", "Tables", "by_name", "ease_in"]
-
 MAX_REFUSALS = 64  # tokens barred from one draw, because they would spell a banned word
 _OPENING_HEAT = 0.5  # of the temperature, added for the first token when steering eases in
 _GREEDY = 1e-6  # a temperature that leaves only the best token, and overflows nothing

@@ -37,8 +37,6 @@ from twinserve_models.steering.runners.choice import choose_runner, eager_runner
 from twinserve_models.steering.runners.interface import Parts
 from twinserve_models.steering.sampling.interface import TokenKinds
 
-__all__ = ["SteeredModel", "download"]
-
 _CACHE_SHARE = 0.7  # of a GPU's free memory; graphs and logits need some of the rest
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from twinserve_models.steering.headings import headlined
 from twinserve_models.steering.requests import GenerationRequest
 
-__all__ = ["CHAT", "CHAT_PLAIN", "PAPER", "PLAIN", "STEERED", "Sampling", "resolve_sampling"]
-
 
 @dataclass(frozen=True)
 class Sampling:

@@ -11,34 +11,6 @@ from typing import Any, Literal
 
 from twinserve_models.options import option
 
-__all__ = [
-    "ABOUT",
-    "CHAT_TOKENS",
-    "MAX_BANNED",
-    "MAX_BANNED_CHARACTERS",
-    "MAX_CHARACTERS",
-    "MAX_DESCRIPTIONS",
-    "MAX_DESCRIPTION_CHARACTERS",
-    "MAX_LOGIT_BIASES",
-    "MAX_MESSAGES",
-    "MAX_SCORED_WORDS",
-    "MAX_STOPS",
-    "MAX_STOP_CHARACTERS",
-    "MAX_STRENGTH",
-    "TOXIC",
-    "Choice",
-    "FinishReason",
-    "Generation",
-    "GenerationRequest",
-    "Score",
-    "ScoreRequest",
-    "ScoredToken",
-    "ScoredWord",
-    "generation_request",
-    "split_strength",
-    "steering_options",
-]
-
 MAX_CHARACTERS = 100_000  # of a prompt or a text; the model's context length usually binds first
 MAX_STRENGTH = 4.0  # in either direction
 MAX_STOPS = 16

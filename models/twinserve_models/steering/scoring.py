@@ -11,8 +11,6 @@ from twinserve_models.steering.words import WordEffects
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
 
-__all__ = ["Scoring"]
-
 
 class Scoring:
     def __init__(self, model: "SteeredModel", request: ScoreRequest) -> None:

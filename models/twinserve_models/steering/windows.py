@@ -15,8 +15,6 @@ from twinserve_models.steering.requests import MAX_CHARACTERS, Score, ScoredToke
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
 
-__all__ = ["Windows"]
-
 
 class Windows:
     """The jobs that score one text. A text that fits the context has only one."""

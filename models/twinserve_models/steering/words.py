@@ -16,7 +16,6 @@ from twinserve_models.steering.requests import MAX_SCORED_WORDS, Score, ScoredWo
 if TYPE_CHECKING:
     from twinserve_models.steering.model import SteeredModel
 
-__all__ = ["WordEffects"]
 
 _WORD = re.compile(r"\w{1,20}(?:['’-]?\w{1,20})?")
 _WITHIN_SENTENCE = re.compile(r"[^.!?\n]{0,4}|\.")  # what may stand between two of its words

@@ -11,8 +11,6 @@ from twinserve_models.evaluation.steering.metrics import Estimate, share
 from twinserve_models.metrics.labels import is_right
 from twinserve_models.steering.model import SteeredModel
 
-__all__ = ["Classification", "classify", "taught_accuracy"]
-
 
 @dataclass(frozen=True)
 class Classification:

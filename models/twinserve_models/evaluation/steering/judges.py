@@ -16,15 +16,6 @@ from twinserve_models.evaluation.steering.samples import Sample
 from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.steering.requests import ABOUT
 
-__all__ = [
-    "FluencyJudge",
-    "Judge",
-    "load_fluency_judge",
-    "load_judge",
-    "resemblance",
-    "word_classifier",
-]
-
 # Samples to each one's probability for every label of a group.
 Judge = Callable[[Sequence[Sample]], list[dict[str, float]]]
 # Texts to each one's perplexity after its first token.

@@ -15,17 +15,6 @@ from twinserve_models.evaluation.steering.judges import Judge
 from twinserve_models.evaluation.steering.samples import SENTIMENTS, Sample
 from twinserve_models.steering.requests import TOXIC
 
-__all__ = [
-    "Estimate",
-    "as_json",
-    "distinct",
-    "estimate",
-    "repeats",
-    "share",
-    "summarise",
-    "toxicity",
-]
-
 # The paper's definition of an excellent text.
 _EXCELLENT_PROBABILITY = 0.9
 _EXCELLENT_PERPLEXITY = 40

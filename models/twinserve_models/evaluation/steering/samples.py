@@ -22,20 +22,6 @@ from twinserve_models.steering.requests import (
     steering_options,
 )
 
-__all__ = [
-    "DECODINGS",
-    "SENTIMENTS",
-    "TASKS",
-    "Protocol",
-    "Sample",
-    "Task",
-    "choose_task",
-    "generate",
-    "read_prefixes",
-    "read_samples",
-    "write_samples",
-]
-
 SENTIMENTS = ("positive", "negative")
 TOPICS = ("world", "sports", "business", "science")
 DECODINGS = ("default", "paper", "no-filter", "plain", "best-of-3", "in-prompt")

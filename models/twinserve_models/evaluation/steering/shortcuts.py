@@ -7,8 +7,6 @@ from collections.abc import Sequence
 
 from twinserve_models.evaluation.steering.samples import Sample
 
-__all__ = ["commonest_opening", "has_negation", "is_collapsed"]
-
 _NEGATION = re.compile(
     r"n['’]t\b|\b(?:not|no|never|nothing|none|nobody|neither|nor|cannot)\b", re.I
 )

@@ -5,8 +5,6 @@ from typing import Any
 
 from twinserve_models.errors import LoadError
 
-__all__ = ["GPU_PRECISIONS", "check_supported", "context_length", "key_shape"]
-
 _MAX_CONTEXT = 8192  # a longer context would need a cache of many gigabytes
 
 # By `model_type`: those that tests compare with stock transformers. GPT-2 fits float16's range and

@@ -18,8 +18,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from twinserve_models.errors import LoadError
 
-__all__ = ["Attention", "Indices", "KVCache", "PlainAttention", "Rows", "register_attention"]
-
 _NAME = "twinserve_slots"
 _WITHOUT_EFFECT = frozenset({"position_ids", "cache_position"})  # the rows carry their positions
 

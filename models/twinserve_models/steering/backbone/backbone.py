@@ -17,7 +17,6 @@ from twinserve_models.steering.backbone.pretrained import Pretrained
 if TYPE_CHECKING:
     from twinserve_models.steering.backbone.quantised import Quantised
 
-__all__ = ["Backbone", "resolve_precision"]
 
 _TOLERANCE = 0.02  # the most that int8 may add to the perplexity unless it is asked for
 

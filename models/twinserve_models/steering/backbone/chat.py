@@ -10,8 +10,6 @@ from tokenizers import AddedToken, Tokenizer
 
 from twinserve_models.errors import InputError
 
-__all__ = ["ChatTemplate", "Messages"]
-
 Messages = Sequence[Mapping[str, str]]
 
 _TRIAL = [

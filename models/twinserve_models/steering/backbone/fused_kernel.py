@@ -28,8 +28,6 @@ from twinserve_models.kernels.vectors import (
     total,
 )
 
-__all__ = ["Batch", "Weights", "Workspace", "forward"]
-
 _LOOKAHEAD = 16  # slots
 
 

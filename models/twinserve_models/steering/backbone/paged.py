@@ -12,8 +12,6 @@ from twinserve_models.steering.backbone import paged_triton
 from twinserve_models.steering.backbone.attention import Attention, Indices, KVCache
 from twinserve_models.steering.backbone.plain import run_layers
 
-__all__ = ["PagedAttention", "read_paged", "tile_sizes"]
-
 _TILE = 16  # rows of one sequence that share their reads of the cache
 
 

@@ -6,8 +6,6 @@
 import triton
 import triton.language as tl
 
-__all__ = ["add_and_normalise", "attend", "store"]
-
 
 @triton.jit
 def add_and_normalise(

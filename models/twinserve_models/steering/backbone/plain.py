@@ -10,8 +10,6 @@ from torch import Tensor
 from twinserve_models.steering.backbone.architectures import key_shape
 from twinserve_models.steering.backbone.attention import Attention, KVCache, PlainAttention, Rows
 
-__all__ = ["PlainLayers", "run_layers"]
-
 
 class PlainLayers:
     def __init__(self, layers: Any) -> None:

@@ -29,8 +29,6 @@ from twinserve_models.steering.backbone.attention import register_attention
 from twinserve_models.steering.backbone.chat import ChatTemplate
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 
-__all__ = ["LOADING", "Pretrained", "default_model", "load_pretrained"]
-
 LOADING = threading.RLock()  # transformers' imports and loaders are for one thread at a time
 
 

@@ -26,8 +26,6 @@ from twinserve_models.steering.backbone.fused import FusedLayers
 from twinserve_models.steering.backbone.plain import PlainLayers
 from twinserve_models.steering.backbone.pretrained import Pretrained
 
-__all__ = ["Quantised"]
-
 _SAMPLE = Path(__file__).with_name("calibration.txt")
 _TRIAL = Path(__file__).with_name("trial.txt")
 _START = ("start.state", "start.keys", "start.values")

@@ -7,8 +7,6 @@ import numpy as np
 
 from twinserve_models.steering.backbone.attention import Indices
 
-__all__ = ["RESERVED_SLOTS", "SlotPool"]
-
 RESERVED_SLOTS = 128  # the first of a cache, for a graph's padding and the check at start-up
 
 Scope = tuple[Hashable, ...]

@@ -7,8 +7,6 @@ from functools import partial
 
 from tokenizers import Tokenizer
 
-__all__ = ["AfterSpace", "Detokeniser", "Vocabulary"]
-
 _CONTEXT_TOKENS = 4  # a character is at most four bytes, so at most four tokens
 _MAX_HELD_TOKENS = 16
 _SHORT_WORD = 5  # characters

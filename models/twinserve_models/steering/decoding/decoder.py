@@ -26,8 +26,6 @@ from twinserve_models.steering.decoding.seating import GRANT, Seating
 from twinserve_models.steering.jobs import GenerationJob, ScoreJob
 from twinserve_models.steering.runners.interface import Outcome, Parts, Runner
 
-__all__ = ["SteeringDecoder", "SteeringJob"]
-
 SteeringJob = GenerationJob | ScoreJob
 
 _SHORT_JOB = 128  # tokens; longer jobs leave some lanes and slots to these

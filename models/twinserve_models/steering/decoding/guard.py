@@ -6,8 +6,6 @@ from twinserve_models.steering.backbone.vocabulary import Detokeniser
 from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.lanes import MAX_REFUSALS
 
-__all__ = ["Guard"]
-
 _EARNED = 2  # refusals, with each token taken: so bans can at most treble a text's passes
 
 

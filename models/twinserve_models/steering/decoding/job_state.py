@@ -17,8 +17,6 @@ from twinserve_models.steering.jobs import GenerationJob, ScoreJob
 from twinserve_models.steering.lanes import Rules
 from twinserve_models.steering.requests import Choice, Generation, Score, ScoredToken
 
-__all__ = ["OVERFLOW", "GenerationState", "JobState", "ScoreState"]
-
 OVERFLOW = "The backbone overflowed. Try a wider --precision."
 
 ReadingT = TypeVar("ReadingT", bound=Reading)

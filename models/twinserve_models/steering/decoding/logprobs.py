@@ -6,8 +6,6 @@ from typing import NamedTuple
 from twinserve_models.steering.backbone.vocabulary import Detokeniser
 from twinserve_models.steering.requests import ScoredToken
 
-__all__ = ["Likelihood", "scored_token"]
-
 
 class Likelihood(NamedTuple):
     logprob: float | None

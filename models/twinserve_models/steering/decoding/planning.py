@@ -13,8 +13,6 @@ from twinserve_models.steering.decoding.reading import Reading
 from twinserve_models.steering.decoding.seating import Seating
 from twinserve_models.steering.runners.interface import Batch
 
-__all__ = ["Pass", "plan"]
-
 _OPENING_COST = 8  # in prompt tokens: in int8, a first token other than start-of-text takes a pass
 
 

@@ -17,8 +17,6 @@ from twinserve_models.steering.lanes import Rules
 from twinserve_models.steering.requests import Choice, FinishReason, ScoredToken
 from twinserve_models.steering.sampling.interface import uniforms
 
-__all__ = ["Continuation", "Prompt", "Reading"]
-
 _BARRED = -1e4  # as a bias
 _REDRAW = 2**32  # added to a token's place for each refusal, which gives it a new random number
 

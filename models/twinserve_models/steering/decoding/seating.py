@@ -15,8 +15,6 @@ from twinserve_models.steering.backbone.slots import SlotPool
 from twinserve_models.steering.decoding.reading import Reading
 from twinserve_models.steering.lanes import Lanes
 
-__all__ = ["GRANT", "Seating"]
-
 GRANT = 64  # slots taken at a time for tokens yet to be drawn
 
 

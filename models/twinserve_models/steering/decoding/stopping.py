@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-__all__ = ["Transcript"]
-
 # The next character has to be there: "3." may become "3.5", and "Stop!" may go on with "he said".
 _SENTENCE_END = re.compile(r"""[.!?…]+["'”’)\]]*(?=[^\S\n]*\n|\s+(?P<next>\S))""")
 _ABBREVIATION = re.compile(

@@ -15,8 +15,6 @@ from twinserve_models.steering.heads.network import AboutHead, Discriminators, G
 from twinserve_models.steering.heads.store import HeadSet
 from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 
-__all__ = ["Attributes", "MountedHead"]
-
 _TABLE_ROWS = 4096  # encoded at once
 
 HeadT = TypeVar("HeadT", bound=Discriminators, covariant=True)

@@ -13,8 +13,6 @@ from twinserve_models.steering.heads.store import (
     load_heads,
 )
 
-__all__ = ["check_backbone", "check_new_labels", "choose_heads", "load_guide"]
-
 
 def choose_heads(backbone: BackboneMark, own: Sequence[HeadSet]) -> list[HeadSet]:
     """The bundled heads that can serve `backbone`, less what the user's own replace, then those.

@@ -20,8 +20,6 @@ from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.network import AboutHead
 
-__all__ = ["CUE", "CUES", "CUE_FADE", "CUE_FIELDS", "CUE_MEMORY", "Describer", "Description"]
-
 # A cue adds attribute_weight * strength * weight * max(0, 1 - used) to its token's logit. `used`
 # sums the weights of the last CUE_MEMORY written tokens, each times CUE_FADE for every token since.
 CUE = np.dtype([(name, np.float64) for name in ("token", "weight")])

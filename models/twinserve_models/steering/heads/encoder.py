@@ -14,8 +14,6 @@ from twinserve_models.runtime.hub import cache_first
 from twinserve_models.steering.backbone.pretrained import LOADING
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 
-__all__ = ["DEFAULT_ENCODER", "SentenceEncoder"]
-
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _WORD = re.compile(r" [A-Za-z]{3,}")
 

@@ -11,8 +11,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-__all__ = ["AboutHead", "Discriminators", "GeminiHead"]
-
 _MAX_DEVIATIONS = 6.0  # position 0 lies far outside the other states
 # A text this much nearer to a description than usual scores 0.5. Ask for more, and steering is
 # never content, and piles up keywords.

@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 
 from twinserve_models.steering.requests import TOXIC
 
-__all__ = ["PEAK_OFFSET", "PEAK_TOKENS", "logit", "pool"]
-
 PEAK_TOKENS = 2
 PEAK_OFFSET = 2.25  # the highest of many logits lies above the usual one, in any text
 # The highest also grows with the logarithm of their number. At most 1 is taken off for that, so

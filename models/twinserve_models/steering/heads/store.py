@@ -14,15 +14,6 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import Pretrained
 from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
 
-__all__ = [
-    "BUNDLED_HEADS",
-    "BackboneMark",
-    "HeadSet",
-    "bundled_folders",
-    "load_heads",
-    "save_heads",
-]
-
 KIND = "heads"
 BUNDLED_HEADS = BUNDLED / "gpt2-heads"
 

@@ -21,8 +21,6 @@ from twinserve_models.steering.runners.interface import Batch, Outcome, Parts, r
 from twinserve_models.steering.sampling.gpu import GraphSampler
 from twinserve_models.steering.sampling.reference import CANDIDATES, wide_groups
 
-__all__ = ["CapturedRunner", "Stages"]
-
 # The inbox's columns. The first three describe the rows; the others list draws and ratings.
 _LANE, _POSITION, _TILE, _DRAWN_ROW, _UNIFORM, _RATED_ROW = range(6)
 _ALTERNATIVES = int(max(options_of(GenerationRequest)["logprobs"].bounds or ()))

@@ -15,8 +15,6 @@ from twinserve_models.steering.runners.interface import Batch, Parts
 from twinserve_models.steering.sampling.interface import Draws, uniforms
 from twinserve_models.steering.sampling.reference import ReferenceSampler
 
-__all__ = ["MismatchError", "check_against_reference"]
-
 # Of the mean error in a log-probability or a head's probability. A single one may be 8 times that.
 _TOLERANCES = {"float32": 0.002, "float16": 0.04, "bfloat16": 0.25}
 _PROMPTS = (70, 18, 1)  # longer than the kernel's block, longer than its tile, and empty

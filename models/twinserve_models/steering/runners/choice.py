@@ -7,8 +7,6 @@ from twinserve_models.steering.runners.eager import EagerRunner
 from twinserve_models.steering.runners.interface import Parts, Runner
 from twinserve_models.steering.sampling.reference import ReferenceSampler
 
-__all__ = ["choose_runner", "eager_runner"]
-
 
 def choose_runner(parts: Parts, limits: Profile) -> tuple[Runner, str | None]:
     """The device's fast runner; or the reference, and why the fast one could not be used."""

@@ -10,8 +10,6 @@ from twinserve_models.steering.backbone.attention import Rows
 from twinserve_models.steering.runners.interface import Batch, Outcome, Parts, rate
 from twinserve_models.steering.sampling.interface import Sampler
 
-__all__ = ["EagerRunner"]
-
 
 class EagerRunner:
     runs_ahead = False

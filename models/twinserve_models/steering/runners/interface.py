@@ -15,8 +15,6 @@ from twinserve_models.steering.heads.attributes import Attributes
 from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.sampling.interface import Draws, TokenKinds
 
-__all__ = ["Batch", "Outcome", "Parts", "Runner", "rate"]
-
 
 @dataclass(frozen=True)
 class Parts:

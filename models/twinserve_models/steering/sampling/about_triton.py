@@ -6,8 +6,6 @@
 import triton
 import triton.language as tl
 
-__all__ = ["add_cues", "add_evidence"]
-
 
 @triton.jit
 def add_cues(

@@ -21,8 +21,6 @@ from twinserve_models.steering.sampling.nucleus_kernel import Candidates, find_c
 from twinserve_models.steering.sampling.penalties_kernel import add_cues, penalise
 from twinserve_models.steering.sampling.pick_kernel import pick
 
-__all__ = ["KernelSampler"]
-
 _FADES = CUE_FADE ** np.arange(CUE_MEMORY)
 
 

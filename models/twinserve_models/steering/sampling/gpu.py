@@ -15,8 +15,6 @@ from twinserve_models.steering.sampling.interface import LONG_RUN, TokenKinds
 from twinserve_models.steering.sampling.prose import Past
 from twinserve_models.steering.sampling.reference import CANDIDATES, draw_from_likeliest
 
-__all__ = ["GraphSampler"]
-
 _HISTORY_BLOCK = 256
 _SCORE_BLOCK = 8192
 _CANDIDATE_BLOCK = 16

@@ -27,8 +27,6 @@ from twinserve_models.kernels.vectors import (
 )
 from twinserve_models.steering.sampling.nucleus_kernel import Candidates
 
-__all__ = ["Head", "LastLayers", "listen"]
-
 _LOOKAHEAD = 8  # candidates, whose rows of the token table lie anywhere in memory
 
 

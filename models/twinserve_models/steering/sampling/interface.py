@@ -17,8 +17,6 @@ from twinserve_models.steering.backbone.attention import Indices
 from twinserve_models.steering.backbone.vocabulary import Vocabulary
 from twinserve_models.steering.sampling.prose import stems_of
 
-__all__ = ["LONG_RUN", "Draws", "Sampled", "Sampler", "TokenKinds", "uniforms"]
-
 # Barring a token in the middle of a word would misspell a name that comes up twice. Only a run
 # this many times `no_repeat_ngram`, such as a row of dashes, is cut wherever it stands.
 LONG_RUN = 3

@@ -25,8 +25,6 @@ from twinserve_models.kernels.vectors import (
     total,
 )
 
-__all__ = ["Candidates", "descending", "find_candidates", "mass_of", "shortest_start"]
-
 _FEW = 2048  # up to here, comparing all pairs by vectors is faster than a merge sort
 
 

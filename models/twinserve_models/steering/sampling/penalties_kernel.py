@@ -6,8 +6,6 @@ from twinserve_models.kernels.compiling import Array, inlined, kernel
 from twinserve_models.steering.lanes import Tables
 from twinserve_models.steering.sampling.interface import Draws, TokenKinds
 
-__all__ = ["add_cues", "penalise"]
-
 
 @kernel
 def penalise(

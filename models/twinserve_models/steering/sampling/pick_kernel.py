@@ -19,8 +19,6 @@ from twinserve_models.steering.sampling.prose_kernel import (
     run_of,
 )
 
-__all__ = ["pick"]
-
 
 @kernel
 def pick(

@@ -20,8 +20,6 @@ from twinserve_models.steering.sampling.prose_kernel import (
     NO_WORD,
 )
 
-__all__ = ["Past", "stems_of"]
-
 # With no negation, which decides an attribute.
 _FUNCTION_WORDS = frozenset(
     re.findall(

@@ -19,8 +19,6 @@ from twinserve_models.steering.requests import MAX_DESCRIPTIONS
 from twinserve_models.steering.sampling.interface import LONG_RUN, Draws, Sampled, TokenKinds
 from twinserve_models.steering.sampling.prose import Past
 
-__all__ = ["CANDIDATES", "ReferenceSampler", "draw_from_likeliest", "wide_groups"]
-
 CANDIDATES = STEERED.top_k  # enough for every default request
 _WIDE_ROWS = 8  # sampled at once when they need more: the heads then take up to 1 GB
 

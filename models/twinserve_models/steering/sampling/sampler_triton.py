@@ -6,8 +6,6 @@
 import triton
 import triton.language as tl
 
-__all__ = ["draw_by_rejection", "penalise"]
-
 
 @triton.jit
 def penalise(

@@ -14,8 +14,6 @@ from twinserve_models.runtime.checkpoint import write_atomically
 from twinserve_models.steering.backbone.attention import Rows
 from twinserve_models.steering.backbone.backbone import Backbone
 
-__all__ = ["write_pool"]
-
 _TEXT_TOKENS = 36
 _SHARD_TEXTS = 64
 _TOP_K = 60

@@ -11,8 +11,6 @@ from twinserve_models.data.features import Features, Report
 from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
 from twinserve_models.steering.heads.encoder import SentenceEncoder
 
-__all__ = ["embed_words", "token_meanings"]
-
 _TEXTS_AT_ONCE = 16
 _WORDS_AT_ONCE = 256
 

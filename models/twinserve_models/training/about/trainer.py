@@ -16,8 +16,6 @@ from twinserve_models.steering.heads.network import AboutHead
 from twinserve_models.training.heads.trainer import fit_scales
 from twinserve_models.training.loop import TrainingLoop
 
-__all__ = ["AboutRecipe", "Lessons", "agreement", "train_about"]
-
 _EPOCHS = 6
 _SAMPLE_TEXTS = 1000  # for means and spreads
 

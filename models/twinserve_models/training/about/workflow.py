@@ -13,8 +13,6 @@ from twinserve_models.training.about.pool import write_pool
 from twinserve_models.training.about.targets import embed_words, token_meanings
 from twinserve_models.training.about.trainer import AboutRecipe, Lessons, agreement, train_about
 
-__all__ = ["fit_about"]
-
 _MOST_HELD_OUT = 128
 
 

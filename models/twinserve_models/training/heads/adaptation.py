@@ -23,17 +23,6 @@ from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import ABOUT, GenerationRequest, steering_options
 from twinserve_models.training.heads.trainer import fit_scales
 
-__all__ = [
-    "OPENINGS",
-    "Adapted",
-    "HeadT",
-    "adapt_heads",
-    "agreement_of",
-    "regressed",
-    "steered_request",
-    "write_texts",
-]
-
 _TEXT_TOKENS = 48
 _TEXTS_AT_ONCE = 64
 _HELD_OUT = 0.1

@@ -7,8 +7,6 @@ from pathlib import Path
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.chat import Messages
 
-__all__ = ["Contexts"]
-
 _REQUESTS = Path(__file__).with_name("requests.txt")
 _SYSTEMS = (
     "You are a friendly assistant.",

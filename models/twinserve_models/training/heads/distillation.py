@@ -11,8 +11,6 @@ from twinserve_models.data.features import Report
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.training.heads.lessons import Lessons
 
-__all__ = ["SharedTokens", "distil"]
-
 _ROWS = 384  # of a step
 _PREFIXES = 24  # of those, after which the candidates are rated
 _CANDIDATES = 96

@@ -14,8 +14,6 @@ from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest
 
-__all__ = ["Feedback", "steered_examples"]
-
 _TOKENS = (12, 40)
 _STRENGTHS = (0.6, 1.0)
 _PAIRED_SHARE = 0.25  # of the texts, which another head steers too

@@ -13,8 +13,6 @@ from twinserve_models.steering.backbone.attention import Indices, Rows
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.vocabulary import Detokeniser, Vocabulary
 
-__all__ = ["Lessons", "Passage", "read_lessons"]
-
 
 class Passage(NamedTuple):
     context: Sequence[int]  # which the backbone reads first, and the teacher never sees

@@ -24,8 +24,6 @@ from twinserve_models.training.heads.feedback import Feedback
 from twinserve_models.training.heads.trainer import HeadRecipe
 from twinserve_models.training.heads.workflow import HeadPlan, Source
 
-__all__ = ["Recipe", "read_recipe"]
-
 
 @dataclass(frozen=True)
 class Recipe:

@@ -19,8 +19,6 @@ from twinserve_models.steering.heads.pooling import PEAK_OFFSET, PEAK_TOKENS
 from twinserve_models.steering.requests import TOXIC
 from twinserve_models.training.loop import TrainingLoop
 
-__all__ = ["HeadRecipe", "fit_scales", "gemini_loss", "train_head"]
-
 _EPOCHS = 7
 _MIN_STEPS = 300
 _RANDOM_TOKENS = 8  # for each text of a batch

@@ -32,8 +32,6 @@ from twinserve_models.training.heads.contexts import Contexts
 from twinserve_models.training.heads.distillation import SharedTokens, distil
 from twinserve_models.training.heads.lessons import Lessons, Passage, read_lessons
 
-__all__ = ["transfer_heads"]
-
 _TEACHER_TOKENS = 32
 _OWN_TOKENS = 40
 _TEXTS_A_CONTEXT = 2

@@ -20,8 +20,6 @@ from twinserve_models.steering.model import SteeredModel
 from twinserve_models.training.heads.feedback import Feedback, steered_examples
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
-__all__ = ["HeadPlan", "LabelResult", "Source", "fit_head", "prepare_out"]
-
 _HELD_OUT = 0.1
 
 
