@@ -68,6 +68,7 @@ class Corpus:
     rows: Rows
     validation: list[Row]
     joint: bool = True  # whether joint samples may be like its sentences
+    interface: bool = False  # whether it holds apps' strings
 
     def summary(self) -> str:
         counts = zip(self.rows.languages, self.rows.has_language.sum(0), strict=True)

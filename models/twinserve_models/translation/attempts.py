@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from string import ascii_lowercase
 
+from twinserve_models.translation.checks.address import says_you
 from twinserve_models.translation.checks.slurs import adds_slur
 from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.languages.regions import respelt
@@ -107,9 +108,7 @@ class Attempt:
         first, source, target = WORD.match(text), self.source, self.output.language
         if not first or first[0] in source.names:
             return text
-        addresses = re.search(
-            rf"(?i)\b(?:{language(source.language).second_person})\b", source.text
-        )
+        addresses = says_you(source.text, source.language)
         if addresses and re.fullmatch(language(target).polite_pronouns, first[0]):
             return text
         return lexicon.usual_case(target, first[0]) + text[first.end() :]

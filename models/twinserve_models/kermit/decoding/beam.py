@@ -114,6 +114,7 @@ def _first_table(draft: Draft, width: int, shares_sources: bool) -> Table:
         rows = table[start : start + len(segment.tokens) + 1]
         rows[0, c.OPENS] = Opens.SEGMENT
         rows[:, c.LANGUAGE], rows[:, c.SEGMENT] = segment.language, number
+        rows[:, c.TAGS] = segment.tag_column()
         start += len(rows)
         if (target := draft.targets.get(number)) is None:
             sources = start

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Table = NDArray[np.int32]
 ONE = 2**20  # stands for 1 in the columns that hold real numbers
 
-COLUMNS = 22
+COLUMNS = 23
 (
     # Of the token:
     PIECE,
@@ -30,6 +30,7 @@ COLUMNS = 22
     # Of its segment:
     IS_TOKEN,
     LANGUAGE,
+    TAGS,  # in a source, a count has its own too
     SEGMENT,
     BRANCH,  # from 1; 0 in a source
     MAX_TOKENS,

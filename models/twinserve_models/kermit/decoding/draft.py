@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import torch
 
 from twinserve_models.kermit.network.canvas import Segment, Token, size
+from twinserve_models.kermit.network.tags import NO_TAG, Tag
 from twinserve_models.translation.requests import Decoding
 
 Written = list[tuple[Token, int | None]]  # tokens, each with the given phrase that it belongs to
@@ -46,6 +47,7 @@ class Draft:
         phrases: Sequence[Sequence[Token]] = (),
         placeholders: Sequence[int] = (),
         banned_pieces: Sequence[int] = (),
+        tags: Tag = NO_TAG,
     ) -> None:
         """Open a segment that must hold `phrases`, whole and in order, and `placeholders`.
 
@@ -58,7 +60,7 @@ class Draft:
             placeholders=set(placeholders),
             banned_pieces=set(banned_pieces),
         )
-        self.canvas.append(Segment(language, tokens, is_open=True))
+        self.canvas.append(Segment(language, tokens, is_open=True, tags=tags))
 
     @property
     def size(self) -> int:

@@ -114,7 +114,7 @@ class Insertion:
         is_open = (t[c.BRANCH] > 0).long()
         remaining, version = places.length - places.position, (places.draft + 1) * is_open
         fields = [*t[: c.LINK + 1], t[c.LANGUAGE], is_open, places.position, remaining]
-        grid = [field.reshape(shape) for field in (*fields, places.canvas + 1, version)]
+        grid = [field.reshape(shape) for field in (*fields, places.canvas + 1, version, t[c.TAGS])]
         return self._network.token_states(PackedTokens(*grid))
 
     def _rows_of(self, mask: Tensor) -> Tensor:

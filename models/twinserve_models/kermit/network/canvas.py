@@ -1,13 +1,15 @@
 """Canvases, the partly written sentences that KERMIT reads, and their packing into tensors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from twinserve_models.kermit.network.tags import NO_TAG, Tag
 
 BOUNDARY = 1  # the piece that opens every segment
 LINKS = 4
@@ -39,6 +41,13 @@ class Segment:
     language: int
     tokens: list[Token]
     is_open: bool
+    tags: Tag = NO_TAG
+    counts: Mapping[int, Tag] = field(default_factory=dict)  # by the piece of each placeholder
+
+    def tag_column(self) -> list[int]:
+        """The tags of its boundary and of each token."""
+        tags = int(self.tags)
+        return [tags, *(tags | int(self.counts.get(token.piece, 0)) for token in self.tokens)]
 
 
 Canvas = Sequence[Segment]
@@ -57,6 +66,7 @@ class PackedTokens(NamedTuple):
     canvas: Tensor  # numbered from 1; 0 is padding
     # 0 for a canvas's sources, which come first. Several versions of its targets may follow them.
     version: Tensor
+    tags: Tensor
 
 
 class PackedCanvases(NamedTuple):
@@ -72,14 +82,15 @@ def pack(canvases: Sequence[Canvas], device: torch.device) -> PackedCanvases:
     sizes = [size(canvas) for canvas in canvases]
     width = max(*sizes, min(sum(sizes), _ROW_WIDTH))
     starts, rows = _first_fit(sizes, width)
-    fields = np.zeros((rows * width, 9), dtype=np.int64)
+    fields = np.zeros((rows * width, len(PackedTokens._fields)), dtype=np.int64)
     left: list[int] = []
     right: list[int] = []
     for number, (canvas, start) in enumerate(zip(canvases, starts, strict=True), 1):
         for segment in canvas:
             length = len(segment.tokens) + 1
             is_open = segment.is_open
-            fields[start : start + length] = [
+            fields[start : start + length, -1] = segment.tag_column()
+            fields[start : start + length, :-1] = [
                 (*token, segment.language, is_open, position, length - position, number, is_open)
                 for position, token in enumerate([Token(BOUNDARY), *segment.tokens])
             ]

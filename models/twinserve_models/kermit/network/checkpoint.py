@@ -8,6 +8,7 @@ from torch import Tensor
 
 from twinserve_models.errors import LoadError
 from twinserve_models.kermit.network.network import Network, NetworkShape
+from twinserve_models.kermit.network.tags import Skill
 from twinserve_models.kermit.network.vocabulary import Vocabulary
 from twinserve_models.runtime.checkpoint import (
     in_int8,
@@ -42,12 +43,14 @@ class Kermit:
     spare_rounds: int | None = None
     # Times a finished sentence's mean slot state, they give a feature of its confidence.
     rating_weights: list[float] = field(default_factory=list)
+    tags: dict[Skill, list[str]] = field(default_factory=dict)  # each with its languages
 
     def save(self, folder: Path, int8: bool = False) -> None:
         """Weights are stored in float16, or the large matrices in int8."""
         config = {
             "about": self.about,
             "languages": self.languages,
+            "tags": self.tags,
             "shape": asdict(self.network.shape),
             "empty_thresholds": self.empty_thresholds,
             "spare_rounds": self.spare_rounds,
@@ -72,7 +75,8 @@ class Kermit:
         try:
             vocabulary = Vocabulary(list(config["vocabulary"].items()))
             shape = NetworkShape(**config["shape"])
-            network = Network(shape, len(vocabulary), len(config["languages"]))
+            tags = config.get("tags", {})
+            network = Network(shape, len(vocabulary), len(config["languages"]), bool(tags))
             foreignness = checkpoint.tensors.pop("foreignness", None)
             network.load_state_dict(checkpoint.tensors)
             lexicon = Lexicon.from_json(config["lexicon"])
@@ -90,6 +94,7 @@ class Kermit:
                 foreignness=foreignness,
                 spare_rounds=config.get("spare_rounds"),
                 rating_weights=config.get("rating_weights", []),
+                tags=tags,
             )
         except (KeyError, TypeError, RuntimeError) as error:
             raise LoadError(

@@ -10,6 +10,9 @@ from torch import Tensor, nn
 
 from twinserve_models.kermit.network.attention import Attend, masked_attention, rotation_of
 from twinserve_models.kermit.network.canvas import LINKS, Case, PackedCanvases, PackedTokens
+from twinserve_models.kermit.network.tags import Tag
+
+_TAG_GAIN = 4  # tags join a trained network, and must learn faster than the rest of it
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class NetworkShape:
 class Network(nn.Module):
     """Reads canvases and says, for each slot, whether a token is missing there and which."""
 
-    def __init__(self, shape: NetworkShape, pieces: int, languages: int) -> None:
+    def __init__(
+        self, shape: NetworkShape, pieces: int, languages: int, is_tagged: bool = False
+    ) -> None:
         super().__init__()
         self.shape = shape
         width = shape.width
@@ -45,6 +50,8 @@ class Network(nn.Module):
         self.is_open = _embedding(2, width)
         self.position = _embedding(shape.positions, width, scale=0.1)
         self.remaining = _embedding(shape.positions, width, scale=0.1)
+        # A row for each tag in each language. At zero, a tag changes nothing.
+        self.tag = _embedding(languages * len(Tag), width, scale=0.0) if is_tagged else None
         self.blocks = Blocks(Block(shape) for _ in range(shape.layers))
         self.slot_projection = nn.Linear(2 * width, width, bias=False)
         self.slot_feed_forward = FeedForward(shape)
@@ -80,6 +87,11 @@ class Network(nn.Module):
             + _look_up(self.position, tokens.position.clamp(max=last))
             + _look_up(self.remaining, tokens.remaining.clamp(max=last))
         )
+        if self.tag is not None:
+            places = torch.arange(self.tag.num_embeddings, device=states.device)
+            is_own = tokens.language[..., None] == places // len(Tag)
+            is_set = (tokens.tags[..., None] >> places % len(Tag)) * is_own & 1
+            states = states + _TAG_GAIN * is_set.to(states.dtype) @ self.tag.weight
         return math.sqrt(self.shape.width) * states
 
     def _rotation(self, position: Tensor, remaining: Tensor) -> Tensor:

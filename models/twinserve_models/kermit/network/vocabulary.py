@@ -11,6 +11,7 @@ from functools import lru_cache
 from tokenizers.models import Unigram
 
 from twinserve_models.kermit.network.canvas import Case, Token
+from twinserve_models.kermit.network.tags import Tag, count_tag
 from twinserve_models.translation.sentences.spelling import PLACEHOLDERS, lower
 
 SPACE = "▁"
@@ -26,6 +27,11 @@ _TOUCHING = re.compile(
     rf"|[^\w\s{PLACEHOLDERS}](?={_LETTER})|_(?={_LETTER})|\S(?=[{PLACEHOLDERS}])"
 )
 _UNIT = re.compile(rf"{SPACE}?(?:{_LETTER}+(?:'{JOINER})?|{_CLITIC}|[{PLACEHOLDERS}]|.{JOINER}?)")
+
+
+def count_tags(figures: Mapping[str, str]) -> dict[int, Tag]:
+    """A segment's `counts`, from the figure behind each placeholder."""
+    return {PLACEHOLDER_PIECES[PLACEHOLDERS.index(m)]: count_tag(figures[m]) for m in figures}
 
 
 def split_units(text: str) -> list[str]:

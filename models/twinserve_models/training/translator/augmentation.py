@@ -22,11 +22,12 @@ from twinserve_models.translation.sentences.spelling import (
 )
 
 Sentences = dict[str, str]
+Figures = dict[str, str]  # by the placeholder that hides each
 Matches = dict[str, re.Match[str]]
 
 # Of the rows, for the names that serving hides and for the rest. Visible ones teach declension.
 _HIDDEN_NAMES_SHARE, _OTHER_NAMES_SHARE = 0.8, 0.3
-_MADE_UP_SHARE = 0.06
+_MADE_UP_SHARE = _SPELT_COUNT_SHARE = 0.06
 _NAME = f"[{placeholder(Kind.NAME, 0)}-{placeholder(Kind.NAME, PLACEHOLDERS_PER_KIND - 1)}]"
 _NAME_RUN = re.compile(f"{_NAME}(?:[ -]{_NAME})+")
 
@@ -40,7 +41,9 @@ class Augmenter:
             for language, counts in lexicon.counts.items()
         }
 
-    def augment(self, sentences: Sentences, rng: random.Random) -> Sentences:
+    def augment(
+        self, sentences: Sentences, rng: random.Random, is_for_count: bool = False
+    ) -> tuple[Sentences, Figures]:
         free = {
             kind: [placeholder(kind, i) for i in rng.sample(range(PLACEHOLDERS_PER_KIND), k=8)]
             for kind in Kind
@@ -48,14 +51,17 @@ class Augmenter:
         sentences = _hide_verbatim(sentences, free)
         draw = rng.random()
         if draw < 0.015 and (term := self.pick_term(sentences, rng)):
-            return {language: match[0] for language, match in term.items()}
+            return {language: match[0] for language, match in term.items()}, {}
         if draw > 0.97 and (term := self.pick_term(sentences, rng)):
             sentences = _replace(sentences, term, free[Kind.NAME].pop())
         elif draw > 0.94 and (term := self.pick_term(sentences, rng)):
             opening = free[Kind.MARKUP].pop() if rng.random() < 0.7 else ""
             sentences = _replace(sentences, term, rf"{opening} \g<0> {free[Kind.MARKUP].pop()} ")
             sentences = {key: re.sub(r"\s+([.,])", r"\1", text) for key, text in sentences.items()}
-        sentences = self._hide_numbers(sentences, free[Kind.NUMBER], rng)
+        # Digits are rare in some corpora, so counts that are spelt out teach the placeholder too.
+        if is_for_count or rng.random() < _SPELT_COUNT_SHARE:
+            sentences = _with_count_in_digits(sentences)
+        sentences, figures = _hide_numbers(sentences, free[Kind.NUMBER])
         sentences = self._vary_names(sentences, free[Kind.NAME], rng)
         if rng.random() < 0.06:
             sentences = {
@@ -64,7 +70,7 @@ class Augmenter:
         if rng.random() < 0.06:
             source = next(iter(sentences))
             sentences = sentences | {source: lower(sentences[source])}
-        return sentences
+        return sentences, figures
 
     def pick_term(self, sentences: Sentences, rng: random.Random) -> Matches | None:
         """A random content word of the source and its counterpart in every other language."""
@@ -86,24 +92,6 @@ class Augmenter:
                 return None
             matches[language] = match
         return matches
-
-    def _hide_numbers(self, sentences: Sentences, free: list[str], rng: random.Random) -> Sentences:
-        """1,000 and 1.000 and 1 000 are one figure, and its sign or unit is part of it."""
-        for number in DIGITS.findall(next(iter(sentences.values())))[: max(0, len(free) - 1)]:
-            digits = "[.,: /]?".join(re.findall(r"\d+", number))
-            bare = rf"(?<![\d.,:]){digits}(?![.,:]?\d)"
-            matches = _find_in_all(sentences, rf"[$€£]?{bare}(?: ?[%$€£])?")
-            if matches and len({re.sub(r"[^%$€£]", "", m[0]) for m in matches.values()}) > 1:
-                matches = _find_in_all(sentences, bare)
-            if matches:
-                sentences = _replace(sentences, matches, free.pop())
-        # Digits are rare in some corpora, so counts that are spelt out teach the placeholder too.
-        source, text = next(iter(sentences.items()))
-        words = WORD.finditer(text) if free and rng.random() < 0.06 else ()
-        count = next((word for word in words if lower(word[0]) in _counts(source)), None)
-        if count and (matches := self._align(sentences, source, count)):
-            sentences = _replace(sentences, matches, free.pop())
-        return sentences
 
     def _vary_names(self, sentences: Sentences, free: list[str], rng: random.Random) -> Sentences:
         """Names become placeholders, or made-up names that can only be copied."""
@@ -136,10 +124,47 @@ class Augmenter:
         return lower(first[: rng.randint(2, 4)] + second[-rng.randint(2, 4) :]).capitalize()
 
 
+def first_count(text: str, language: str) -> str:
+    """In digits, the first number that stands before a word; else nothing."""
+    values = _spelt_values(language)
+    found = re.search(rf"(?i)(?<![\w.,:-])(\d+(?:[.,]\d+)?|{'|'.join(values)}) [^\W\d]", text)
+    return values.get(lower(found[1]), found[1]) if found else ""
+
+
 @cache
-def _counts(language: str) -> set[str]:
+def _spelt_values(language: str) -> dict[str, str]:
     numerals = language_of(language).numerals
-    return {form for value, forms in numerals.items() if 1 < value < 100 for form in forms}
+    return {form: str(value) for value, forms in numerals.items() if value < 100 for form in forms}
+
+
+def _with_count_in_digits(sentences: Sentences) -> Sentences:
+    source, text = next(iter(sentences.items()))
+    value, matches = first_count(text, source), {}
+    for language, text in sentences.items():
+        forms = [form for form, own in _spelt_values(language).items() if own == value]
+        forms += filter(None, [language_of(language).ones] * (value == "1"))
+        pattern = rf"(?i)(?<![\w'-])(?:{'|'.join([re.escape(value), *forms])})(?= )"
+        if not (value and (match := re.search(pattern, text))):
+            return sentences
+        matches[language] = match
+    return _replace(sentences, matches, value)
+
+
+def _hide_numbers(sentences: Sentences, free: list[str]) -> tuple[Sentences, Figures]:
+    """1,000 and 1.000 and 1 000 are one figure, and its sign or unit is part of it."""
+    source, figures = next(iter(sentences)), {}
+    for number in DIGITS.findall(sentences[source])[: len(free)]:
+        digits = "[.,: /]?".join(re.findall(r"\d+", number))
+        bare = rf"(?<![\d.,:]){digits}(?![.,:]?\d)"
+        matches = _find_in_all(sentences, rf"[$€£]?{bare}(?: ?[%$€£])?")
+        if matches and len({re.sub(r"[^%$€£]", "", m[0]) for m in matches.values()}) > 1:
+            matches = _find_in_all(sentences, bare)
+        if matches:
+            mark, own = free.pop(), matches[source]
+            is_ordinal = own.string[own.end() : own.end() + 1].isalpha()
+            figures[mark] = "" if is_ordinal else own[0]
+            sentences = _replace(sentences, matches, mark)
+    return sentences, figures
 
 
 def _hide_verbatim(sentences: Sentences, free: dict[Kind, list[str]]) -> Sentences:

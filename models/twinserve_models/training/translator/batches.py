@@ -78,8 +78,9 @@ class Batches(Dataset[Batch]):
         if filled[row] + size > width:
             return False
         languages = np.array([segment.language for segment in segments])
+        tags = np.array([tag for segment in segments for tag in segment.tag_column()])
         at = row * width + filled[row]
-        write_example(batch, used, at, tokens, bounds, languages, sources, shown, temperature)
+        write_example(batch, used, at, tokens, tags, bounds, languages, sources, shown, temperature)
         filled[row] += size
         return True
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinserve_models.kermit.network.canvas import BOUNDARY
+from twinserve_models.kermit.network.canvas import BOUNDARY, PackedTokens
 from twinserve_models.kernels.compiling import Array, inlined, kernel
 
 NEAREST = 8  # a slot is taught so many of its gap's tokens; those further out weigh nothing
@@ -22,7 +22,7 @@ _LOOSE_SHARE, _LOOSENESS = 0.3, 3.0  # real rounds often miss the middle of a ga
 class Batch(NamedTuple):
     """Arrays of fixed sizes. What is not used teaches nothing."""
 
-    grid: Array  # [9, rows, width]: the fields of PackedTokens
+    grid: Array  # [fields, rows, width]: the fields of PackedTokens
     neighbours: Array  # [2, slots]
     gap: Array  # [slots]: how many tokens each lacks; -1 if it is unused
     lacking: Array  # [4, lacking slots]: the slot, its language, and one token's piece and case
@@ -34,7 +34,7 @@ class Batch(NamedTuple):
         # Unused entries point at different rows, so that their zero gradients do not queue at one.
         slots = np.arange(rows * width)
         return cls(
-            np.zeros((9, rows, width), np.int64),
+            np.zeros((len(PackedTokens._fields), rows, width), np.int64),
             np.stack([slots, slots]),
             np.full(len(slots), -1),
             np.pad(slots[None, :lacking], ((0, 3), (0, 0))),
@@ -123,6 +123,7 @@ def write_example(
     used: Array,
     at: int,
     tokens: Array,
+    tags: Array,
     bounds: Array,
     languages: Array,
     sources: int,
@@ -131,9 +132,10 @@ def write_example(
 ) -> None:
     """Write from the flat place `at` on. `tokens` is [tokens, 3], as Token has them.
 
-    `used` counts the batch's examples, its slots and those of them that lack tokens.
+    `tags` holds each segment's `tag_column`. `used` counts the batch's examples, its slots
+    and those of them that lack tokens.
     """
-    grid = batch.grid.reshape(9, -1)
+    grid = batch.grid.reshape(len(batch.grid), -1)
     used[0] += 1
     for version in range(len(shown)):
         for segment in range(sources, len(languages)) if version else range(sources):
@@ -144,6 +146,7 @@ def write_example(
                     grid[field, at] = tokens[i, field] if position else BOUNDARY * (field == 0)
                 grid[3, at], grid[4, at], grid[5, at] = languages[segment], version > 0, position
                 grid[6, at], grid[7, at], grid[8, at] = length - position, used[0], version
+                grid[9, at] = tags[i + 1 + segment]
                 after = i + 1
                 while after < end and not shown[version, after]:
                     after += 1

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from twinserve_models.data.alignment import Aligner
@@ -9,9 +10,12 @@ from twinserve_models.data.corpus import Row
 from twinserve_models.kermit.jobs.phrases import with_terms
 from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.tags import NO_TAG, Tag
+from twinserve_models.kermit.network.vocabulary import count_tags
 from twinserve_models.training.translator.augmentation import Augmenter, Sentences
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import Recipe
+from twinserve_models.training.translator.tagging import Tagger, has_count
 
 _MAX_LANGUAGES = 4  # on one canvas
 _GLOSSARY_SHARE = 0.07
@@ -19,6 +23,8 @@ _SWAPPED_TERM_SHARE = 0.4
 _PARTIAL_SHARE = 0.04
 _JOINED_SHARE = 0.04
 _JOINED_CHARACTERS = 100
+_TAGGED_COUNTS_SHARE = 0.9  # a format string's count is not known
+_COUNTS = (Tag.ONE, *[Tag.TWO_TO_FOUR] * 3, *[Tag.MORE_OR_NONE] * 2)
 
 
 class Example(NamedTuple):
@@ -36,27 +42,47 @@ class Examples:
         self._vocabulary = model.vocabulary
         self._languages = model.languages
         self._augmenter = Augmenter(Aligner(sample), model.lexicon)
+        self._tagger = Tagger(model, mix.corpora, sample)
+        self._tags_counts = "counts" in model.tags
 
     def draw(self, rng: random.Random) -> Example:
-        shares = self._recipe.objectives
-        [objective] = rng.choices(list(shares), list(shares.values()))
-        row = self._mix.draw(rng, joint=objective == "joint")
+        recipe, tagger = self._recipe, self._tagger
+        [objective] = rng.choices(list(recipe.objectives), list(recipe.objectives.values()))
+        draw = rng.random() if objective != "joint" else 1.0
+        is_for_address = draw < recipe.address_share
+        is_for_count = 0 <= draw - recipe.address_share < recipe.count_share
+        if is_for_address:
+            corpus, row = self._mix.seek(tagger.addresses_someone, rng)
+        elif is_for_count:
+            corpus, row = self._mix.seek(partial(has_count, wanted=rng.choice(_COUNTS)), rng)
+        else:
+            corpus, row = self._mix.draw(rng, joint=objective == "joint")
         languages, sources = self._pick_languages(row, objective, rng)
         sentences = {language: rng.choice(row[language]) for language in languages}
-        # Two sentences as one show the network longer canvases than a corpus of short ones holds.
-        if sources and rng.random() < _JOINED_SHARE:
-            sentences = _joined(sentences, self._mix.draw(rng))
+        domain, addresses, figures = NO_TAG, dict[str, Tag](), dict[str, str]()
         if sources:
-            sentences = self._augmenter.augment(sentences, rng)
+            domain = tagger.domain(corpus, rng)
+            # Two sentences as one show longer canvases than a corpus of short ones holds.
+            if rng.random() < _JOINED_SHARE and not domain:
+                sentences = _joined(sentences, self._mix.draw(rng)[1])
+            sentences, addresses = tagger.with_addresses(sentences, sources, is_for_address, rng)
+            sentences, figures = self._augmenter.augment(sentences, rng, is_for_count)
         tokens = {language: self._vocabulary.encode(text) for language, text in sentences.items()}
         draw = rng.random()
         if sources and draw < _GLOSSARY_SHARE:
             languages = languages[: sources + 1]  # as in serving, where it gets its own canvas
             tokens |= self._with_glossary({key: sentences[key] for key in languages}, rng)
         segments = [
-            Segment(self._languages.index(language), tokens[language], is_open=number >= sources)
+            Segment(
+                self._languages.index(language),
+                tokens[language],
+                is_open=number >= sources,
+                tags=domain | addresses.get(language, NO_TAG),
+            )
             for number, language in enumerate(languages)
         ]
+        if self._tags_counts and rng.random() < _TAGGED_COUNTS_SHARE:
+            segments[0].counts = count_tags(figures)
         if draw > 1 - _PARTIAL_SHARE:
             return Example(segments, [self._random_words(s.tokens, rng) for s in segments])
         return Example(segments, [{i for i, t in enumerate(s.tokens) if t.link} for s in segments])

@@ -1,12 +1,14 @@
 """Drawing rows from several corpora, each in its share."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twinserve_models.data.corpus import Corpus, Row, Rows
+
+_TRIES = 400
 
 
 class Mix:
@@ -16,14 +18,20 @@ class Mix:
         self._weights = [corpus.weight for corpus in corpora]
         self._cumulative = [_row_weights(corpus.rows, balance).cumsum() for corpus in corpora]
 
-    def draw(self, rng: random.Random, joint: bool = False) -> Row:
+    def draw(self, rng: random.Random, joint: bool = False) -> tuple[Corpus, Row]:
         """With `joint`, from the corpora that joint samples may be like, if there are any."""
         chosen = [corpus.weight * (corpus.joint or not joint) for corpus in self.corpora]
         [number] = rng.choices(range(len(chosen)), chosen if any(chosen) else self._weights)
-        cumulative = self._cumulative[number]
-        return self.corpora[number].rows[
-            int(cumulative.searchsorted(rng.random() * cumulative[-1]))
-        ]
+        corpus, cumulative = self.corpora[number], self._cumulative[number]
+        return corpus, corpus.rows[int(cumulative.searchsorted(rng.random() * cumulative[-1]))]
+
+    def seek(self, is_wanted: Callable[[Row], bool], rng: random.Random) -> tuple[Corpus, Row]:
+        """A wanted row, unless they are too rare."""
+        for _ in range(_TRIES):
+            corpus, row = self.draw(rng)
+            if is_wanted(row):
+                break
+        return corpus, row
 
     def sample(self, count: int) -> list[Row]:
         """About `count` rows in the mix's proportions, and no row twice: all if there are few."""

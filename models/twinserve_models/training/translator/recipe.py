@@ -21,6 +21,7 @@ class CorpusFiles:
     validation: list[str] = field(default_factory=list)
     hold_out: bool = True
     joint: bool = True  # whether joint samples may be like its sentences
+    interface: bool = False  # whether it holds apps' strings, which teach that tag
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Recipe:
     objectives: dict[str, float] = field(
         default_factory=lambda: dict(zip(OBJECTIVES, (0.17, 0.7, 0.05, 0.08), strict=True))
     )
+    # Of the examples, those sought out to teach the tags of formality and of counts.
+    address_share: float = 0.0
+    count_share: float = 0.0
     language_balance: float = 0.5
     first_language_as_source: float = 0.25  # on top of its even share
     tree_temperature: float = 1.0
@@ -64,8 +68,9 @@ class Recipe:
                 raise ValueError(f"{name} must be above 0")
         if self.spare_rounds is not None and self.spare_rounds < 1:
             raise ValueError("spare_rounds must be at least 1")
-        if not 0 <= self.dropout < 1:
-            raise ValueError("dropout must be at least 0 and below 1")
+        for name in ("dropout", "address_share", "count_share"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1")
         if self.network.width % (8 * self.network.heads):
             raise ValueError("network.width must be a multiple of 8 times network.heads")
 

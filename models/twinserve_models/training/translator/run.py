@@ -43,7 +43,7 @@ def load_corpus(
     elif files.hold_out:
         least, most = _VALIDATION_SHARES
         rows, validation = hold_out(rows, min(most, max(least, _VALIDATION_ROWS / len(rows))))
-    return Corpus(files.name, files.weight, rows, validation, files.joint)
+    return Corpus(files.name, files.weight, rows, validation, files.joint, files.interface)
 
 
 def default_recipe(corpora: Sequence[Corpus], name: str, start: Kermit | None) -> Recipe:

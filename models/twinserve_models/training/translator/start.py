@@ -15,6 +15,7 @@ from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import count_pieces
+from twinserve_models.training.translator.tagging import skills_taught
 from twinserve_models.training.translator.warm_start import guess_new_pieces, warm_start
 from twinserve_models.training.translator.word_counts import merge_lexicons, read_lexicon
 
@@ -26,10 +27,11 @@ def new_model(corpora: Sequence[Corpus], recipe: Recipe) -> Kermit:
     languages = languages_of(corpora)
     vocabulary = learn_vocabulary(_sentences(_sample(corpora), languages), recipe.pieces)
     torch.manual_seed(recipe.seed)
-    network = Network(recipe.network, len(vocabulary), len(languages))
+    tags = skills_taught(corpora, recipe)
+    network = Network(recipe.network, len(vocabulary), len(languages), bool(tags))
     if recipe.warm_start:
         warm_start(network.piece.weight, vocabulary, recipe.warm_start)
-    model = Kermit(network, vocabulary, languages, read_lexicon(corpora))
+    model = Kermit(network, vocabulary, languages, read_lexicon(corpora), tags=tags)
     return replace(model, foreignness=measure_foreignness(model))
 
 
@@ -50,9 +52,13 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
         pieces = _PIECES_PER_NEW_LANGUAGE * len(added)
         vocabulary = extend_vocabulary(vocabulary, _sentences(sample, added), pieces)
     torch.manual_seed(recipe.seed)
-    network = _grown_network(old, shape, vocabulary, len(languages))
+    tags = dict(old.tags)
+    for skill, own in skills_taught(corpora, recipe).items():
+        tags[skill] = list(dict.fromkeys([*tags.get(skill, ()), *own]))
+    network = Network(shape, len(vocabulary), len(languages), bool(tags))
+    _take_weights(network, vocabulary, old)
     model = replace(
-        old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon
+        old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon, tags=tags
     )
     model.foreignness = measure_foreignness(model)
     if is_relearnt:
@@ -76,11 +82,9 @@ def _checked(old: NetworkShape, new: NetworkShape) -> NetworkShape:
 
 
 @torch.no_grad()
-def _grown_network(
-    old: Kermit, shape: NetworkShape, vocabulary: Vocabulary, languages: int
-) -> Network:
+def _take_weights(network: Network, vocabulary: Vocabulary, old: Kermit) -> None:
     """New layers and hidden units put out zeros at first, so they change nothing."""
-    network = Network(shape, len(vocabulary), languages)
+    shape = network.shape
     weights, old_layers = network.state_dict(), old.network.shape.layers
     for name, old_weights in old.network.state_dict().items():
         if name.startswith("blocks."):
@@ -97,7 +101,6 @@ def _grown_network(
         else:  # near the old pieces that spell it
             parts = [token.piece for token in old.vocabulary.encode_unit(piece)]
             network.piece.weight[number] += old.network.piece.weight[parts].mean(0)
-    return network
 
 
 def _sample(corpora: Sequence[Corpus]) -> list[Row]:

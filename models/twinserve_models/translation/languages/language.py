@@ -43,8 +43,11 @@ class Language:
     homonyms: str = NOTHING  # numerals, months and countries that may mean something else
     denials: str = NOTHING
     near_denials: str = NOTHING  # whatever else may translate one
-    second_person: str = NOTHING
+    second_person: str = NOTHING  # where it has one form of address
+    formal: str = NOTHING  # words that show which of two forms a sentence has
+    informal: str = NOTHING
     polite_pronouns: str = NOTHING  # that have a capital inside a sentence
+    third_person: str = NOTHING  # what such a pronoun, with no capital, may translate
     doubled_words: Sequence[str] | None = None  # that may stand twice in a row; None if not known
     slurs: Sequence[str] = ()  # patterns for whole words that only a slur may be translated with
     respellings: Sequence[Sequence[str]] = ()  # of a region: patterns in a word, and replacements

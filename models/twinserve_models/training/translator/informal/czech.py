@@ -1,0 +1,38 @@
+"""Vy to ty."""
+
+import re
+
+from twinserve_models.training.translator.informal.words import in_case_of, table, with_ending
+from twinserve_models.translation.languages.language import language
+
+_WORDS = table(
+    """vy:ty vás:tě vám:ti vámi:tebou váš:tvůj vaše:tvoje vaši:tvou vaší:tvé vašeho:tvého
+    vašemu:tvému vašem:tvém vaším:tvým vašich:tvých vašim:tvým vašimi:tvými jste:jsi nejste:nejsi
+    vězte:věz"""
+)
+_AFTER_PREPOSITION = table("vás:tebe vám:tobě")
+_PREPOSITION = r"(?i)\b(?:pro|na|o|od|u|do|za|z|v|k|ke|bez|proti|kvůli|díky|podle|kolem|než) $"
+_VERBS = table("byste:bys áte:áš íte:íš ěte:i vřete:vři šlete:šli ete:eš te:")
+# The polite past is often written in the plural.
+_PAST = re.compile(r"(?i)\b(?!jestli|kvůli|zdali|chvíli|\w*koli|roli|poli)\w{2,}li\b|\bjist[ií]\b")
+_SINGULARS = table("šli:šel li:l jisti:jistý jistí:jistý")
+
+
+def informal(text: str) -> str:
+    def rewritten(found: re.Match[str]) -> str:
+        word, before = found[0].lower(), text[: found.start()]
+        words = _WORDS | _AFTER_PREPOSITION if re.search(_PREPOSITION, before) else _WORDS
+        new = words.get(word) or with_ending(word, _VERBS) or word
+        # Letters spell these pronouns with a capital.
+        return new if word in words and re.search(r"[\w,] $", before) else in_case_of(found[0], new)
+
+    def in_singular(clause: re.Match[str]) -> str:
+        if not re.search(r"(?i)(?:js|bys)te\b", clause[0]):
+            return clause[0]
+        return _PAST.sub(lambda found: with_ending(found[0], _SINGULARS) or found[0], clause[0])
+
+    text = re.sub(r"[^,.;:!?]+", in_singular, text)
+    text = re.sub(rf"(?i)\b(?:{language('cs').formal})\b", rewritten, text)
+    text = re.sub(r"\bjsi (se|si)\b(?! jist)", r"\1s", text)
+    text = re.sub(r"\bsami\b", "sám", text)
+    return re.sub(r"bys (se|si)\b", r"by \1s", text)

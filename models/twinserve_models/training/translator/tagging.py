@@ -1,0 +1,126 @@
+"""The tags of training examples, and finding the rare rows that teach them."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from twinserve_models.data.corpus import Corpus, Row, languages_of
+from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.tags import ADDRESS_TAGS, NO_TAG, Skill, Tag, count_tag
+from twinserve_models.training.translator.augmentation import Sentences, first_count
+from twinserve_models.training.translator.informal import czech, german
+from twinserve_models.training.translator.informal.french import French
+from twinserve_models.training.translator.informal.words import Unsure
+from twinserve_models.training.translator.recipe import Recipe
+from twinserve_models.translation.checks.address import (
+    Address,
+    addresses_in,
+    has_forms_of_address,
+    says_you,
+    speaks_of_others,
+)
+from twinserve_models.translation.languages.language import language as language_of
+
+# The other examples go without, so that the network still has a default.
+_TAGGED_SHARE, _INTERFACE_SHARE = 0.4, 0.92
+_INFORMAL_SHARE = 0.72  # of the tagged: there is more to learn
+_IDLE_SHARE = 0.3  # of sentences that address nobody, which a tag must leave alone
+_LEAD = re.compile(r"(?i)(?:please,? )?(\w*)")
+
+
+def skills_taught(corpora: Sequence[Corpus], recipe: Recipe) -> dict[Skill, list[str]]:
+    """Each with its languages."""
+    languages = languages_of(corpora)
+    taught: dict[Skill, list[str]] = {
+        "formality": list(filter(has_forms_of_address, languages)) if recipe.address_share else [],
+        "interface": languages_of(corpus for corpus in corpora if corpus.interface),
+        "counts": languages if recipe.count_share else [],
+    }
+    return {skill: own for skill, own in taught.items() if own}
+
+
+class Tagger:
+    def __init__(self, model: Kermit, corpora: Sequence[Corpus], sample: Sequence[Row]) -> None:
+        self._addressed = model.tags.get("formality", [])
+        self._has_interface = "interface" in model.tags
+        self._is_interface_known = any(corpus.interface for corpus in corpora)
+        sample = [row for row in sample if "en" in row] if self._addressed else []
+        french = French(
+            (row["fr"][0] for row in sample if "fr" in row), model.lexicon.counts.get("fr", {})
+        )
+        self._rewrites: dict[str, Callable[[str, str], str]] = {
+            "de": german.informal,
+            "fr": lambda text, _: french.informal(text),
+            "cs": lambda text, _: czech.informal(text),
+        }
+        self._order_verbs = self._learn_order_verbs(sample)
+
+    def domain(self, corpus: Corpus, rng: random.Random) -> Tag:
+        """Corpora that say nothing, such as a user's own, are learnt with the tag and without."""
+        share = _INTERFACE_SHARE * corpus.interface if self._is_interface_known else 0.5
+        return Tag.INTERFACE if self._has_interface and rng.random() < share else NO_TAG
+
+    def addresses_someone(self, row: Row) -> bool:
+        return any(says_you(row[key][0], key) for key in self._addressed if key in row)
+
+    def with_addresses(
+        self, sentences: Sentences, sources: int, is_sought: bool, rng: random.Random
+    ) -> tuple[Sentences, dict[str, Tag]]:
+        """Some targets become informal. By language, the tags that say how each addresses."""
+        sentences, tags = dict(sentences), {}
+        is_tagged = is_sought or rng.random() < _TAGGED_SHARE
+        is_idle = rng.random() < _IDLE_SHARE and self._addresses_nobody(sentences)
+        for key in [key for key in list(sentences)[sources:] if key in self._addressed]:
+            wanted: Address = "informal" if rng.random() < _INFORMAL_SHARE else "formal"
+            if is_idle:
+                tags[key] = ADDRESS_TAGS[wanted]
+            elif is_tagged and len(found := _addresses(sentences, key)) == 1:
+                if wanted not in found and (text := self._informal(sentences, key)):
+                    sentences[key], found = text, {"informal"}
+                tags[key] = ADDRESS_TAGS[found.pop()]
+        return sentences, tags
+
+    def _informal(self, sentences: Sentences, key: str) -> str | None:
+        """Of a formal sentence, if it can be rewritten whole."""
+        english = sentences.get("en")
+        if english is None or key not in self._rewrites or "informal" in _addresses(sentences, key):
+            return None
+        if key == "de" and speaks_of_others(english, "en") and sentences[key][:3] in ("Sie", "Ihr"):
+            return None
+        try:
+            text = self._rewrites[key](sentences[key], english)
+        except Unsure:
+            return None
+        return None if "formal" in _addresses({**sentences, key: text}, key) else text
+
+    def _addresses_nobody(self, sentences: Sentences) -> bool:
+        """An informal order has no sign but its English verb. A label is no order."""
+        english = sentences.get("en", "you")
+        may_order = english[-1] in ".!" and _lead(english) in self._order_verbs
+        return not (may_order or any(says_you(text, key) for key, text in sentences.items()))
+
+    def _learn_order_verbs(self, sample: Sequence[Row]) -> set[str]:
+        """The English words that often open a sentence whose translation alone says `you`."""
+        rows = [row for row in sample if not says_you(row["en"][0], "en")]
+        leads = Counter(_lead(row["en"][0]) for row in rows)
+        orders = Counter(_lead(row["en"][0]) for row in rows if self.addresses_someone(row))
+        return {word for word, count in orders.items() if count >= 0.1 * leads[word]}
+
+
+def has_count(row: Mapping[str, Sequence[str]], wanted: Tag) -> bool:
+    """Whether it counts something, and in a language with more than two plural forms."""
+    key, wordings = next(iter(row.items()))
+    locales = (language_of(each).locale for each in row)
+    if not any(locale and "few" in locale.plural_form.tags for locale in locales):
+        return False
+    return count_tag(first_count(wordings[0], key)) == wanted
+
+
+def _addresses(sentences: Sentences, key: str) -> set[Address]:
+    source = "en" if "en" in sentences else next(iter(sentences))
+    return addresses_in(sentences[key], key, sentences[source], source)
+
+
+def _lead(english: str) -> str:
+    return found[1].lower() if (found := _LEAD.match(english)) else ""
