@@ -57,7 +57,7 @@ def tensors(batch):
 def canvases_of(batch):
     """Each version of each example, as decoding would lay it out."""
     canvases, sources = [], []
-    for (_, version), tokens in groupby(batch.grid[:, 0].T.tolist(), lambda t: t[7:]):
+    for (_, version), tokens in groupby(batch.grid[:, 0].T.tolist(), lambda t: t[7:9]):
         segments = []
         for piece, case, link, language, is_open, position, *_ in tokens:
             if position == 0:
@@ -125,7 +125,18 @@ def test_the_loss_matches_a_worked_example():
     tokens = np.array([Token(piece) for piece in (2, 2, 3, 4, 5)])
     shown = np.array([[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], np.bool_)
     batch, used = Batch.empty(rows=2, width=8, lacking=4), np.zeros(3, np.int64)
-    write_example(batch, used, 8, tokens, np.array([0, 1, 5]), np.arange(2), 1, shown, 1.0)
+    write_example(
+        batch,
+        used,
+        8,
+        tokens,
+        np.zeros(7, np.int64),
+        np.array([0, 1, 5]),
+        np.arange(2),
+        1,
+        shown,
+        1.0,
+    )
 
     edge, middle = 0.21194, 0.57612  # softmax(-1, 0, -1)
     pieces = -edge * math.log(0.2) - middle * math.log(0.4) - edge * math.log(0.1)

@@ -153,8 +153,8 @@ def test_training_hides_what_serving_hides(english, german, hidden):
 def test_joint_samples_come_from_the_corpora_that_allow_them():
     plain, news = corpora("en", "de")[0], replace(corpora("en", "es")[0], joint=False)
     mix, rng = Mix([plain, news], 0), random.Random(0)
-    assert {tuple(mix.draw(rng, joint=True)) for _ in range(30)} == {("en", "de")}
-    assert len({tuple(mix.draw(rng)) for _ in range(30)}) == 2
+    assert {tuple(mix.draw(rng, joint=True)[1]) for _ in range(30)} == {("en", "de")}
+    assert len({tuple(mix.draw(rng)[1]) for _ in range(30)}) == 2
 
 
 def test_a_budget_in_minutes_ends_the_run_before_its_steps(tmp_path):

@@ -49,6 +49,7 @@ class KermitNetwork:
         self.pairs = {s: [t for t in model.languages if t != s] for s in model.languages}
         self.traits = Traits(
             controls=set(get_args(Control)),
+            addresses_in=set(model.tags.get("formality", ())),
             hides_figures=True,
             places_terms=True,
             reads_plain_spelling=True,
@@ -106,6 +107,7 @@ class Translator(Pipeline):
             "fallback": fallback,
             "terms": self.model.about.get("terms"),
             "languages": list(self.languages),
+            "tags": self.model.tags,
             "limits": asdict(LIMITS),
         }
 

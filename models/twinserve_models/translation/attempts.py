@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from string import ascii_lowercase
 
-from twinserve_models.translation.checks.address import says_you
+from twinserve_models.translation.checks.address import has_other_address, says_you
 from twinserve_models.translation.checks.slurs import adds_slur
 from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.languages.regions import respelt
@@ -63,6 +63,9 @@ class Attempt:
             return ["slur"]
         given = sum(map(len, output.given.values()))
         found = self.tools.inspector(output.language).inspect(self.source, self.text, given)
+        wanted = self.order.addresses.get(output.language)
+        if wanted and has_other_address(self.source, self.text, output.language, wanted):
+            found.append("formality")
         return list(dict.fromkeys([*output.checks, *found]))
 
     def _adds_slur(self, text: str) -> bool:
@@ -141,6 +144,7 @@ class Pieces:
                 [target],
                 replace(order.request, n=1),
                 order.seed,
+                addresses=order.addresses,
             )
             for place, part in enumerate(self._parts)
             if WORD.search(part)

@@ -11,19 +11,23 @@ from typing import TYPE_CHECKING, Protocol
 from twinserve_models.errors import DataError, InputError, TwinserveError
 from twinserve_models.files.documents.batch import Answer, Batch, Output, Question, opening_prose
 from twinserve_models.files.documents.catalogues.string_catalog import StringCatalog
+from twinserve_models.files.documents.document import Catalogue
 from twinserve_models.files.documents.formats import Saved
 from twinserve_models.files.documents.naming import translated_name
+from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.updates.record import Record
 from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.checks.address import has_forms_of_address, usual_address
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.languages.regions import region_warning
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import (
     FAILURES,
     UNDETERMINED,
+    Address,
     Detection,
     TranslationRequest,
     TranslationResult,
@@ -88,6 +92,9 @@ class FileTranslation:
         """The number of jobs. Raises now for an option or a language that would fail them all."""
         if self._batch.questions:
             _ = self._usable
+            if self._request.formality != "default":
+                trial = replace(self._checked, text="", targets=self.targets, glossary={})
+                self._translator.prepare_translation(trial)
         return len(self._orders)
 
     @cached_property
@@ -133,6 +140,7 @@ class FileTranslation:
             self._translator,
             Termbase(self._glossary) if self._glossary else None,
         )
+        usual = {target: self._usual_address(target) for target in self.targets}
         for (text, known), targets in self._orders:
             sources = {
                 tag: words
@@ -142,7 +150,14 @@ class FileTranslation:
                     for target in targets
                 )
             }
-            request = replace(self._checked, text=text, targets=targets, known=sources, glossary={})
+            request = replace(
+                self._checked,
+                text=text,
+                targets=targets,
+                known=sources,
+                glossary={},
+                usual_addresses={self._served(t): each for t in targets if (each := usual[t])},
+            )
             try:
                 yield translator.prepare_translation(request, termbase)
             except InputError as error:
@@ -252,7 +267,22 @@ class FileTranslation:
         from twinserve_models.translation.validation import checked_translation
 
         checked = checked_translation(self._request, self._translator.languages)
-        return replace(checked, source=self._served(self.source, "source"))
+        is_catalogue = isinstance(self._saved.document, Catalogue)
+        return replace(
+            checked,
+            source=self._served(self.source, "source"),
+            interface=is_catalogue if checked.interface is None else checked.interface,
+        )
+
+    def _usual_address(self, target: str) -> Address | None:
+        """That of people's translations in its output, or else that of the drafts there."""
+        if not has_forms_of_address(target):
+            return None
+        people, drafts = list[tuple[str, str]](), list[tuple[str, str]]()
+        for link, source in self._updates[target].kept:
+            if isinstance(link.old, Entry) and (held := link.old.held()):
+                (drafts if link.by == "twinserve" else people).append((source.value, held.value))
+        return usual_address(people, target) or usual_address(drafts, target)
 
     @cached_property
     def _glossary(self) -> "GlossaryRows":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from twinserve_models.translation.attempts import Attempt, Pieces, keeps_marks
 from twinserve_models.translation.languages.regions import region_warning, respelt
@@ -128,7 +129,7 @@ class TranslationJob:
         rivals = self.attempts[place]
         rivals.append(Attempt(self._tools, order.source, output, order))
         if rivals[1:]:
-            rivals.sort(key=lambda attempt: -attempt.confidence)
+            rivals.sort(key=lambda each: ("formality" in each.checks, -each.confidence))
 
     def _try_again(self, place: Place, tried: Order) -> None:
         number, target = place
@@ -137,9 +138,12 @@ class TranslationJob:
             tasks = [self._tools.network.tasks(order)[0] for order in pieces.orders.values()]
             self._in_pieces.append((place, pieces, tasks))
         elif self.attempts[place][0].is_doubtful and self._request.decoding == "parallel":
-            order = self._plan.safer_order(number, self.attempts[place][0].output)
+            failed = self.attempts[place][0]
+            order = self._plan.safer_order(number, failed.output)
+            if "formality" in failed.checks:
+                order = replace(order, insists=True)
             is_same = order.source.text == tried.source.text and len(tried.targets) == 1
-            if not (is_same or order.source.overflows):
+            if (order.insists or not is_same) and not order.source.overflows:
                 self._submit(number, order)
 
     def _assemble(self, target: str) -> Translation:

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from twinserve_models.runtime.decoding import Decoder
 from twinserve_models.translation.protection.glossary import Term
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
-from twinserve_models.translation.requests import Check, TranslationRequest
+from twinserve_models.translation.requests import Address, Check, TranslationRequest
 from twinserve_models.translation.traits import Control, Traits
 
 __all__ = ["Control", "Network", "Order", "Output", "Task", "Traits"]
@@ -29,6 +29,8 @@ class Order:
     terms: Sequence[Term] = ()  # if it `places_terms`; then there is one target
     known: Mapping[str, str] = field(default_factory=dict)  # by language, with the same marks
     partial: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    addresses: Mapping[str, Address] = field(default_factory=dict)  # by target, where one is wanted
+    insists: bool = False  # on that address, since a first try has missed it
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 
+from twinserve_models.translation.checks.address import has_other_address, wanted_addresses
 from twinserve_models.translation.checks.losses import lost_words
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.network import Order, Output
@@ -54,6 +55,9 @@ class Plan:
         languages = {sentence.language for sentence in sentences} or {request.source}
         # Those that need writing.
         self.targets = [t for t in request.targets or () if t not in known and languages != {t}]
+        self._addresses = wanted_addresses(
+            request, self.targets, tools.traits.addresses_in, tools.network.name
+        )
         check_partial_is_used(request.partial, self.targets if sentences else [])
         self._partial = {
             language: share_out(tools.likeness, words.split(), [s.text for s in sentences])
@@ -70,12 +74,15 @@ class Plan:
         return target in self.tools.network.pairs.get(sentence.language, ())
 
     def set_phrase(self, number: int, target: str) -> str | None:
-        """The network writes samples, given words, and a sense that the phrasebook lacks."""
+        """The network writes samples, given words and a sense or form that the phrasebook lacks."""
         sentence = self.sentences[number]
         if not self._has_phrasebook or self._seeds or target in self._partial or sentence.continues:
             return None
         phrase_in = partial(look_up, sentence, self.protect(sentence))
         if not (phrase := phrase_in(target)) or target in self.terms(sentence):
+            return None
+        wanted = self._addresses.get(target)
+        if wanted and has_other_address(self.protect(sentence), phrase, target, wanted):
             return None
         known = ((tag, own[number].text.rstrip(" .,:!?")) for tag, own in self._known.items())
         agrees = all(lower(phrase_in(tag) or "") == lower(text) for tag, text in known)
@@ -146,7 +153,7 @@ class Plan:
         }
         given = {t: own[number] for t, own in self._partial.items() if own[number]}
         seed = self._seeds.getrandbits(63) if self._seeds else 0
-        return Order(source, targets, self.request, seed, terms, known, given)
+        return Order(source, targets, self.request, seed, terms, known, given, self._addresses)
 
     def _fits(self, sentence: Sentence) -> bool:
         if sentence.language not in self.tools.network.pairs:

@@ -1,7 +1,7 @@
 """What callers ask of the translator, and what they get back. Nothing here imports torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple
 
 from twinserve_models.options import option
@@ -10,6 +10,7 @@ __all__ = [
     "FAILURES",
     "LIMITS",
     "UNDETERMINED",
+    "Address",
     "Check",
     "Decoding",
     "Detection",
@@ -25,6 +26,7 @@ __all__ = [
 ]
 
 Decoding = Literal["parallel", "serial", "sample"]
+Address = Literal["formal", "informal"]
 UNDETERMINED = "und"  # the detected language of a text with no words
 
 Check = Literal[
@@ -34,6 +36,7 @@ Check = Literal[
     "doubled",
     "repeated",
     "figures",
+    "formality",
     "untranslated",
     "inflected",
     "pieces",
@@ -47,6 +50,7 @@ FAILURES: Mapping[Check, str] = {
     "doubled": "the translation seems to say something twice",
     "repeated": "the translation repeats a word that its source has once",
     "figures": "the translation's figures differ from its source's",
+    "formality": "the translation addresses its reader in the other form",
     "untranslated": "a sentence in no served language is left as it was",
     "inflected": "a glossary term stands as given for an inflected form, so check its ending",
     "pieces": "the sentence was translated in pieces, so as to keep its placeholders",
@@ -97,6 +101,12 @@ class TranslationRequest:
         "In text every line stays a line; in paragraphs, single line breaks are wraps. "
         "Of markdown, html and icu, only the prose is translated.",
     )
+    formality: Literal["default", "formal", "informal"] = option(
+        "default", "Address the reader as Sie, vous and vy, or as du, tu and ty."
+    )
+    interface: bool | None = option(
+        None, "Whether the text is an app's label or message. By default, in catalogues and icu."
+    )
     numbers: Literal["localise", "keep"] = option(
         "localise", "Give amounts the target's separators and clock, or keep them as written."
     )
@@ -112,6 +122,8 @@ class TranslationRequest:
     seed: int | None = option(None, "For sampling. Repeats a result.")
     n: int = option(1, "Samples; the others come in alternatives.", (1, LIMITS.n))
     trace: bool = option(False, "Also return the canvas after each round.")
+    # By target, how a file has addressed its readers so far. A translator follows it if it can.
+    usual_addresses: Mapping[str, Address] = field(default_factory=dict)
 
 
 class Detection(NamedTuple):

@@ -16,6 +16,7 @@ class Traits:
     """The defaults suit a network that reads any text as it is written."""
 
     controls: Set[Control] = frozenset()
+    addresses_in: Set[str] = frozenset()  # the languages in which it follows `formality`
     hides_figures: bool = False  # otherwise only on a second try
     places_terms: bool = False  # otherwise a mark stands for each glossary term
     # It reads straight quotes and ordinary case, and the source decides its quotes and final mark.

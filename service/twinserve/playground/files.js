@@ -9,7 +9,7 @@ const PREVIEW_CHARACTERS = 300;
 const links = [];
 
 export function setUpFiles(form, { translation, limits }) {
-  const { file, glossary, source } = form.elements;
+  const { file, glossary, source, formality } = form.elements;
   const readTargets = offerLanguages(form, translation);
   acceptDrops(form);
 
@@ -23,7 +23,7 @@ export function setUpFiles(form, { translation, limits }) {
     }
     return targets.map((target) => {
       const body = new FormData();
-      const fields = { file: chosen, target, source: source.value, glossary: terms, report: "true" };
+      const fields = { file: chosen, target, source: source.value, formality: formality.value, glossary: terms, report: "true" };
       for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
       return body;
     });

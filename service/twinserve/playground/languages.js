@@ -14,7 +14,7 @@ export function languageName(tag) {
 }
 
 // Returns a function that gives the ticked languages, or refuses if there is none.
-export function offerLanguages(form, { languages, default_targets }) {
+export function offerLanguages(form, { languages, default_targets, translators }) {
   const fieldset = form.querySelector(".targets");
   const options = () =>
     languages.map((tag) => new Option(languageName(tag), tag)).sort((a, b) => a.text.localeCompare(b.text));
@@ -25,6 +25,7 @@ export function offerLanguages(form, { languages, default_targets }) {
     more.before(element("label", {}, boxes.get(tag), languageName(tag)));
   };
 
+  form.elements.formality.parentElement.hidden = !translators.some(({ formality }) => formality?.length);
   form.elements.source.append(...options());
   fieldset.append(more);
   more.hidden = languages.length <= MOST_BOXES;

@@ -7,7 +7,7 @@ const ROUND_MILLISECONDS = 350;
 const UNDETERMINED = "und";
 
 export function setUpTranslate(form, { translation }) {
-  const { text, glossary, source } = form.elements;
+  const { text, glossary, source, formality } = form.elements;
   const readTargets = offerLanguages(form, translation);
   const isOneOfSeveral = translation.translators.length > 1;
   const hasRounds = translation.translators.every(({ controls }) => controls.includes("trace"));
@@ -20,6 +20,7 @@ export function setUpTranslate(form, { translation }) {
       source: source.value,
       // Left to itself, the server passes over those that it has no way to reach from the source.
       targets: String(targets.toSorted()) === String(translation.default_targets.toSorted()) ? undefined : targets,
+      formality: formality.value || undefined,
       glossary: parseGlossary(glossary.value),
       trace: hasRounds || undefined,
     };

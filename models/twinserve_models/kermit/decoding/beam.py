@@ -119,7 +119,7 @@ def _first_table(draft: Draft, width: int, shares_sources: bool) -> Table:
         if (target := draft.targets.get(number)) is None:
             sources = start
             continue
-        rows[:, c.MAX_TOKENS] = target.max_tokens
+        rows[:, c.MAX_TOKENS], rows[:, c.INSISTS] = target.max_tokens, target.insists
         rows[:, c.PLACEHOLDERS] = sum(1 << PLACEHOLDER_PIECES.index(p) for p in target.placeholders)
         if segment.tokens:
             rows[1:, c.PHRASE] = [1 + (phrase or 0) for phrase in target.phrase]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Table = NDArray[np.int32]
 ONE = 2**20  # stands for 1 in the columns that hold real numbers
 
-COLUMNS = 23
+COLUMNS = 24
 (
     # Of the token:
     PIECE,
@@ -31,6 +31,7 @@ COLUMNS = 23
     IS_TOKEN,
     LANGUAGE,
     TAGS,  # in a source, a count has its own too
+    INSISTS,  # on the address that its tags ask for
     SEGMENT,
     BRANCH,  # from 1; 0 in a source
     MAX_TOKENS,

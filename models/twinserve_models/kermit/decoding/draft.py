@@ -21,6 +21,7 @@ class Target:
     phrase: list[int | None]
     placeholders: set[int]
     banned_pieces: set[int]
+    insists: bool  # on the address that its tags ask for
     token_logprobs: list[float] = field(default_factory=list)  # of the inserted ones, in order
     empty_logprobs: list[float] = field(default_factory=list)  # of the last round's slots
     rating: float = 0.0  # the mean of those slots' ratings
@@ -48,6 +49,7 @@ class Draft:
         placeholders: Sequence[int] = (),
         banned_pieces: Sequence[int] = (),
         tags: Tag = NO_TAG,
+        insists: bool = False,
     ) -> None:
         """Open a segment that must hold `phrases`, whole and in order, and `placeholders`.
 
@@ -59,6 +61,7 @@ class Draft:
             phrase=[number for number, phrase in enumerate(phrases) for _ in phrase],
             placeholders=set(placeholders),
             banned_pieces=set(banned_pieces),
+            insists=insists,
         )
         self.canvas.append(Segment(language, tokens, is_open=True, tags=tags))
 

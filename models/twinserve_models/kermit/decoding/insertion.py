@@ -9,9 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from twinserve_models.kermit.decoding import columns as c
+from twinserve_models.kermit.decoding.addresses import other_address_pieces
 from twinserve_models.kermit.decoding.columns import Opens
 from twinserve_models.kermit.network.canvas import PackedTokens
 from twinserve_models.kermit.network.checkpoint import Kermit
+from twinserve_models.kermit.network.tags import Tag
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 from twinserve_models.translation.requests import LIMITS
 
@@ -57,6 +59,9 @@ class Insertion:
         self._foreignness = torch.zeros(len(model.languages), len(vocabulary), device=device)
         if model.foreignness is not None:
             self._foreignness.copy_(model.foreignness)
+        self._other_address = cache(lambda: other_address_pieces(model).to(device))
+        if is_static:
+            self._other_address()  # a captured round can upload nothing
         rating_weights = model.rating_weights or [0.0] * model.network.shape.width
         self._rating_weights = torch.tensor(rating_weights, device=device)
         self._continues_word = torch.tensor(vocabulary.continuing_pieces, device=device)
@@ -147,6 +152,10 @@ class Insertion:
         scores = scores - self._foreignness[t[c.LANGUAGE][rows, None], pieces]
 
         is_allowed = wants[:, None].expand_as(pieces)
+        if self._may_have(t[c.INSISTS]):
+            address = (t[c.TAGS] & int(Tag.FORMAL | Tag.INFORMAL)) * t[c.INSISTS]
+            place = address[rows, None], t[c.LANGUAGE][rows, None], pieces
+            is_allowed = is_allowed & ~self._other_address()[place]
         if self._may_have(t[c.PHRASE]):
             count = len(self._continues_word)
             bans = torch.where(t[c.IS_BANNED] > 0, places.segment * count + t[c.PIECE], -1)

@@ -22,7 +22,8 @@ from twinserve_models.kermit.jobs.phrases import (
 from twinserve_models.kermit.jobs.rendering import by_mark, spell
 from twinserve_models.kermit.network.canvas import LINKS, Segment
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
+from twinserve_models.kermit.network.tags import ADDRESS_TAGS, NO_TAG, Tag
+from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES, count_tags
 from twinserve_models.translation.network import Order, Output
 from twinserve_models.translation.sentences.pairs import Likeness
 from twinserve_models.translation.sentences.spelling import words_of
@@ -72,6 +73,8 @@ class Writing(Beam):
                 phrases=[phrase.tokens for phrase in own],
                 placeholders=placeholders,
                 banned_pieces=() if self._may_repeat else doubling_pieces(model.vocabulary, own),
+                tags=sources[0].tags | ADDRESS_TAGS.get(order.addresses.get(language, ""), NO_TAG),
+                insists=order.insists,
             )
         given = sum(len(phrase.tokens) for own in phrases.values() for phrase in own)
         check_given_tokens(len(tokens) + given, "glossary" if order.terms else "partial")
@@ -123,11 +126,15 @@ def writings(model: Kermit, likeness: Likeness, order: Order) -> Iterator[Writin
     if terms:
         # A network that sees the source's term writes its own word for it beside the given one.
         tokens = with_terms(tokens, (phrase.tokens for phrase in terms.values()))
-    sources = [Segment(model.languages.index(source.language), tokens, is_open=False)]
+    domain = Tag.INTERFACE if order.request.interface and "interface" in model.tags else NO_TAG
+    sources = [Segment(model.languages.index(source.language), tokens, False, domain)]
+    if "counts" in model.tags:
+        figures = {mark: each.text for mark, each in source.hidden.items() if not each.ending}
+        sources[0].counts = count_tags(figures)
     for language, text in order.known.items():
         known = vocabulary.encode(text)
         if len(known) <= _MAX_KNOWN_TOKENS and len(sources) < _MAX_SEGMENTS - 1:
-            sources.append(Segment(model.languages.index(language), known, is_open=False))
+            sources.append(Segment(model.languages.index(language), known, False, domain))
 
     def choices(language: str) -> list[list[Phrase]]:
         if words := order.partial.get(language):

@@ -8,23 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from twinserve_models.data.corpus import Corpus, Row, languages_of
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.tags import ADDRESS_TAGS, NO_TAG, Skill, Tag, count_tag
+from twinserve_models.training.translator.addresses import czech, german
+from twinserve_models.training.translator.addresses.french import French
+from twinserve_models.training.translator.addresses.words import Unsure
 from twinserve_models.training.translator.augmentation import Sentences, first_count
-from twinserve_models.training.translator.informal import czech, german
-from twinserve_models.training.translator.informal.french import French
-from twinserve_models.training.translator.informal.words import Unsure
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.translation.checks.address import (
-    Address,
     addresses_in,
     has_forms_of_address,
     says_you,
-    speaks_of_others,
 )
 from twinserve_models.translation.languages.language import language as language_of
+from twinserve_models.translation.requests import Address
 
 # The other examples go without, so that the network still has a default.
 _TAGGED_SHARE, _INTERFACE_SHARE = 0.4, 0.92
-_INFORMAL_SHARE = 0.72  # of the tagged: there is more to learn
+_INFORMAL_SHARE = 0.62  # of the tagged: there is more to learn
 _IDLE_SHARE = 0.3  # of sentences that address nobody, which a tag must leave alone
 _LEAD = re.compile(r"(?i)(?:please,? )?(\w*)")
 
@@ -49,10 +48,11 @@ class Tagger:
         french = French(
             (row["fr"][0] for row in sample if "fr" in row), model.lexicon.counts.get("fr", {})
         )
-        self._rewrites: dict[str, Callable[[str, str], str]] = {
-            "de": german.informal,
-            "fr": lambda text, _: french.informal(text),
-            "cs": lambda text, _: czech.informal(text),
+        self._rewrites: dict[tuple[str, Address], Callable[[str, str], str]] = {
+            ("de", "informal"): german.informal,
+            ("fr", "informal"): lambda text, _: french.informal(text),
+            ("cs", "informal"): lambda text, _: czech.informal(text),
+            ("cs", "formal"): self._formal_czech,
         }
         self._order_verbs = self._learn_order_verbs(sample)
 
@@ -67,7 +67,7 @@ class Tagger:
     def with_addresses(
         self, sentences: Sentences, sources: int, is_sought: bool, rng: random.Random
     ) -> tuple[Sentences, dict[str, Tag]]:
-        """Some targets become informal. By language, the tags that say how each addresses."""
+        """Some targets change their form. By language, the tags that say how each addresses."""
         sentences, tags = dict(sentences), {}
         is_tagged = is_sought or rng.random() < _TAGGED_SHARE
         is_idle = rng.random() < _IDLE_SHARE and self._addresses_nobody(sentences)
@@ -76,23 +76,27 @@ class Tagger:
             if is_idle:
                 tags[key] = ADDRESS_TAGS[wanted]
             elif is_tagged and len(found := _addresses(sentences, key)) == 1:
-                if wanted not in found and (text := self._informal(sentences, key)):
-                    sentences[key], found = text, {"informal"}
+                if wanted not in found and (text := self._rewritten(sentences, key, wanted)):
+                    sentences[key], found = text, {wanted}
                 tags[key] = ADDRESS_TAGS[found.pop()]
         return sentences, tags
 
-    def _informal(self, sentences: Sentences, key: str) -> str | None:
-        """Of a formal sentence, if it can be rewritten whole."""
-        english = sentences.get("en")
-        if english is None or key not in self._rewrites or "informal" in _addresses(sentences, key):
-            return None
-        if key == "de" and speaks_of_others(english, "en") and sentences[key][:3] in ("Sie", "Ihr"):
+    def _rewritten(self, sentences: Sentences, key: str, wanted: Address) -> str | None:
+        """If it can be rewritten whole."""
+        if "en" not in sentences or (key, wanted) not in self._rewrites:
             return None
         try:
-            text = self._rewrites[key](sentences[key], english)
+            text = self._rewrites[key, wanted](sentences[key], sentences["en"])
         except Unsure:
             return None
-        return None if "formal" in _addresses({**sentences, key: text}, key) else text
+        return None if _addresses({**sentences, key: text}, key) - {wanted} else text
+
+    def _formal_czech(self, text: str, english: str) -> str:
+        clauses = re.split(r"[,.!?;:] |\b(?:and|so|just) ", english)
+        has_order = english[-1] != "?" and any(_lead(c) in self._order_verbs for c in clauses)
+        if has_order or re.search(r"(?i)\bth[eo]se\b", english):  # they are also `ty` and `ti`
+            raise Unsure
+        return czech.formal(text)
 
     def _addresses_nobody(self, sentences: Sentences) -> bool:
         """An informal order has no sign but its English verb. A label is no order."""

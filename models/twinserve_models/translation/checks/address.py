@@ -1,11 +1,15 @@
 """How a sentence addresses its reader: as du, tu and ty, or as Sie, vous and vy."""
 
 import re
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable, Set
 
+from twinserve_models.errors import InputError
 from twinserve_models.translation.languages.language import NOTHING, language
+from twinserve_models.translation.protection.placeholders import ProtectedSentence
+from twinserve_models.translation.requests import Address, TranslationRequest
 
-Address = Literal["formal", "informal"]
+_CLEAR_MAJORITY = 2 / 3
 
 
 def has_forms_of_address(tag: str) -> bool:
@@ -31,6 +35,31 @@ def addresses_in(text: str, tag: str, source: str, source_tag: str) -> set[Addre
     patterns: dict[Address, str] = {"formal": formal, "informal": own.informal}
     copied = set(re.findall(r"\w+", source.lower()))  # `site` is no Czech verb
     return {name for name, pattern in patterns.items() if _words(pattern, text) - copied}
+
+
+def wanted_addresses(
+    request: TranslationRequest, targets: Iterable[str], able: Set[str], translator: str
+) -> dict[str, Address]:
+    """`able` has the languages in which the translator can choose. English needs no choice."""
+    if request.formality == "default":
+        return {tag: each for tag, each in request.usual_addresses.items() if tag in able}
+    choosing = [tag for tag in targets if language(tag).second_person == NOTHING]
+    if lacking := [tag for tag in choosing if tag not in able]:
+        raise InputError(
+            f"{translator} does not support formality in {', '.join(lacking)}: leave it out.",
+            "formality",
+        )
+    return dict.fromkeys(choosing, request.formality)
+
+
+def has_other_address(source: ProtectedSentence, text: str, tag: str, wanted: Address) -> bool:
+    return bool(addresses_in(text, tag, source.text, source.language) - {wanted})
+
+
+def usual_address(pairs: Iterable[tuple[str, str]], tag: str) -> Address | None:
+    """That of a clear majority of these translations, each after its source."""
+    votes = Counter(each for source, text in pairs for each in addresses_in(text, tag, source, ""))
+    return next((each for each in votes if votes[each] >= _CLEAR_MAJORITY * votes.total()), None)
 
 
 def _words(pattern: str, text: str) -> set[str]:

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
@@ -24,20 +24,23 @@ from twinserve_models.files.documents.formats import (
     open_document,
 )
 from twinserve_models.files.documents.results import Kind, TranslatedFile
+from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.documents import FileTranslation
 from twinserve_models.translation.protection.glossary_table import GlossaryRows, parse_glossary
-from twinserve_models.translation.requests import TranslationRequest, TranslationResult
+from twinserve_models.translation.requests import Address, TranslationRequest, TranslationResult
 
 router = APIRouter(route_class=UploadRoute, tags=["translation"])
 
 BYTES = "application/octet-stream"
+_FORMALITY = options_of(TranslationRequest)["formality"]
 _NAME_CHARACTERS = 120
 _JOBS_AT_A_TIME = 64  # between them, a hang-up or the limit on work ends the preparing
 
 Document = Annotated[UploadFile, File(description=f"One of {' '.join(SUFFIXES)}.")]
 Target = Annotated[str, Form(max_length=40, description="A language's code or name.")]
 Source = Annotated[str, Form(max_length=40, description="By default the file's own, or detected.")]
+Formality = Literal["default", Address]
 Pattern = Annotated[str, Field(max_length=200)]
 
 
@@ -73,11 +76,14 @@ async def translate_file(
     skip_keys: Annotated[
         list[Pattern] | None, Form(max_length=100, description="Keys to leave as they are.")
     ] = None,
+    formality: Annotated[Formality, Form(description=_FORMALITY.help)] = "default",
     report: Annotated[bool, Form(description="Reply in JSON, with what needs a human.")] = False,
 ) -> Response | FileReport:
     """Translate a catalogue, a page, subtitles or an Office file. The reply is that file."""
     terms = await _read_glossary(call, glossary) if glossary and glossary.size else ()
-    translated = await translate_upload(call, file, source, target, terms, skip_keys or ())
+    translated = await translate_upload(
+        call, file, source, target, terms, skip_keys or (), formality
+    )
     if not report:
         return attachment(translated)
     is_archive = translated.name.lower().endswith(ARCHIVE_SUFFIXES)
@@ -101,9 +107,10 @@ async def translate_upload(
     target: str,
     glossary: GlossaryRows = (),
     skip_keys: Sequence[str] = (),
+    formality: Formality = "default",
 ) -> TranslatedFile:
     content, translator = await file.read(), call.models.translator
-    request = TranslationRequest("", source=source, targets=[target])
+    request = TranslationRequest("", source=source, targets=[target], formality=formality)
 
     def plan() -> FileTranslation:
         saved = _open(content, _name_of(file), skip_keys, call.settings.max_file_entries)

@@ -1,8 +1,8 @@
-"""Vy to ty."""
+"""Vy to ty, and back: Czech conversation in the corpora is nearly all informal."""
 
 import re
 
-from twinserve_models.training.translator.informal.words import in_case_of, table, with_ending
+from twinserve_models.training.translator.addresses.words import in_case_of, table, with_ending
 from twinserve_models.translation.languages.language import language
 
 _WORDS = table(
@@ -16,6 +16,23 @@ _VERBS = table("byste:bys áte:áš íte:íš ěte:i vřete:vři šlete:šli ete
 # The polite past is often written in the plural.
 _PAST = re.compile(r"(?i)\b(?!jestli|kvůli|zdali|chvíli|\w*koli|roli|poli)\w{2,}li\b|\bjist[ií]\b")
 _SINGULARS = table("šli:šel li:l jisti:jistý jistí:jistý")
+_FORMAL_WORDS = (
+    {new: old for old, new in _WORDS.items()}
+    | table("tebe:vás tobě:vám tvá:vaše tvé:vaše tvoji:vaši tvojí:vaší")
+    | {"ses": "jste se", "sis": "jste si"}
+)
+
+
+def formal(text: str) -> str:
+    """Of a sentence with no order in it."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        word = found[0].lower()
+        new = _FORMAL_WORDS.get(word) or with_ending(word, {"bys": "byste", "š": "te"}) or word
+        return in_case_of(found[0], new)
+
+    text = re.sub(r"by (se|si)s\b", r"bys \1", text)
+    return re.sub(rf"(?i)\b(?:ty|ti|{language('cs').informal})\b", rewritten, text)
 
 
 def informal(text: str) -> str:

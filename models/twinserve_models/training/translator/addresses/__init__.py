@@ -1,4 +1,4 @@
-"""Formal training sentences rewritten as informal ones, which corpora hardly have.
+"""Training sentences rewritten in the form of address that corpora hardly have.
 
 A rewrite gives up where it is unsure. None of this touches what a user is served.
 """

@@ -2,12 +2,13 @@
 
 import re
 
-from twinserve_models.training.translator.informal.words import (
+from twinserve_models.training.translator.addresses.words import (
     Unsure,
     in_case_of,
     table,
     with_ending,
 )
+from twinserve_models.translation.checks.address import speaks_of_others
 
 _CLAUSE_END = re.compile(r"""([,;:.!?()]| - | und | oder )""")
 _PREPOSITION = re.compile("für|an|auf|über|um|ohne|gegen|durch")
@@ -36,6 +37,8 @@ _ORDERS = _STRONG | table(
 
 
 def informal(text: str, english: str) -> str:
+    if text.startswith(("Sie", "Ihr")) and speaks_of_others(english, "en"):
+        raise Unsure
     parts = _CLAUSE_END.split(text)
     says_you = bool(re.search(r"(?i)\byou\b", english))
     for place in range(0, len(parts), 2):

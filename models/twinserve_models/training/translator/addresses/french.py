@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from twinserve_models.training.translator.informal.words import (
+from twinserve_models.training.translator.addresses.words import (
     Unsure,
     in_case_of,
     table,
