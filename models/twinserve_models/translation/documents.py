@@ -17,7 +17,9 @@ from twinserve_models.files.documents.naming import translated_name
 from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.updates.record import Record
+from twinserve_models.files.documents.updates.report import faults_of
 from twinserve_models.files.documents.updates.update import Earlier, Update
+from twinserve_models.files.locales import base_language
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
 from twinserve_models.translation.checks.address import has_forms_of_address, usual_address
@@ -124,7 +126,7 @@ class FileTranslation:
         files = []
         for language, update in self._updates.items():
             is_there = update.earlier is not None
-            findings = list(update.faults()) if is_there else [Finding("missing", "no such file")]
+            findings = list(faults_of(update)) if is_there else [Finding("missing", "no such file")]
             content = self._earlier[language].content if language in self._earlier else b""
             output = Output(kept=len(update.kept), findings=findings)
             files.append(self._file(language, UNDETERMINED, content, output))
@@ -220,7 +222,7 @@ class FileTranslation:
         """A job has one wording of a language, so de-CH beside de needs one of its own."""
         orders: dict[tuple[Question, int], list[str]] = defaultdict(list)
         for question, targets in self._batch.questions.items():
-            bases = list(map(_base, targets))
+            bases = list(map(base_language, targets))
             for place, target in enumerate(targets):
                 orders[question, bases[:place].count(bases[place])].append(target)
         return [(question, targets) for (question, _), targets in orders.items()]
@@ -249,7 +251,7 @@ class FileTranslation:
             self._earlier[language], record = found
             return Update(document, language, Earlier(found[0].document, record))
         # A catalogue may already be partly in this language.
-        is_own = document.target and _base(document.target) == _base(language)
+        is_own = document.target and base_language(document.target) == base_language(language)
         return Update(document, language, Earlier(document) if is_own else None)
 
     @cached_property
@@ -312,7 +314,3 @@ def _is_tag(name: str, is_check: bool) -> bool:
     """A check needs no translator, so it takes `fil` as it is. For a translation, `deu` is `de`."""
     found = _TAG.fullmatch(name)
     return bool(found and (is_check or not found[1]))
-
-
-def _base(tag: str) -> str:
-    return re.split("[-_@]", tag.lower())[0]

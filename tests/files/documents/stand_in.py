@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from twinserve_models.files.documents.batch import Answer, Batch, Question
 from twinserve_models.files.documents.formats import open_document
 from twinserve_models.files.documents.updates.record import Record, parse_record
+from twinserve_models.files.documents.updates.report import faults_of
 from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.files.inline.parts import Role
 from twinserve_models.files.inline.slots import SLOT, code_in
@@ -106,7 +107,7 @@ class Translation:
         document = open_document((source or self.source).encode(), self.name).document
         output = open_document(self.text.encode(), self.name, like=document).document
         update = Update(document, self.language, Earlier(output, self.record))
-        return [(fault.kind, fault.message) for fault in update.faults()]
+        return [(fault.kind, fault.message) for fault in faults_of(update)]
 
 
 def translated(*arguments, **options):

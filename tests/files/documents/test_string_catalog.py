@@ -9,6 +9,7 @@ from twinserve_models.errors import DataError
 from twinserve_models.files.documents.batch import Answer, Batch
 from twinserve_models.files.documents.formats import open_document
 from twinserve_models.files.documents.updates.record import Record
+from twinserve_models.files.documents.updates.report import faults_of
 from twinserve_models.files.documents.updates.update import Earlier, Update
 
 
@@ -56,7 +57,7 @@ class Catalog:
         return self
 
     def faults(self, language):
-        return [(each.kind, each.message) for each in self.planned([language])[1][0].faults()]
+        return [(each.kind, each.message) for each in faults_of(self.planned([language])[1][0])]
 
 
 def test_languages_are_put_in_where_xcode_would():

@@ -12,7 +12,8 @@ from twinserve_models.files.documents.nodes import Entry, Unit, Written
 from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.updates.assembly import Assembly, notes_of
 from twinserve_models.files.documents.updates.record import Record
-from twinserve_models.files.documents.updates.update import Update, finding
+from twinserve_models.files.documents.updates.report import findings_of, require_sure_pairs
+from twinserve_models.files.documents.updates.update import Update
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError
@@ -75,7 +76,7 @@ class Batch:
         self.questions: dict[Question, list[str]] = defaultdict(list)  # with their targets
         for language, update in self._updates.items():
             if not update.wants_drafts:
-                update.require_sure_pairs()
+                require_sure_pairs(update)
             for entry in update.wanted():
                 for question in self._questions_of(entry, language):
                     if language not in self.questions[question]:
@@ -89,36 +90,27 @@ class Batch:
                 with suppress(UnusableError):
                     drafts[entry] = self._translate(entry, language, answers)[0]
             update = Update(document, language, update.earlier, drafts)
-            update.require_sure_pairs()
+            require_sure_pairs(update)
         output, written = Output(kept=len(update.kept), from_memory=update.reused), {}
         for link, entry in update.gaps:
             try:
                 value, used = self._translate(entry, language, answers)
             except UnusableError as error:
-                output.findings.append(
-                    finding("untranslated", f"left untranslated: {error}", entry)
-                )
-                link.new, link.by = (
-                    Written("" if isinstance(entry, Unit) else entry.value),
-                    "nobody",
-                )
+                output.findings.append(entry.finding("untranslated", f"left untranslated: {error}"))
+                link.new = Written("" if isinstance(entry, Unit) else entry.value)
+                link.by = "nobody"
                 continue
             is_recalled = bool(used) and all(answer.is_recalled for answer in used)
             output.from_memory += is_recalled
             output.translated += bool(used) and not is_recalled
             doubt = _doubt(entry, used)
             output.findings += filter(None, [doubt])
-            link.new, link.by = (
-                Written(value, bool(doubt)),
-                "memory" if is_recalled else "twinserve",
-            )
+            link.new = Written(value, needs_review=bool(doubt))
+            link.by = "memory" if is_recalled else "twinserve"
             written[entry] = value
-        output.findings += [finding(k, say, entry) for entry, k, say in document.remarks(written)]
-        output.findings += update.findings()
-        earlier = update.earlier
-        output.text = Assembly(document, language, earlier.document if earlier else None).text(
-            update.root
-        )
+        output.findings += document.remarks(written)
+        output.findings += findings_of(update)
+        output.text = Assembly(update).text()
         output.record = Record(
             self._source, None, update.retired(), notes_of(update.root), language
         )
@@ -216,7 +208,7 @@ def opening_prose(document: Document) -> str:
 
 def _doubt(entry: Entry, used: Sequence[Answer]) -> Finding | None:
     if doubts := dict.fromkeys(doubt for answer in used for doubt in answer.doubts):
-        return finding("check", "; ".join(doubts), entry)
+        return entry.finding("check", "; ".join(doubts))
     if (least := min((answer.confidence for answer in used), default=1)) < LOW_CONFIDENCE:
-        return finding("confidence", f"low confidence ({least:.2f})", entry)
+        return entry.finding("confidence", f"low confidence ({least:.2f})")
     return None

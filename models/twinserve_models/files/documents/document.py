@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.nodes import LITERAL, Block, Entry, Group
-from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.target import Target
 
@@ -43,6 +43,7 @@ class Document(ABC):
     allows_mark: ClassVar[bool] = True  # a byte order mark
     legacy_encoding: ClassVar[str | None] = None  # of a file that is not UTF-8, if the format says
     encoding_label: ClassVar[re.Pattern[str] | None] = None  # its group names the encoding
+    comment: ClassVar[re.Pattern[str] | None] = None
 
     def __init__(self, text: str, name: str, like: "Document | None" = None) -> None:
         self.text = text
@@ -97,7 +98,7 @@ class Document(ABC):
     def check(self, source: Entry, translation: str, language: str) -> None:  # noqa: B027
         """Raises UnusableError if a program would fail on this translation."""
 
-    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[Finding]:
         """What a person has to do about these new translations, beyond their prose."""
         return ()
 
@@ -125,8 +126,6 @@ class Document(ABC):
 
 class Catalogue(Document):
     """A program's messages, each with a key."""
-
-    comment: ClassVar[re.Pattern[str] | None] = None
 
     def check(self, source: Entry, translation: str, language: str) -> None:
         check_parts(source.value, translation)
@@ -223,6 +222,7 @@ class Page(Document):
         self._add_markup_up_to(start)
         block = self.cut(make, kind, (start, *span, end), write=write)
         block.gap, block.context = self.text[self.end : start], "" if write else LITERAL
+        block.is_comment = bool(self.comment and self.comment.match(self.text, start))
         block.frame = [block.lead, block.trail] if block.lead or block.trail else []
         self._blocks.append(block)
         return block

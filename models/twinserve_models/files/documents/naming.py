@@ -7,7 +7,7 @@ from glob import escape, glob
 from itertools import product
 from pathlib import Path
 
-from twinserve_models.files.inline.plurals import base_language, known_locale
+from twinserve_models.files.locales import base_language, known_locale
 from twinserve_models.files.text import format_of
 
 LANGUAGE = "{lang}"

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from twinserve_models.files.documents.budget import count_piece, require_awaited
+from twinserve_models.files.documents.results import Finding, Kind, excerpt
 from twinserve_models.files.inline.lines import Line
 from twinserve_models.files.inline.parts import Part, UnusableError
 from twinserve_models.files.inline.target import Target, unchanged
@@ -38,6 +39,7 @@ class Node:
     trail: str = ""
     frame: list[str] = field(default_factory=list)  # what else people edit: comments, timings
     is_optional: bool = False  # a translation may leave it out
+    is_comment: bool = False  # in a page, where it goes with the block that it stands above
 
     def __post_init__(self) -> None:
         count_piece(is_entry=isinstance(self, Entry) and self.write is not None)
@@ -54,11 +56,8 @@ class Entry(Node):
     spell: Callable[[str], str] = str  # a value, as it has to be spelt in this place
     adapt: Callable[[str], str] = str  # a value from another place, as this one can hold it
     context: str = ""  # a translation holds only for the same value in the same context
-
-    @property
-    def is_alias(self) -> bool:
-        """YAML's `*name`, which another file may spell out."""
-        return type(self) is Entry and self.context == LITERAL and self.text.startswith("*")
+    is_alias: bool = False  # it names a value that another file may spell out
+    is_null: bool = False  # it says that it has no value
 
     def held(self) -> Written | None:
         """What it holds when its file is read as the translation of another."""
@@ -84,6 +83,9 @@ class Entry(Node):
             if self.write:
                 self.write(replace(target, translate_line=note))
         return lines
+
+    def finding(self, kind: Kind, message: str) -> Finding:
+        return Finding(kind, message, self.line, excerpt(self.value.partition("\0")[0]))
 
     def as_translation(self) -> "Entry":
         """An entry whose prose is what this one holds."""
@@ -132,6 +134,10 @@ class Unit(Entry):
 
     def held(self) -> Written | None:
         return self.translation
+
+    def is_checked_anew(self, framed: Sequence[str]) -> bool:
+        """Whether its frame has its format's tools check what they did not under `framed`."""
+        return False
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

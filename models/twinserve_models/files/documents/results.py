@@ -11,6 +11,9 @@ Kind = Literal[
 ]
 
 
+_EXCERPT_CHARACTERS = 60
+
+
 @dataclass(frozen=True)
 class Finding:
     """Something in a translated file that needs a human."""
@@ -32,3 +35,8 @@ class TranslatedFile:
     from_memory: int  # entries that a reviewed translation of the same text has filled
     findings: Sequence[Finding]
     path: Path | None = None  # if it was saved
+
+
+def excerpt(text: str) -> str:
+    text = "".join(filter(str.isprintable, " ".join(text[: 8 * _EXCERPT_CHARACTERS].split())))
+    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[: _EXCERPT_CHARACTERS - 1]}…"

@@ -1,14 +1,12 @@
 """A language's plural forms, each with a number that takes it."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import TypeVar
 
-from babel import Locale, UnknownLocaleError
-
+from twinserve_models.files.locales import locale_of
 from twinserve_models.translation.languages.language import language as language_of
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
@@ -52,24 +50,6 @@ def cldr_category(language: str, form: Form) -> str:
     """The category that `language` gives to the sample of another language's form."""
     locale = locale_of(language)
     return (locale.ordinal_form if form.is_ordinal else locale.plural_form)(Decimal(form.sample))
-
-
-def base_language(tag: str) -> str:
-    """`de` for `de-CH` and for `de_CH`."""
-    return re.split("[-_]", tag)[0]
-
-
-def locale_of(language: str) -> Locale:
-    """CLDR does not know every region, as in cs_SK. English stands in for an unknown language."""
-    return known_locale(language) or known_locale(base_language(language)) or Locale("en")
-
-
-@lru_cache(maxsize=256)
-def known_locale(language: str) -> Locale | None:
-    try:
-        return Locale.parse(language.replace("-", "_"))
-    except (ValueError, UnknownLocaleError):
-        return None
 
 
 def numeral(tag: str, sample: str) -> str | None:

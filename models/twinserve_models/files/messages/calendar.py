@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.locales import known_locale
 
 # How many names of one set a file must have: a lone `Sun` or `March` may be a word.
 _FEWEST = {"days": 3, "months": 3, "day_periods": 2}

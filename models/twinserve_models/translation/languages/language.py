@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from babel import Locale, UnknownLocaleError
+from babel import Locale
 
+from twinserve_models.files.locales import known_locale
 from twinserve_models.translation.languages.tags import parse_tag
 
 FOLDER = Path(__file__).parent
@@ -119,16 +120,11 @@ def language(tag: str) -> Language:
             fields |= group
     fields |= _read(code) | _read(f"{code}-{written.region}")
     numerals = {int(value): forms.split("|") for value, forms in fields.pop("numerals", {}).items()}
-    return Language(code, _locale(written.tag) or _locale(code), numerals=numerals, **fields)
+    return Language(
+        code, known_locale(written.tag) or known_locale(code), numerals=numerals, **fields
+    )
 
 
 def _read(name: str) -> dict[str, Any]:
     path = FOLDER / f"{name}.toml"
     return tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
-
-
-def _locale(tag: str) -> Locale | None:
-    try:
-        return Locale.parse(tag, sep="-")
-    except (ValueError, UnknownLocaleError):
-        return None

@@ -28,10 +28,9 @@ from twinserve_models.files.documents.formats import (
     UNSUPPORTED,
 )
 from twinserve_models.files.documents.naming import languages_in, path_in, usual_pattern
-from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.results import Kind, excerpt
 from twinserve_models.files.documents.saving import spare_inputs
 from twinserve_models.files.documents.updates.record import record_path
-from twinserve_models.files.documents.updates.update import excerpt
 from twinserve_models.files.text import format_of, read_text
 
 _SHOWN_FINDINGS = 15  # for each file

@@ -22,7 +22,7 @@ from twinserve_models.files.documents.naming import (
     path_in,
     platform_pattern,
 )
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.locales import known_locale
 
 # Beside pages, these are mostly settings and downloads.
 _NO_SOURCES_IN_A_SITE = (".json", ".yaml", ".yml", ".xml", ".properties", *ARCHIVE_SUFFIXES)

@@ -11,6 +11,7 @@ from files.documents.stand_in import shout, slotted, spelt
 from twinserve_models.files.documents.batch import Answer, Batch
 from twinserve_models.files.documents.formats import MAX_ARCHIVE_BYTES, open_document
 from twinserve_models.files.documents.updates.record import Record, parse_record
+from twinserve_models.files.documents.updates.report import faults_of
 from twinserve_models.files.documents.updates.update import Earlier, Update
 
 needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
@@ -65,7 +66,7 @@ class Output:
         return self
 
     def faults(self, source=None):
-        return [(each.kind, each.text) for each in self._plan(source or self.source)[2].faults()]
+        return [(each.kind, each.text) for each in faults_of(self._plan(source or self.source)[2])]
 
     @property
     def values(self):

@@ -9,8 +9,9 @@ from twinserve_models.files.documents.nodes import Entry, Group, Markup
 from twinserve_models.files.documents.xml_tree import Content, Element, XmlCatalogue, parse_xml
 from twinserve_models.files.inline.arguments import check_arguments, check_parts, has_printf
 from twinserve_models.files.inline.parts import UnusableError
-from twinserve_models.files.inline.plurals import Form, base_language, cldr_forms
+from twinserve_models.files.inline.plurals import Form, cldr_forms
 from twinserve_models.files.inline.target import Target
+from twinserve_models.files.locales import base_language
 from twinserve_models.files.messages.forms import source_for
 from twinserve_models.files.messages.message import translate_message
 

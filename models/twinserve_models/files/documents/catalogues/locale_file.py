@@ -36,6 +36,8 @@ class LocaleFile(Catalogue):
         entry = self.cut(Entry, name, (*span, span[-1]), spell=spell, context=LITERAL)
         if string is not None:
             entry.value, entry.context = string, ""
+        else:
+            entry.is_alias, entry.is_null = entry.text.startswith("*"), entry.text in ("~", "null")
         return entry
 
     def _mark_messages(self, root: Group) -> Group:

@@ -21,8 +21,9 @@ from twinserve_models.files.documents.document import Catalogue, Document, Finis
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError
-from twinserve_models.files.inline.plurals import Form, forms_of, locale_of
+from twinserve_models.files.inline.plurals import Form, forms_of
 from twinserve_models.files.inline.target import Target
+from twinserve_models.files.locales import locale_of
 from twinserve_models.files.messages.forms import source_for
 from twinserve_models.files.messages.message import translate_message
 
@@ -67,6 +68,9 @@ class _Message(Unit):
             fields = [spell_field("msgstr", texts[0])]
         comments = spell_comments([*marks, *dict.fromkeys(lines)])
         return comments + source.text.rstrip() + "\n" + "\n".join(fields)
+
+    def is_checked_anew(self, framed: Sequence[str]) -> bool:
+        return any(line.endswith("-format") and line not in framed for line in self.frame)
 
     def as_translation(self) -> Entry:
         value = self.translation.value if self.translation else ""

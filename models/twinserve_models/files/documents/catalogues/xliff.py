@@ -15,7 +15,7 @@ from twinserve_models.files.documents.catalogues.xliff_content import (
 from twinserve_models.files.documents.catalogues.xliff_units import Segment, notes_in, plain
 from twinserve_models.files.documents.document import Document, Finished
 from twinserve_models.files.documents.nodes import Entry, Group, Written
-from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.xml_tree import Element, XmlCatalogue, parse_xml, setting
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError, splice
@@ -73,7 +73,7 @@ class Xliff(XmlCatalogue):
             raise UnusableError(f"only it or its source has the code {min(odd)[:40]}")
         check_parts(_TAGS.sub("", source.value), _TAGS.sub("", translation))
 
-    def remarks(self, written: Mapping[Entry, str]) -> Iterator[tuple[Entry, Kind, str]]:
+    def remarks(self, written: Mapping[Entry, str]) -> Iterator[Finding]:
         """A width in pixels, which is the default, cannot be told without the font."""
         for entry, value in written.items():
             if isinstance(entry, Segment) and (limits := entry.scope.limits):
@@ -82,7 +82,9 @@ class Xliff(XmlCatalogue):
                 for name, unit in (("maxwidth", limits.get("size-unit")), ("maxbytes", "byte")):
                     limit, size = limits.get(name, ""), sizes.get(unit or "", 0)
                     if re.fullmatch("[0-9]{1,9}", limit) and size > int(limit):
-                        yield entry, "check", f"it has {size} {unit}s, and {name} is {limit}"
+                        yield entry.finding(
+                            "check", f"it has {size} {unit}s, and {name} is {limit}"
+                        )
 
     def finished(self) -> Iterator[Finished]:
         """Those that are plain text."""

@@ -12,7 +12,7 @@ import yaml
 from twinserve_models.files.documents.catalogues.locale_file import LocaleFile
 from twinserve_models.files.documents.document import MAX_DEPTH
 from twinserve_models.files.documents.nodes import Entry, Group
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.locales import known_locale
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
 _SPACE = r"(?:\s++|#.*+)*+"

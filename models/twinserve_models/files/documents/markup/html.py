@@ -30,6 +30,7 @@ _CHARSET = re.compile(r"""(?i)<meta\s[^<>]*?\bcharset=["']?([\w-]+)""")
 class Html(Page):
     separator = "\n"
     encoding_label = _CHARSET
+    comment = re.compile("<!--")
 
     def _read(self) -> None:
         span = range(add_front_matter(self), len(self.text))

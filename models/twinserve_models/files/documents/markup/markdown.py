@@ -14,13 +14,13 @@ from twinserve_models.files.documents.markup.effort import TooIntricateError
 from twinserve_models.files.documents.markup.elements import OpenElements
 from twinserve_models.files.documents.markup.front_matter import add_front_matter
 from twinserve_models.files.documents.markup.headings import PIN, Heading, give_anchors
-from twinserve_models.files.documents.markup.html import add_html, has_prose, write_pieces
+from twinserve_models.files.documents.markup.html import Html, add_html, has_prose, write_pieces
 from twinserve_models.files.documents.markup.pieces import Piece
 from twinserve_models.files.documents.markup.prose import TITLE, Prose
 from twinserve_models.files.documents.markup.sites import Site, SitePage, anchors_linked_in
 from twinserve_models.files.documents.markup.tags import Tag, quoted
 from twinserve_models.files.documents.nodes import Block, Entry
-from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.target import Target
 
@@ -36,6 +36,7 @@ _KINDS = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 
 class Markdown(SitePage):
     is_always_mdx: ClassVar[bool] = False
+    comment = Html.comment
 
     def join(self, site: Site) -> None:
         self.site = site
@@ -44,7 +45,7 @@ class Markdown(SitePage):
         else:
             self._give_anchors()
 
-    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[Finding]:
         """Of anchors that cannot be pinned: a tab's, and one that a template helps to make."""
         linked = {*anchors_linked_in([self.text]), *self.site.linked}
         anchor, anchors = "", {heading.anchor for heading in self._headings}
@@ -53,11 +54,11 @@ class Markdown(SitePage):
             if isinstance(entry, Heading):
                 anchor = entry.anchor
                 if is_changed and not anchor and templates.TAG.search(entry.value):
-                    yield entry, "check", "its anchor changes. Give it one in the source"
+                    yield entry.finding("check", "its anchor changes. Give it one in the source")
             elif is_changed and entry.lead.lstrip().startswith("==="):
                 own = self._slug(entry.value)
                 for lost in sorted(linked & {own, f"{anchor}-{own}"} - anchors):
-                    yield entry, "check", f"links to #{lost} no longer open this tab"
+                    yield entry.finding("check", f"links to #{lost} no longer open this tab")
 
     def _read(self) -> None:
         if isinstance(self.like, Markdown):

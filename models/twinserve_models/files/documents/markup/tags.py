@@ -8,8 +8,8 @@ from functools import cached_property
 
 from twinserve_models.files.documents.markup import templates
 from twinserve_models.files.inline.parts import Code, Part, Role, joined, spell
-from twinserve_models.files.inline.plurals import base_language
 from twinserve_models.files.inline.target import Target
+from twinserve_models.files.locales import base_language
 
 SPACES = " \t\n\f"  # those that HTML collapses; a no-break space is text
 
@@ -122,7 +122,7 @@ class Tag:
 
 def is_foreign(language: str | None, target: Target) -> bool:
     """A quotation, or a name in a list of languages, that is not in the source's language."""
-    bases = {base_language(tag.lower()) for tag in (language or "", target.source)}
+    bases = {base_language(tag) for tag in (language or "", target.source)}
     is_tag = bool(language and re.fullmatch(r"[\w-]+", language))
     return is_tag and target.language != target.source and len(bases) > 1
 

@@ -19,7 +19,7 @@ from twinserve_models.files.documents.nodes import LITERAL, Entry, Written
 from twinserve_models.files.documents.office.package import MAX_XML_BYTES, Package
 from twinserve_models.files.documents.office.packed import Packed
 from twinserve_models.files.documents.office.sheets import Place, Sheets, plain
-from twinserve_models.files.documents.results import Kind
+from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.inline.parts import Code, Part, Role
 from twinserve_models.files.inline.target import Target
 
@@ -85,9 +85,11 @@ class Workbook(Page, Packed):
         self.needs_copy = _IS_EDITED in steps
         return package.pack()
 
-    def remarks(self, written: Mapping[Entry, str]) -> Iterable[tuple[Entry, Kind, str]]:
+    def remarks(self, written: Mapping[Entry, str]) -> Iterable[Finding]:
         for entry in self._named.values() if written else ():
-            yield entry, "untranslated", "left as it is, since a formula or a filter names it"
+            yield entry.finding(
+                "untranslated", "left as it is, since a formula or a filter names it"
+            )
 
     def _read(self) -> None:
         head = self.text.partition("\n")[0]

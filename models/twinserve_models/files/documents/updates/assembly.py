@@ -5,21 +5,23 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise, zip_longest
 
 from twinserve_models.errors import DataError
-from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.document import Page
 from twinserve_models.files.documents.nodes import Entry, Group, Unit
 from twinserve_models.files.documents.updates.links import Child, Link
 from twinserve_models.files.documents.updates.record import Note
+from twinserve_models.files.documents.updates.update import Update
 
 
 class Assembly:
-    def __init__(self, document: Document, language: str, output: Document | None) -> None:
-        self._document, self._language, self._output = document, language, output
-        self._is_page = isinstance(document, Page)
+    def __init__(self, update: Update) -> None:
+        self._document, self._language, self._root = update.document, update.language, update.root
+        self._output = update.earlier.document if update.earlier else None
+        self._is_page = isinstance(update.document, Page)
         self._staying: list[Entry] = []
 
-    def text(self, root: Link) -> str:
+    def text(self) -> str:
         """Raises DataError rather than give a file that does not parse, or has lost something."""
-        text, output = self._written(root), self._output
+        text, output = self._written(self._root), self._output
         if output and text == output.text:
             return text
         text = self._document.finish(text, self._language, output)
@@ -28,8 +30,8 @@ class Assembly:
             parsed = type(self._document)(text, name, self._document)
         except DataError as error:
             raise DataError(f"Nothing was written, as it would not be valid. {error}") from None
-        if output is None and isinstance(root.source, Group):
-            self._require_shape(root.source, parsed.root)
+        if output is None and isinstance(self._root.source, Group):
+            self._require_shape(self._root.source, parsed.root)
         found = Counter(_essence(entry) for entry in parsed.entries)
         for entry in self._staying:
             found[essence := _essence(entry)] -= 1

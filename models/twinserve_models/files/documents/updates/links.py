@@ -69,14 +69,8 @@ def arranged(
     runs: dict[Link | None, list[Link]] = {None: []}  # a block takes its other pieces along
     last: Link | None = None
     for link in standing:
-        if (
-            link in moved
-            and last
-            and last.is_own
-            and last.old
-            and last.old.whole().startswith("<!--")
-        ):
-            runs[link] = [*runs.pop(last), link]  # a comment goes with what it stands above
+        if link in moved and last and last.is_own and last.old and last.old.is_comment:
+            runs[link] = [*runs.pop(last), link]
             last = link
             continue
         is_preamble = last is None and link.is_own

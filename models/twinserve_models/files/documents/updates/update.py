@@ -1,7 +1,6 @@
 """What an update does with each entry. A first translation is an update of nothing."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -10,27 +9,21 @@ from twinserve_models.files.documents.document import Document, Page
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
 from twinserve_models.files.documents.results import Finding, Kind
 from twinserve_models.files.documents.updates.links import Child, Link
-from twinserve_models.files.documents.updates.pages import Doubt
 from twinserve_models.files.documents.updates.pairing import Pairing
 from twinserve_models.files.documents.updates.record import (
     Author,
     Record,
     Retired,
-    deletion_finding,
     set_aside,
 )
 from twinserve_models.files.documents.updates.record_format_1 import migrated
 from twinserve_models.files.documents.updates.wordings import Wording, Wordings, memory_key
 from twinserve_models.files.inline.parts import UnusableError
-from twinserve_models.files.inline.plurals import known_locale
+from twinserve_models.files.locales import is_same_language
 
 WHOLE = "whole"  # the context of a node that is retired as its file spelt it
 
-_EXCERPT_CHARACTERS = 60
 _KEY_CHARACTERS = 200
-_NAMED_LINES = 8
-_GONE = "the source no longer has this"
-_NULLS = ("~", "null")
 
 
 @dataclass(frozen=True)
@@ -56,30 +49,31 @@ class Update:
         notes = record.entries
         if output and record.digests is not None:
             notes = migrated(record.digests, document, output)
-        self._has_record = notes is not None
+        self.has_record = notes is not None
         self.tree = document.tree(language, output)
         self.root = Link(self.tree, output.root if output else None)
         if output and output is not document:
             self._require_match(output, record)
-        self._pairing = Pairing(document, drafts)
-        self._pairing.fill(self.root, notes)
+        self.pairing = Pairing(document, drafts)
+        self.pairing.fill(self.root, notes)
+        self.page = self.pairing.page
 
         self.gaps: list[tuple[Link, Entry]] = []
         self.kept: list[tuple[Link, Entry]] = []
         self.reused = 0
-        self._changes: list[tuple[Kind, str, Child]] = []  # how the output is behind its source
-        self._remarks: list[Finding] = []
+        self.lags: list[Finding] = []  # how the output is behind its source
+        self.remarks: list[Finding] = []  # on what has been decided
+        self.retiring: list[tuple[Wording, int | None]] = []  # with its source's line
+        self.marked: set[tuple[int | None, str]] = set()  # retired, yet still in the file
+        self.deleted = list(set_aside(notes if output and not output.root.children else None))
         self._wordings = Wordings(record.retired)
-        self._retiring: list[tuple[Wording, int | None]] = []
-        self._marked: set[tuple[int | None, str]] = set()  # retired, yet still in the file
-        self._deleted = list(set_aside(notes if output and not output.root.children else None))
         self._former = {(each.translation, each.context): each.source for each in record.retired}
         self._plan(self.root, "")
         self._reuse()
 
     @property
     def wants_drafts(self) -> bool:
-        return bool(self._pairing.page and self._pairing.page.wants_drafts)
+        return bool(self.page and self.page.wants_drafts)
 
     def wanted(self) -> list[Entry]:
         """The entries that the model is to translate: the gaps, and any drafts to pair by."""
@@ -92,72 +86,18 @@ class Update:
         """One of the output in which a person has translated this."""
         return next((each.entry for each in self._memory.staying.get(memory_key(source), ())), None)
 
-    def require_sure_pairs(self) -> None:
-        if self.earlier and (doubts := self._doubts):
-            first, name = doubts[0], self.earlier.document.name
-            others = ", ".join(str(doubt.line) for doubt in doubts[1:_NAMED_LINES])
-            raise DataError(
-                f"{name}, line {first.line}: this cannot be paired with {self.document.name}, line "
-                f"{first.source_line}{f', and nor can lines {others}' * bool(others)}. Give the "
-                "two the same paragraphs there, or take it out, update, and put it in the place "
-                "of its draft."
-            )
-
     def retired(self) -> list[Retired]:
-        wordings = [*self._wordings.returning, *(wording for wording, _ in self._retiring)]
+        wordings = [*self._wordings.returning, *(wording for wording, _ in self.retiring)]
         retired = (each.retired for each in wordings if each.retired and not each.is_taken)
-        return list(dict.fromkeys([*retired, *self._deleted]))
+        return list(dict.fromkeys([*retired, *self.deleted]))
 
-    def findings(self) -> Iterator[Finding]:
-        """What a person should know of the update."""
-        yield from self._remarks
-        if self._deleted:
-            yield deletion_finding(len(self._deleted))
-        for entry in self._pairing.uneven:
-            message = "this list is paired by its order, though its translation has another length"
-            yield finding("update", message, entry)
-        for wording, line in self._retiring:
-            is_marked = (line, wording.written.value) in self._marked
-            if (retired := wording.retired) and not wording.is_taken and not is_marked:
-                what = "this edit" if retired.context == WHOLE else "this translation"
-                message = f"{retired.key}: its source has changed or gone, so {what} is now"
-                yield Finding("update", f"{message} in the record", line, retired.translation)
-        for link in self._pairing.page.guessed if self._pairing.page else ():
-            if isinstance(link.source, Entry) and isinstance(link.old, Entry):
-                message = f"line {link.old.line} is taken for its translation, with some doubt"
-                yield finding("update", message, link.source)
-        for link in self.root.children if self._pairing.page and not self._has_record else ():
-            if link.is_own and not link.tie and isinstance(link.old, Entry) and link.old.write:
-                message = f"line {link.old.line} of the translation has no source, and is kept"
-                yield Finding("update", message, None, excerpt(link.old.value))
-        for link, source in self.kept:
-            if isinstance(link.old, Unit) and (held := link.old.held()) and held.needs_review:
-                yield finding("update", "kept, and still marked for review", source)
-
-    def faults(self) -> Iterator[Finding]:
-        """How the output, as it stands, falls short of its source."""
-        for kind, message, node in self._changes:
-            if isinstance(node, Entry) and not node.is_optional:
-                found = finding(kind, message, node)
-                yield replace(found, line=None) if message == _GONE else found
-        if self.earlier and self.earlier.record.digests and not self._has_record:
-            yield Finding("stale", "its paragraphs are not those that its record has")
-        if self._pairing.has_moved:
-            yield Finding("stale", "the order of its source has changed")
-        for doubt in self._doubts:
-            if doubt.is_structural:
-                message = f"line {doubt.line} of the translation cannot be paired with this"
-                yield Finding("stale", message, doubt.source_line or None)
-        for link, source in self.kept:
-            if not isinstance(link.old, Entry) or not (held := link.old.held()) or link.tie:
-                continue
-            if held.needs_review and link.by == "person":
-                yield finding("stale", "it is marked for review", source)
-            elif held.value != source.value and held.value and link.old.context != LITERAL:
-                try:
-                    self.document.check(source, held.value, self.language)
-                except UnusableError as error:
-                    yield finding("broken", str(error), source)
+    def problem_with(self, source: Entry, translation: str) -> str | None:
+        """Why a program would fail on it."""
+        try:
+            self.document.check(source, translation, self.language)
+        except UnusableError as error:
+            return str(error)
+        return None
 
     @cached_property
     def _memory(self) -> Wordings:
@@ -170,16 +110,12 @@ class Update:
                 self._wordings.staying[memory_key(source)].append(wording)
         return self._wordings
 
-    @property
-    def _doubts(self) -> Sequence[Doubt]:
-        return sorted(self._pairing.page.doubts) if self._pairing.page else ()
-
     def _require_match(self, output: Document, record: Record) -> None:
         document = self.document
         if output.root.children and output.root.is_ordered != self.tree.is_ordered:
             raise DataError(f"{output.name} has another shape than {document.name}: one is a list.")
         own = record.target or output.target or (output.source != document.source and output.source)
-        if own and not _is_same_language(own, self.language):
+        if own and not is_same_language(own, self.language):
             raise DataError(f"{output.name} is in {own}, and not in {self.language}.")
 
     def _plan(self, parent: Link, path: str) -> None:
@@ -188,12 +124,9 @@ class Update:
             self._retire_frame(parent, path, parent.source.frame)
         for link in parent.children:
             source, old = link.source, link.old
-            if (
-                link.note
-                and source
-                and (old is None or (isinstance(old, Group) and not old.children))
-            ):
-                self._deleted += set_aside([link.note])
+            is_empty = old is None or (isinstance(old, Group) and not old.children)
+            if link.note and source and is_empty:
+                self.deleted += set_aside([link.note])
             if source is None:
                 if not link.is_own:
                     self._drop(link, parent, path)
@@ -212,17 +145,17 @@ class Update:
     def _stays_out(self, link: Link, source: Child) -> bool:
         """What a translation may leave out is added only when the source gains it."""
         is_optional = source.is_optional or (isinstance(source, Entry) and source.is_alias)
-        return is_optional and (link.note is not None or not self._has_record)
+        return is_optional and (link.note is not None or not self.has_record)
 
     def _plan_entry(self, link: Link, source: Entry, old: Entry | None, path: str) -> None:
         held, note = old.held() if old else None, link.note
         if old and note and isinstance(self.document, Page) and source.frame != link.framed:
-            self._changes.append(("stale", "its marks or times have changed", source))
+            self._lag(source, "stale", "its marks or times have changed")
             self._retire_frame(link, path, source.frame)
-        if old and held and _is_blank(old, held) and source.has_prose():
+        if old and held and (old.is_null or not held.value) and source.has_prose():
             held = None
         if old and note and held is None:
-            self._deleted += set_aside([note])
+            self.deleted += set_aside([note])
         link.by = _author(link, held)
         if old is None or held is None or link.by == "nobody":
             self._fill(link, source, "missing", "it is not translated")
@@ -230,13 +163,13 @@ class Update:
             self._replace(link, source, old, held, path)
         elif held.is_obsolete:
             link.new = replace(held, is_obsolete=False)
-            self._changes.append(("missing", "its translation is marked obsolete", source))
+            self._lag(source, "missing", "its translation is marked obsolete")
             self.reused += 1
         else:
             if note is None and held.value == source.value and not held.is_approved:
                 if source.has_prose():
-                    self._remarks.append(
-                        finding("update", "kept, though it equals its source", source)
+                    self.remarks.append(
+                        source.finding("update", "kept, though it equals its source")
                     )
                 elif not isinstance(old, Unit):
                     link.by = "twinserve"
@@ -250,17 +183,13 @@ class Update:
             former = self._former.get((held.value, source.context))
             if former is not None and source.gist(former) != source.gist(source.value):
                 message = "its translation is back as it was for an older source"
-                self._changes.append(("stale", message, source))
-                self._remarks.append(finding("update", f"kept, though {message}", source))
-        elif source.frame != link.framed and not held.needs_review and isinstance(source, Unit):
-            # msgfmt checks the placeholders of a message from when it has such a flag.
-            has_new_flag = any(
-                mark.endswith("-format") for mark in {*source.frame} - {*link.framed}
-            )
-            if has_new_flag and not self._fits(source, held.value):
-                link.new = Written(held.value, needs_review=True)
-                message = "it has other placeholders than its source, so it is marked for review"
-                self._remarks.append(finding("broken", message, source))
+                self._lag(source, "stale", message)
+                self.remarks.append(source.finding("update", f"kept, though {message}"))
+        is_checked_anew = isinstance(source, Unit) and source.is_checked_anew(link.framed)
+        if is_checked_anew and not held.needs_review and self.problem_with(source, held.value):
+            link.new = Written(held.value, needs_review=True)
+            message = "it has other placeholders than its source, so it is marked for review"
+            self.remarks.append(source.finding("broken", message))
 
     def _holds(self, link: Link, source: Entry) -> bool:
         if link.by != "person":
@@ -278,7 +207,7 @@ class Update:
         if is_reworked and link.is_same_entry and not is_told:
             # People change a source and its translation in one commit.
             message = "kept, since this translation has changed along with its source"
-            self._remarks.append(finding("update", message, source))
+            self.remarks.append(source.finding("update", message))
             self.kept.append((link, source))
         else:
             self._let_go(link, old, held, path, source.line)
@@ -286,8 +215,12 @@ class Update:
 
     def _fill(self, link: Link, source: Entry, kind: Kind, message: str) -> None:
         if source.write or not isinstance(source, Unit):
-            self._changes.append((kind, message, source))
+            self._lag(source, kind, message)
         self.gaps.append((link, source))
+
+    def _lag(self, source: Entry, kind: Kind, message: str) -> None:
+        if self.earlier and not source.is_optional:
+            self.lags.append(source.finding(kind, message))
 
     def _drop(self, link: Link, parent: Link, path: str, is_forced: bool = False) -> None:
         """Its source is gone. Keys that only the output has keep their group, if they can."""
@@ -306,13 +239,15 @@ class Update:
                 self._retire_frame(link, path)
             link.is_dropped = not stays
         elif old and not ((held := old.held()) and held.is_obsolete):
-            self._changes.append(("stale", _GONE, old))
+            if not old.is_optional:
+                gone = old.finding("stale", "the source no longer has this")
+                self.lags.append(replace(gone, line=None))
             link.by = _author(link, held)
             is_personal = (held and link.by == "person") or set(old.frame) - set(link.framed)
             link.obsolete = old.when_obsolete() if is_personal else None
             if link.obsolete:
                 message = "its source has gone, so this translation is marked obsolete"
-                self._remarks.append(Finding("update", message, None, _shown(held)))
+                self.remarks.append(Finding("update", message, None, _shown(held)))
             else:
                 link.is_dropped = True
                 self._retire_frame(link, path)
@@ -329,7 +264,7 @@ class Update:
         if link.by == "person" and held.value and not link.obsolete:
             key = _inside(path, self.document.shown_key(old.name))
             wording.retired = Retired(key, previous or was, held.value, context)
-            self._retiring.append((wording, line))
+            self.retiring.append((wording, line))
 
     def _retire_frame(self, link: Link, path: str, staying: Sequence[str] = ()) -> None:
         if link.old and (own := set(link.old.frame) - {*link.framed, *staying}) - {""}:
@@ -340,13 +275,13 @@ class Update:
         retired = Retired(
             _inside(path, self.document.shown_key(node.name)), "", text or node.whole(), WHOLE
         )
-        self._retiring.append((Wording("", Written(""), "person", retired), None))
+        self.retiring.append((Wording("", Written(""), "person", retired), None))
 
     def _reuse(self) -> None:
         """Fills the gaps that need no model."""
         gaps, self.gaps = self.gaps, []
         for link, source in gaps:
-            found = self._memory.find(source, partial(self._fits, source))
+            found = self._memory.find(source, partial(self.problem_with, source))
             held = link.old.held() if isinstance(link.old, Unit) else None
             if held and link.by == "person" and not (found and found.by == "person"):
                 self._mark_stale(link, source, held)
@@ -364,46 +299,19 @@ class Update:
                 value = self.document.declare(source.value, self.language)
                 link.new, link.by = Written(value), "twinserve"
 
-    def _fits(self, source: Entry, translation: str) -> bool:
-        try:
-            self.document.check(source, translation, self.language)
-        except UnusableError:
-            return False
-        return True
-
     def _mark_stale(self, link: Link, source: Entry, held: Written) -> None:
         """PO and XLIFF have a place for a translation whose source has changed."""
-        self._marked.add((source.line, held.value))
+        self.marked.add((source.line, held.value))
         previous = _previous_source(link, held) or link.was
         link.new = Written(source.adapt(held.value), needs_review=True, previous=previous)
-        self._remarks.append(
-            finding("stale", "its source has changed, so it is marked for review", source)
+        self.remarks.append(
+            source.finding("stale", "its source has changed, so it is marked for review")
         )
-
-
-def _is_blank(entry: Entry, held: Written) -> bool:
-    return not held.value or (entry.context == LITERAL and held.value in _NULLS)
 
 
 def _previous_source(link: Link, held: Written) -> str | None:
     """What a translation that still awaits review was made for, by its file or by the record."""
     return held.previous or (link.note.previous if link.note and held.needs_review else None)
-
-
-def _is_same_language(one: str, other: str) -> bool:
-    """Also if either is no tag that CLDR knows."""
-    bases = {re.split("[-_@]", tag.lower())[0] for tag in (one, other)}
-    locales = list(map(known_locale, bases)) if len(bases) > 1 else []
-    return None in locales or len({each.language for each in locales if each}) <= 1
-
-
-def finding(kind: Kind, message: str, entry: Entry) -> Finding:
-    return Finding(kind, message, entry.line, excerpt(entry.value.partition("\0")[0]))
-
-
-def excerpt(text: str) -> str:
-    text = "".join(c for c in " ".join(text[: 8 * _EXCERPT_CHARACTERS].split()) if c.isprintable())
-    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[: _EXCERPT_CHARACTERS - 1]}…"
 
 
 def _shown(held: Written | None) -> str:
@@ -416,7 +324,7 @@ def _author(link: Link, held: Written | None) -> Author:
     if not (note and held and isinstance(old, Entry)) or note.translation is None:
         return "person"
     is_same = held.value == note.translation or old.gist(held.value) == old.gist(note.translation)
-    # Xcode marks every translation for review when its source is edited.
+    # A format's own tools mark a translation for review when its source is edited.
     is_flagged_by_tool = held.needs_review and not link.has_same_source
     has_same_mark = held.needs_review == note.needs_review or is_flagged_by_tool
     is_untouched = is_same and has_same_mark and not held.is_approved

@@ -34,7 +34,7 @@ class Wordings:
         for wording, each in zip(self.returning, retired, strict=True):
             self._retired[each.context, " ".join(each.source.split())].appendleft(wording)
 
-    def find(self, source: Entry, fits: Callable[[str], bool]) -> Wording | None:
+    def find(self, source: Entry, problem_with: Callable[[str], str | None]) -> Wording | None:
         """One that moves is taken as it is, but one that is copied or comes back has to fit."""
         key = memory_key(source)
         leaving = self.leaving.get(key, deque())
@@ -50,7 +50,7 @@ class Wordings:
             each for each in retired if each.retired and source.gist(each.retired.source) == key[1]
         )
         others = _ranked(source, [*back, *islice(self.staying.get(key, ()), _CANDIDATES)])
-        return next((each for each in others if fits(each.written.value)), moving)
+        return next((each for each in others if not problem_with(each.written.value)), moving)
 
 
 def memory_key(source: Entry) -> Key:
