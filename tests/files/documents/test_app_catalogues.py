@@ -98,6 +98,11 @@ def test_apostrophes_are_doubled_where_the_file_shows_that_they_must_be(other, w
     assert values("a.properties", french)[:2] == wanted
 
 
+def test_an_example_in_a_help_text_is_no_argument_to_java():
+    source = "a=Template ($i$ is a group) for {0}\n"
+    assert Translation("a.properties", source, "a=Vorlage für {0}\n").faults() == []
+
+
 def test_a_check_finds_the_apostrophe_that_hides_an_argument():
     source = "a={0} can''t\nb=Of {0}\n"
     french = Translation("a.properties", source, "a={0} n''a pas\nb=D'{0}\n", "fr")

@@ -46,7 +46,8 @@ def test_a_record_of_format_1_still_tells_what_each_entry_translates(name):
     assert (german.update(source).text, german.asked) == (expected, [])
 
 
-def test_the_records_of_two_branches_merge_by_keeping_both_sides(tmp_path):
+@pytest.mark.parametrize("style", ["--union", "--no-diff3", "--diff3"])
+def test_the_records_of_two_branches_merge_by_keeping_both_sides(tmp_path, style):
     sources = {
         "ours": '{"a": "Up", "b": "In"}',
         "base": '{"a": "Up"}',
@@ -55,14 +56,15 @@ def test_the_records_of_two_branches_merge_by_keeping_both_sides(tmp_path):
     for name, source in sources.items():
         record = replace(Translation("a.json", source).record, untouched=name)
         (tmp_path / name).write_bytes(record.spell())
-    merged = subprocess.check_output(["git", "merge-file", "-p", "--union", *sources], cwd=tmp_path)
+    command = ["git", "merge-file", "-p", style, *sources]
+    merged = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).stdout
     assert [note.key for note in parse_record(merged.decode(), "").entries] == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ('{"format": 2,\n<<<<<<< HEAD\n', "record, line 2: this record is damaged"),
+        ('{"format": 2,\n]\n', "record, line 2: this record is damaged"),
         ("[]", "damaged"),
         ('{"format": 2, "source": "en", "untouched": null, "retired": [{"key": 1}]}', "damaged"),
         ('{"format": 3}', "newer twinserve"),

@@ -50,6 +50,16 @@ def test_an_import_does_not_hide_liquids_tags():
     assert asked("a.md", page) == ["Hi"]
 
 
+def test_four_spaces_stay_inside_an_item_only_for_mkdocs(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "mkdocs.yml").write_text("site_name: a\n")
+    page = "  1.  {}\n\n    - {}\n\n    {}\n\n{}\n\n    code\n"
+    for name in ("docs/a.md", "README.md"):
+        (tmp_path / name).write_text(page.format("Dog", "Cat", "Cow", "Hen"))
+    assert translated_page(tmp_path / "docs/a.md") == page.format("DOG", "CAT", "COW", "HEN")
+    assert translated_page(tmp_path / "README.md") == page.format("DOG", "Cat", "Cow", "HEN")
+
+
 def test_mkdocs_without_attribute_lists_gets_an_anchor_in_html(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "mkdocs.yml").write_text("site_name: a\nextra:\n  a: b\n")

@@ -108,8 +108,10 @@ def test_a_new_first_key_does_not_come_between_a_comment_and_its_key():
     assert german.text == "de:\n  a: UP\n  # on b\n  b: Runter\n"
 
 
-def test_an_older_output_that_comes_back_is_pointed_out_once():
-    german = Translation("a.json", '{"a": "Delete file"}', old := '{"a": "Wegwerfen"}')
+@pytest.mark.parametrize("first", ['{"a": "Wegwerfen"}', None], ids=["a person's", "a draft"])
+def test_an_older_output_that_comes_back_is_pointed_out_once(first):
+    german = Translation("a.json", '{"a": "Delete file"}', first)
+    old = german.text
     german.update(source := '{"a": "Keep file"}').text = old
     assert [kind for kind, _ in german.faults()] == ["stale"]
     assert (german.update(source).text, german.findings) == (old, [("update", "Keep file")])
@@ -142,9 +144,43 @@ def test_an_output_in_another_language_is_refused():
         Translation("a.json", '["Up"]', german.text, "cs", german.record)
 
 
-def test_a_translation_that_a_new_flag_breaks_is_marked():
-    german = Translation("a.po", po("", ("Hi %s", "", "")), po("de", ("Hi %s", "Hallo", "")))
+@pytest.mark.parametrize("own", ["Hallo", "Hallo %s, 50% mehr"])
+def test_a_translation_that_a_new_flag_breaks_is_marked(own):
+    german = Translation("a.po", po("", ("Hi %s", "", "")), po("de", ("Hi %s", own, "")))
     assert "#, fuzzy, c-format" in german.update(po("", ("Hi %s", "", "#, c-format\n"))).text
+
+
+@pytest.mark.parametrize("value", ['"{}"', '{{"c": "{}"}}', '["{}"]'])
+def test_a_new_key_that_the_output_already_had_is_pointed_out_once(value):
+    own = f'{{"a": "Hoch", "b": {value.format("Impressum")}}}'
+    german = Translation("a.json", '{"a": "Up"}', own)
+    source = f'{{"a": "Up", "b": {value.format("Delete")}}}'
+    assert german.faults(source) == [
+        ("stale", "the translation had this key before its source did")
+    ]
+    assert (german.update(source).text, german.findings) == (own, [("update", "Delete")])
+    assert (german.update(source).findings, german.faults()) == ([], [])
+
+
+def test_a_key_that_both_files_gain_together_is_no_finding():
+    german = Translation("a.json", '{"a": "Up"}').edit("}", ', "b": "Weg"}')
+    assert german.update('{"a": "Up", "b": "Delete"}').findings == []
+
+
+@pytest.mark.parametrize(
+    ("branches", "problem"),
+    [
+        ("one {# pes} few {# psi} other {# psů}", None),
+        ("=1 {pes} few {# psi} other {# psů}", None),
+        ("other {Psů: #}", None),
+        ("one {# pes} other {# psů}", 'it lacks the plural form "few"'),
+        ("one {# pes} few {# psi}", "this is not valid ICU: the plural of n has no other at"),
+    ],
+)
+def test_a_check_reads_the_plurals_of_icu(branches, problem):
+    source = '{"a": "{n, plural, one {# dog} other {# dogs}}"}'
+    czech = Translation("a.json", source, f'{{"a": "{{n, plural, {branches}}}"}}', "cs")
+    assert [m[: len(problem or m)] for _, m in czech.faults()] == [problem] * bool(problem)
 
 
 def test_a_draft_that_msgmerge_has_carried_over_is_drafted_again():

@@ -12,6 +12,7 @@ TWO_CHOICES = "{n, plural, one {# dog} other {# dogs}} and {g, select, a {{who}}
         ("%s has %d", "%2$d hat %1$s"),
         ("%(a)s and %(b)s", "%(b)s, %(a)s, %(a)s"),
         ("%0 source", "%0-Quelle"),
+        ("%u%n", "%n %u"),
         ("{} of {}", "{1} z {0}"),
         ("{{ name }} paid {sum:.2f}", "{{name, upper}} zahlte {sum:n}"),
         ("50% off", "50 % de moins, 50%-os, 100%ig"),

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.nodes import LITERAL, Block, Entry, Group
 from twinserve_models.files.documents.results import Finding
-from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.target import Target
+from twinserve_models.files.messages.message import check_message
 
 MAX_DEPTH = 64  # of keys or elements
 
@@ -128,7 +128,7 @@ class Catalogue(Document):
     """A program's messages, each with a key."""
 
     def check(self, source: Entry, translation: str, language: str) -> None:
-        check_parts(source.value, translation)
+        check_message(source.value, translation, language)
 
     def _enclose(self, group: Group, children: Sequence[Entry | Group], inner: int) -> Group:
         """Fills in `group`. Its content starts at `inner`, and the children are in order."""

@@ -59,6 +59,10 @@ class Entry(Node):
     is_alias: bool = False  # it names a value that another file may spell out
     is_null: bool = False  # it says that it has no value
 
+    def entries(self) -> Iterator["Entry"]:
+        if self.name:
+            yield self
+
     def held(self) -> Written | None:
         """What it holds when its file is read as the translation of another."""
         return Written(self.value)
@@ -149,10 +153,7 @@ class Group(Node):
 
     def entries(self) -> Iterator[Entry]:
         for child in self.children:
-            if isinstance(child, Group):
-                yield from child.entries()
-            elif child.name:
-                yield child
+            yield from child.entries()
 
     def keyed(self, path: Sequence[str] = ()) -> Iterator[tuple[Sequence[str], Entry]]:
         """Each entry with the keys, or the places in lists, that lead to it."""

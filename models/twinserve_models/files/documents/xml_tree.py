@@ -149,7 +149,7 @@ class XmlCatalogue(Catalogue):
     def _left_out(self, node: _Node) -> _Node:
         """The program takes it from the source, where a copy would hide each later change."""
         self._inherited.add(node)
-        for entry in node.entries() if isinstance(node, Group) else [node]:
+        for entry in node.entries():
             entry.write = None
         return node
 

@@ -31,6 +31,10 @@ def has_printf(message: str) -> bool:
     return any(match["conversion"] or match[0] == "%%" for match in _ARGUMENT.finditer(message))
 
 
+def has_lone_sign(message: str) -> bool:
+    return "%" in _ARGUMENT.sub("", message)
+
+
 def is_ordered(argument: str) -> bool:
     return bool(_ORDERED.fullmatch(argument))
 
@@ -87,6 +91,9 @@ def _identities(message: str) -> dict[str, str]:
     found, place = {}, 0
     for match in _ARGUMENT.finditer(_ESCAPE_IN_ADDRESS.sub(" ", _without_choices(message))):
         argument = match[0]
+        if argument == "%n":  # Qt's count, Rails's amount and Java's newline take no place
+            found[argument] = argument
+            continue
         if is_ordered(argument):
             place += 1 + argument.count("*")
         if match["name"]:

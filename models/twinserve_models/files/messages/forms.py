@@ -1,10 +1,11 @@
-"""Which of a plural's messages each of the target's forms is written from."""
+"""A plural's forms: which message each is written from, and which a language needs."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from twinserve_models.files.inline.arguments import arguments_in, count_in
-from twinserve_models.files.inline.plurals import Form, cldr_category
+from twinserve_models.files.inline.parts import UnusableError
+from twinserve_models.files.inline.plurals import Form, cldr_category, cldr_forms
 from twinserve_models.files.inline.slots import SLOT
 
 
@@ -27,6 +28,20 @@ def source_for(
         return Source(category, own)
     # "One book" will not do for a form that other numbers take too, and "1 books" is wrong.
     return Source("other", _with_count(own, other, count) or other)
+
+
+def require_quantities(present: Container[str], language: str) -> None:
+    """`other` will do for rare numbers, and for one more form where only fractions take it."""
+    forms = cldr_forms(language)
+    lacking = [
+        quantity
+        for quantity, form in forms.items()
+        if quantity not in present and form.sample.isdigit() and len(form.sample) < 4
+        if (language[:2], quantity) != ("vi", "one")  # CLDR has added it, and few programs know
+    ]
+    is_spare = "other" in present and not forms["other"].sample.isdigit()
+    if len(lacking) > is_spare:
+        raise UnusableError(f'it lacks the plural form "{lacking[0]}"')
 
 
 def _with_count(singular: str, plural: str, count: str) -> str | None:

@@ -9,7 +9,7 @@ from twinserve_models.files.inline.plurals import CATEGORIES, Form, cldr_forms
 from twinserve_models.files.inline.slots import SLOT, Masks
 from twinserve_models.files.inline.syntax import CHOICE
 from twinserve_models.files.inline.target import Target
-from twinserve_models.files.messages.forms import source_for
+from twinserve_models.files.messages.forms import require_quantities, source_for
 from twinserve_models.files.messages.plain import translate_plain
 
 MAX_BRANCHES = 256
@@ -73,6 +73,21 @@ def translate_icu(message: str, target: Target, doubles_apostrophes: bool = Fals
         return message
     _parse_whole(written)
     return written
+
+
+def check_icu(source: str, translation: str, language: str) -> None:
+    """A person's translation has to parse. A lone `other` in it says that no form differs."""
+    try:
+        _parse_whole(source)
+    except IcuError:
+        return  # its program reads another syntax
+    forms, waiting = cldr_forms(language), _parse_whole(translation)
+    for node in waiting:
+        if isinstance(node, _Choice):
+            if node.kind == "plural" and node.branches.keys() & CATEGORIES != {"other"}:
+                exact = (name for name, form in forms.items() if f"={form.sample}" in node.branches)
+                require_quantities({*node.branches, *exact}, language)
+            waiting += (inner for branch in node.branches.values() for inner in branch)
 
 
 def _sentences(nodes: list[_Node]) -> Iterator[list[_Node]]:

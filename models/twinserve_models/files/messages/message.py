@@ -2,11 +2,11 @@
 
 import re
 
-from twinserve_models.files.inline.arguments import count_in
+from twinserve_models.files.inline.arguments import check_parts, count_in
 from twinserve_models.files.inline.plurals import Form
 from twinserve_models.files.inline.syntax import CHOICE
 from twinserve_models.files.inline.target import Target
-from twinserve_models.files.messages.icu import translate_icu
+from twinserve_models.files.messages.icu import check_icu, translate_icu
 from twinserve_models.files.messages.plain import translate_plain
 from twinserve_models.files.messages.settings import is_setting
 
@@ -39,6 +39,13 @@ def translate_message(
     translated = translate_plain(plain, target, counts, is_printf, doubles_apostrophes)
     translated = _JAVA_CHOICE.sub(lambda choice: _with_branches(choice[0], target), translated)
     return message if translated == plain else translated
+
+
+def check_message(source: str, translation: str, language: str, is_plural: bool = False) -> None:
+    """Raises UnusableError if a program would fail on a person's translation."""
+    check_parts(source, translation, is_plural)
+    if _CHOICE.search(translation):
+        check_icu(source, translation, language)
 
 
 def _with_branches(choice: str, target: Target) -> str:

@@ -4,7 +4,6 @@ import re
 from functools import partial
 
 from twinserve_models.files.documents.catalogues.escapes import escaped, with_halves_joined
-from twinserve_models.files.documents.catalogues.quantities import require_quantities
 from twinserve_models.files.documents.nodes import Entry, Group, Markup
 from twinserve_models.files.documents.xml_tree import Content, Element, XmlCatalogue, parse_xml
 from twinserve_models.files.inline.arguments import check_arguments, check_parts, has_printf
@@ -12,7 +11,7 @@ from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, cldr_forms
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.locales import base_language
-from twinserve_models.files.messages.forms import source_for
+from twinserve_models.files.messages.forms import require_quantities, source_for
 from twinserve_models.files.messages.message import translate_message
 
 _ITEM = re.compile(r"""(?s)<item\s[^<>]*?quantity\s*=\s*["'](\w+)[^<>]*+>((?:(?!</?item\b).)*+)""")
@@ -56,10 +55,8 @@ class Android(XmlCatalogue):
             return node
         node.is_optional = "MissingTranslation" in attributes.get("tools:ignore", "")
         is_fixed = "false" in (attributes.get("translatable"), root.attributes.get("translatable"))
-        if isinstance(node, Group):
-            has_prose = any(item.write for item in node.entries()) and not _OF_VALUES.search(name)
-        else:
-            has_prose = bool(node.write)
+        is_stored = isinstance(node, Group) and _OF_VALUES.search(name)
+        has_prose = any(entry.write for entry in node.entries()) and not is_stored
         return node if has_prose and not is_fixed else self._left_out(node)
 
     def _node(self, key: str, element: Element) -> Entry | Group:

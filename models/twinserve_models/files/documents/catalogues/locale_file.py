@@ -7,11 +7,10 @@ from functools import partial
 
 from twinserve_models.files.documents.document import Catalogue, Document
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group
-from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.plurals import CATEGORIES, Form, cldr_forms
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.messages.forms import source_for
-from twinserve_models.files.messages.message import translate_message
+from twinserve_models.files.messages.message import check_message, translate_message
 
 # i18next's `file_one` and `place_ordinal_one`, or Rails's `one` under a key of its own.
 _PLURAL_KEY = re.compile(rf"(|.*[._])({'|'.join(CATEGORIES)})", re.DOTALL)
@@ -27,7 +26,7 @@ class LocaleFile(Catalogue):
 
     def check(self, source: Entry, translation: str, language: str) -> None:
         other = self._others.get((source.line, source.name.removesuffix(source.context)))
-        check_parts(other or source.value, translation, is_plural=bool(source.context))
+        check_message(other or source.value, translation, language, bool(source.context))
 
     def _scalar(
         self, name: str, span: tuple[int, int, int], string: str | None, spell: Callable[[str], str]

@@ -6,12 +6,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from twinserve_models.files.documents.catalogues.quantities import require_quantities
 from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, cldr_forms
 from twinserve_models.files.inline.target import Target
-from twinserve_models.files.messages.forms import source_for
+from twinserve_models.files.messages.forms import require_quantities, source_for
 from twinserve_models.files.messages.message import translate_message
 
 Localization = dict[str, Any]

@@ -19,13 +19,13 @@ from twinserve_models.files.documents.catalogues.po_syntax import (
 )
 from twinserve_models.files.documents.document import Catalogue, Document, Finished
 from twinserve_models.files.documents.nodes import LITERAL, Entry, Group, Unit, Written
-from twinserve_models.files.inline.arguments import check_parts
+from twinserve_models.files.inline.arguments import has_lone_sign
 from twinserve_models.files.inline.parts import UnusableError
 from twinserve_models.files.inline.plurals import Form, forms_of
 from twinserve_models.files.inline.target import Target
 from twinserve_models.files.locales import locale_of
 from twinserve_models.files.messages.forms import source_for
-from twinserve_models.files.messages.message import translate_message
+from twinserve_models.files.messages.message import check_message, translate_message
 
 _FUZZY = "#, fuzzy"
 _PREVIOUS = re.compile(r"(?m)^[ \t]*#~?\|")
@@ -156,7 +156,9 @@ class Po(Catalogue):
         if len(texts) != (len(source.forms) or 1) or not all(texts):
             raise UnusableError(f"it needs {len(source.forms) or 1} plural forms")
         for text in texts:
-            check_parts(message, text, is_plural=bool(source.forms))
+            check_message(message, text, language, is_plural=bool(source.forms))
+            if _PRINTF_FLAGS & {*source.frame} and has_lone_sign(text) > has_lone_sign(message):
+                raise UnusableError("it has a % that is not written as %%")
 
     def shown_key(self, name: str) -> str:
         return name.lstrip("\4").replace("\4", "|")

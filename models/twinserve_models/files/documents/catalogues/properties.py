@@ -27,6 +27,7 @@ _ESCAPED = re.compile(rf"{_WRAP}|\\(?:u([0-9a-fA-F]{{4}})|(.?))")
 _NAMED = {"n": "\n", "r": "\r", "t": "\t", "f": "\f"}
 _SPECIAL = re.compile(r"[\\\0-\x1f\ud800-\udfff]|^[ =:]")
 _DOUBLED = re.compile(r"\w''\w|''\{")
+_EXAMPLE = re.compile(r"\$\w\$")  # of a pattern's group, in a help text. Java fills in none
 _QUOTED = re.compile(r"'[^']*'?")
 
 
@@ -46,7 +47,7 @@ class Properties(Catalogue):
         return [Entry(name="", start=0, end=len(text), line=1, text=text, value="")] * bool(text)
 
     def check(self, source: Entry, translation: str, language: str) -> None:
-        check_parts(source.value, translation)
+        check_parts(*(_EXAMPLE.sub("", each) for each in (source.value, translation)))
         if self._doubled and "'" in translation:
             try:
                 check_parts(_QUOTED.sub("", source.value), _QUOTED.sub("", translation))

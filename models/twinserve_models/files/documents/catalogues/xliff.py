@@ -17,8 +17,8 @@ from twinserve_models.files.documents.document import Document, Finished
 from twinserve_models.files.documents.nodes import Entry, Group, Written
 from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.xml_tree import Element, XmlCatalogue, parse_xml, setting
-from twinserve_models.files.inline.arguments import check_parts
 from twinserve_models.files.inline.parts import UnusableError, splice
+from twinserve_models.files.messages.message import check_message
 
 _CODE_ID = re.compile(r"""<(?:\w+:)?(?:x|ph|g|pc|bx|bpt|sc)\s[^<>]*?\bid=["']([^"'<>]*)""")
 _TAGS = re.compile(r"<(?!!\[)[^<>]*>")
@@ -71,7 +71,7 @@ class Xliff(XmlCatalogue):
         odd = wanted ^ found if self._is_old else wanted - found
         if odd and source.start not in self._with_neighbours:
             raise UnusableError(f"only it or its source has the code {min(odd)[:40]}")
-        check_parts(_TAGS.sub("", source.value), _TAGS.sub("", translation))
+        check_message(_TAGS.sub("", source.value), _TAGS.sub("", translation), language)
 
     def remarks(self, written: Mapping[Entry, str]) -> Iterator[Finding]:
         """A width in pixels, which is the default, cannot be told without the font."""

@@ -83,16 +83,16 @@ class _Sink(list[Token]):
     """Hands on each token once its rule has filled it in, and keeps none."""
 
     def __init__(self, take: Callable[[Token], None]) -> None:
-        self._take, self._last = take, cast(Token | None, None)
+        self._take, self.last = take, cast(Token | None, None)
 
     def append(self, token: Token | None) -> None:
-        if self._last:
-            self._take(self._last)
-        self._last = token
+        if self.last:
+            self._take(self.last)
+        self.last = token
 
 
 def read_blocks(
-    text: str, is_mdx: bool, take: Callable[[Token], None], is_commonmark: bool = True
+    text: str, is_mdx: bool, take: Callable[[Token], None], generator: str
 ) -> dict[str, Any]:
     """Calls `take` as it goes, so that a limit stops it. Gives the links' definitions.
 
@@ -100,7 +100,7 @@ def read_blocks(
     """
     parser, sink = _parser(is_mdx), _Sink(take)
     env: dict[str, Any] = {"reading": _Reading(text, is_mdx), "references": {}}
-    env["is_commonmark"] = is_commonmark
+    env |= {"generator": generator, "is_commonmark": generator not in ("mkdocs", "jekyll")}
     parser.block.parse(text, parser, env, sink)
     sink.append(None)
     return cast(dict[str, Any], env["references"])
@@ -159,6 +159,9 @@ def _extension(state: StateBlock, line: int, last: int, silent: bool) -> bool:
     reading: _Reading = state.env["reading"]
     reading.effort.spend(2)  # every rule that looks ahead asks this one about each line
     text, start, end = state.src, state.bMarks[line] + state.tShift[line], state.eMarks[line]
+    if state.is_code_block(line) and not silent and _goes_on_with_list(state):
+        _push_indented(state, line, last, state.blkIndent + _INDENT)
+        return True
     if text[start : start + 1] not in _MAY_START or state.is_code_block(line):
         return False
     if container := _CONTAINER.match(text, start, end):
@@ -183,6 +186,12 @@ def _extension(state: StateBlock, line: int, last: int, silent: bool) -> bool:
         after = bisect_left(state.eMarks, pieces[-1].end) + 1
         return silent or _push(state, "tags", line, after, pieces=pieces)
     return False
+
+
+def _goes_on_with_list(state: StateBlock) -> bool:
+    """To MkDocs four spaces are inside an item, however far its own text is indented."""
+    last = cast(_Sink, state.tokens).last
+    return state.env["generator"] == "mkdocs" and bool(last and last.type.endswith("list_close"))
 
 
 def _end_of_verbatim(reading: _Reading, start: int, end: int, is_in_paragraph: bool) -> int | None:

@@ -63,7 +63,7 @@ class Markdown(SitePage):
     def _read(self) -> None:
         if isinstance(self.like, Markdown):
             self.site = self.like.site
-        self._prose = prose = Prose(self._is_mdx(), self.site.generator not in ("mkdocs", "jekyll"))
+        self._prose = prose = Prose(self._is_mdx(), self.site.generator)
         self._elements, self._headings = OpenElements(), list[Heading]()
         self._last = Token("", "", 0)
         masked = templates.masked_page(self)
@@ -73,9 +73,7 @@ class Markdown(SitePage):
         body = add_front_matter(self)
         self._masked = re.sub(r"[^\n]", " ", text[:body]) + text[body:]
         try:
-            prose.references = read_blocks(
-                self._masked, prose.is_mdx, self._take, prose.is_commonmark
-            )
+            prose.references = read_blocks(self._masked, prose.is_mdx, self._take, prose.generator)
         except TooIntricateError as error:
             raise self.fault(self.line_at(self.end), f"from here on, {error}") from None
         self._give_anchors()
@@ -202,7 +200,7 @@ class Markdown(SitePage):
         self._elements.pass_over(piece.tag for piece in pieces if piece.tag)
 
     def _slug(self, value: str) -> str:
-        return self.site.slug(self._prose.words(value, self.site.generator == "mkdocs"))
+        return self.site.slug(self._prose.words(value))
 
     def _line_start(self, line: int) -> int:
         return self.line_starts[line] if line < len(self.line_starts) else len(self.text)

@@ -50,7 +50,7 @@ _SOFT_BREAK = Code(" ", Role.BREAK)
 @dataclass
 class Prose:
     is_mdx: bool
-    is_commonmark: bool
+    generator: str
     references: Mapping[str, Any] = field(default_factory=dict)
 
     def translate(self, content: str, target: Target, is_block: bool = False) -> str:
@@ -68,7 +68,7 @@ class Prose:
                 return written
         raise UnusableError("the translation would parse to another tree")
 
-    def words(self, content: str, has_icons: bool) -> str:
+    def words(self, content: str) -> str:
         """What its anchor is made of. That cannot be known if a template writes part of it."""
         if not re.search(r"[^\w ,.?'-]|_", content):
             return content
@@ -78,7 +78,7 @@ class Prose:
             return ""
         if any(token.type == "template" for token in tokens):
             return ""
-        spelt = ("name",) if has_icons else ("name", "icon")
+        spelt = ("name",) if self.generator == "mkdocs" else ("name", "icon")
         shown = (
             token.meta["source"] if token.type in spelt else token.content
             for token in tokens
@@ -100,7 +100,7 @@ class Prose:
         if _PLAIN_START.fullmatch(text):
             return _PARAGRAPH
         found: list[Token] = []
-        read_blocks(self._masked(text), self.is_mdx, found.append, self.is_commonmark)
+        read_blocks(self._masked(text), self.is_mdx, found.append, self.generator)
         kinds = [token.type for token in found if not token.type.startswith("paragraph")]
         return kinds + ["heading"] * text.startswith("#")  # Python-Markdown's need no space
 

@@ -125,7 +125,7 @@ def _gap_in_page(before: Link, link: Link, behind: Mapping[Child | None, Child],
 
 
 def notes_of(parent: Link) -> list[Note]:
-    """In the source's order. In a list, what only the output has follows its neighbour."""
+    """In the source's order. What only the output has follows its neighbour."""
     source = parent.source
     assert isinstance(source, Group)
     places = {child: place for place, child in enumerate(source.children)}
@@ -136,6 +136,8 @@ def notes_of(parent: Link) -> list[Note]:
             note = _note(link, link.source)
         elif source.is_ordered and link.is_own and link.old:
             note = _own_note(link.old, link.tie)
+        elif link.old and not (source.is_ordered or link.is_dropped or isinstance(link.old, Unit)):
+            note = Note(link.old.name)
         else:
             continue
         if note and note.key:
@@ -150,7 +152,7 @@ def _note(link: Link, source: Child) -> Note | None:
     if isinstance(source, Group):
         return Note(source.name, "", frame=source.frame, entries=notes_of(link))
     note = Note(source.name, source.value, None, link.by, source.context, source.frame)
-    note.tie = link.tie
+    note.tie, note.former_draft = link.tie, link.former_draft
     if held := link.new or (old.held() if isinstance(old, Entry) else None):
         note.translation = held.value
         if isinstance(source, Unit) and held.needs_review:

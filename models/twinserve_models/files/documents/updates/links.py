@@ -21,6 +21,7 @@ class Link:
     # What the update decides:
     new: Written | None = None
     by: Author = "person"
+    former_draft: str | None = None  # as in its note
     is_dropped: bool = False  # it is not in the new output
     obsolete: str | None = None  # what stands in its place, now that its source is gone
 

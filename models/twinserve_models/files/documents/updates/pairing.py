@@ -23,10 +23,9 @@ class Pairing:
 
     def __init__(self, document: Document, drafts: Mapping[Entry, str] | None) -> None:
         self._document = document
-        self.has_moved = (
-            False  # the source has put a list's items or a page's blocks in a new order
-        )
+        self.has_moved = False  # the source has put a list or a page in a new order
         self.uneven: list[Entry] = []  # the first items of lists that only their order could pair
+        self.adopted: set[Entry] = set()  # under new keys of the source that the output already had
         self.page = PagePairing(document, drafts) if isinstance(document, Page) else None
 
     def fill(self, link: Link, notes: list[Note] | None) -> None:
@@ -44,16 +43,19 @@ class Pairing:
                 self.fill(child, child.note.entries if child.note else None)
 
     def _by_key(self, source: Group | None, old: Group, notes: list[Note] | None) -> list[Link]:
-        noted = _keyed(notes or (), [note.key for note in notes or ()])
-        olds = _keyed(old.children, [child.name for child in old.children])
+        own_keys = {note.key for note in notes or () if note.source is None}
+        noted = _keyed([n for n in notes or () if n.source is not None])
+        olds = _keyed(old.children)
         standing = {key: Link(None, child, noted.get(key)) for key, child in olds.items()}
         children = [child for child in source.children if child.name] if source else []
         by_source = []
-        for key, child in _keyed(children, [child.name for child in children]).items():
+        for key, child in _keyed(children).items():
             link = standing.get(key)
             if link and link.old and not _can_translate(link.old, child, link.note):
                 link.note, link.is_dropped = link.note or Note(child.name, ""), True
                 link = None
+            if link and key in own_keys and not self._document.is_bilingual:
+                self.adopted.update(entry for entry in child.entries() if entry.write)
             by_source.append(link or Link(note=None if key in standing else noted.get(key)))
             by_source[-1].source = child
         if self._document.keys_are_sources:
@@ -132,7 +134,7 @@ class Pairing:
         else:
             alignment.pairs = {i: i for i in range(min(len(expected), len(olds)))}
             if expected and len(expected) != len(olds) and (first := expected[0].source):
-                self.uneven += islice(first.entries(), 1) if isinstance(first, Group) else [first]
+                self.uneven += islice(first.entries(), 1)
         for i, j in alignment.pairs.items():
             link = expected[i]
             if link.source is None or _can_translate(olds[j], link.source, link.note):
@@ -181,8 +183,9 @@ def _pair_reworded(by_source: list[Link], standing: Sequence[Link], has_record: 
         by_source[new[j][0]], gone[i][0].source = gone[i][0], new[j][1]
 
 
-def _keyed(nodes: Sequence[_Named], names: Sequence[str]) -> dict[object, _Named]:
+def _keyed(nodes: Sequence[_Named]) -> dict[object, _Named]:
     """A key that is there again is told apart by its number."""
+    names = [node.key if isinstance(node, Note) else node.name for node in nodes]
     if len(set(names)) == len(names):
         return dict(zip(names, nodes, strict=True))
     seen: Counter[str] = Counter()
@@ -200,8 +203,7 @@ def _expected_item(link: Link, is_bilingual: bool) -> tuple[str, str] | None:
 
 
 def _text_of(node: Child) -> str:
-    entries = node.entries() if isinstance(node, Group) else [node]
-    return " ".join(word for entry in entries for word in entry.value.split())
+    return " ".join(word for entry in node.entries() for word in entry.value.split())
 
 
 def _source_of(note: Note) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
@@ -16,6 +17,9 @@ DELETED = "deleted"  # the context of a retired translation that never returns b
 
 # `nobody` wrote an entry that could not be translated, and so stands as in the source.
 Author = Literal["person", "twinserve", "memory", "nobody"]
+
+# Git's marks, and the common ancestor's lines. What is left are the lines of both sides.
+_CONFLICT = re.compile(r"(?m)^(?:<{7}.*|(?:\|{7}.*\n(?:[^=|].*\n)*+)?={7}|>{7}.*)$")
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -32,6 +36,7 @@ class Note:
     frame: list[str] | None = field(default_factory=list)  # the source's; None if unknown
     needs_review: bool = False
     previous: str | None = None
+    former_draft: str | None = None  # the digest of the draft that its source had before
     tie: int = 0  # shared by blocks that people have split or joined
     entries: "list[Note] | None" = None  # of a group
 
@@ -79,7 +84,7 @@ def read_record(output: Path) -> Record:
 
 def parse_record(text: str, name: str) -> Record:
     try:
-        found = json.loads(text)
+        found = json.loads(_CONFLICT.sub("", text))
         if all(isinstance(value, str) for value in found.values()):
             return Record(digests=found)
         if found["format"] > FORMAT:
@@ -91,8 +96,8 @@ def parse_record(text: str, name: str) -> Record:
     except (ValueError, AttributeError, LookupError, TypeError, RecursionError) as error:
         line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise DataError(
-            f"{name}{line}: this record is damaged. Restore it, or mend a merge by keeping the "
-            "lines of both sides. It may hold translations that are nowhere else."
+            f"{name}{line}: this record is damaged. Restore it: it may hold translations that "
+            "are nowhere else."
         ) from None
 
 

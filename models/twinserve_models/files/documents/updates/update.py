@@ -14,6 +14,7 @@ from twinserve_models.files.documents.updates.record import (
     Author,
     Record,
     Retired,
+    digest,
     set_aside,
 )
 from twinserve_models.files.documents.updates.record_format_1 import migrated
@@ -157,6 +158,7 @@ class Update:
         if old and note and held is None:
             self.deleted += set_aside([note])
         link.by = _author(link, held)
+        link.former_draft = note.former_draft if note and link.by == "twinserve" else None
         if old is None or held is None or link.by == "nobody":
             self._fill(link, source, "missing", "it is not translated")
         elif not self._holds(link, source):
@@ -179,17 +181,22 @@ class Update:
 
     def _doubt_kept(self, link: Link, source: Entry, held: Written) -> None:
         note = link.note
+        if source in self.pairing.adopted:
+            self._doubt(source, "the translation had this key before its source did")
         if note and note.translation != held.value and not isinstance(link.old, Unit):
             former = self._former.get((held.value, source.context))
-            if former is not None and source.gist(former) != source.gist(source.value):
-                message = "its translation is back as it was for an older source"
-                self._lag(source, "stale", message)
-                self.remarks.append(source.finding("update", f"kept, though {message}"))
+            is_older = former is not None and source.gist(former) != source.gist(source.value)
+            if is_older or note.former_draft == digest(held.value):
+                self._doubt(source, "its translation is back as it was for an older source")
         is_checked_anew = isinstance(source, Unit) and source.is_checked_anew(link.framed)
         if is_checked_anew and not held.needs_review and self.problem_with(source, held.value):
             link.new = Written(held.value, needs_review=True)
             message = "it has other placeholders than its source, so it is marked for review"
             self.remarks.append(source.finding("broken", message))
+
+    def _doubt(self, source: Entry, reason: str) -> None:
+        self._lag(source, "stale", reason)
+        self.remarks.append(source.finding("update", f"kept, though {reason}"))
 
     def _holds(self, link: Link, source: Entry) -> bool:
         if link.by != "person":
@@ -210,6 +217,7 @@ class Update:
             self.remarks.append(source.finding("update", message))
             self.kept.append((link, source))
         else:
+            link.former_draft = digest(held.value) if link.by == "twinserve" else None
             self._let_go(link, old, held, path, source.line)
             self._fill(link, source, "stale", "its source has changed")
 
