@@ -24,10 +24,37 @@ _USUAL_COLUMNS = ("en", "English", "de", "German", "fr", "French", "es", "Spanis
 _LANGUAGE_COLUMN = re.compile(r"[^\W\d_]+(?:[-_][A-Za-z0-9]{2,4}){0,2}")
 
 
-class _Unit(NamedTuple):
+class Unit(NamedTuple):
     texts: Mapping[str, str]  # by language
     context: str = ""
     forms: Mapping[str, str] | None = None  # of a plural's translation, by a number that takes it
+
+
+class Units:
+    """Finds a unit by its text in any of its languages. A later one wins."""
+
+    def __init__(self) -> None:
+        self._by_text: dict[tuple[str, str], list[Unit]] = defaultdict(list)
+
+    def add(self, unit: Unit, language: str, text: str) -> None:
+        self._by_text[_language(language), text].append(unit)
+
+    def find(
+        self, text: str, source: str, target: str, context: str = "", form: Form | None = None
+    ) -> str | None:
+        """The translation of exactly this text, between the spaces that it has."""
+        bare, found = text.strip(), list[tuple[bool, int, str]]()
+        for unit in self._by_text.get((_language(source), bare), ())[: -_CANDIDATES - 1 : -1]:
+            nearest = min((_distance(tag, target), tag) for tag in unit.texts)
+            fits = nearest[0] < _UNRELATED and (not context or unit.context in ("", context))
+            if fits and (wording := _wording(unit, nearest[1], form)):
+                found.append((unit.context != context, nearest[0], wording))
+        if not found:
+            return None
+        has_other_context, _, best = min(found, key=lambda each: each[:2])
+        if has_other_context and not context and len({each[2] for each in found}) > 1:
+            return None  # only a context could tell which is meant
+        return text.replace(bare, best, 1)
 
 
 class Memory:
@@ -52,26 +79,11 @@ class Memory:
     def find(
         self, text: str, source: str, target: str, context: str = "", form: Form | None = None
     ) -> str | None:
-        """The translation of exactly this text, between the spaces that it has."""
-        if not self or not (bare := text.strip()):
-            return None
-        found: list[tuple[bool, int, str]] = []
-        for unit in self._units.get((_language(source), bare), ())[: -_CANDIDATES - 1 : -1]:
-            nearest = min((_distance(tag, target), tag) for tag in unit.texts)
-            fits = nearest[0] < _UNRELATED and (not context or unit.context in ("", context))
-            if fits and (wording := _wording(unit, nearest[1], form)):
-                found.append((unit.context != context, nearest[0], wording))
-        if not found:
-            return None
-        has_other_context, _, best = min(found, key=lambda each: each[:2])
-        if has_other_context and not context and len({each[2] for each in found}) > 1:
-            return None  # only a context could tell which is meant
-        return text.replace(bare, best, 1)
+        return self._units.find(text, source, target, context, form) if self else None
 
     @cached_property
-    def _units(self) -> dict[tuple[str, str], list[_Unit]]:
-        units: dict[tuple[str, str], list[_Unit]] = defaultdict(list)
-        count = 0
+    def _units(self) -> Units:
+        units, count = Units(), 0
         for path in reversed(self.paths):
             self._digest.update(content := read_bytes(path, MAX_MEMORY_BYTES))
             for unit in _read(content, path):
@@ -79,8 +91,8 @@ class Memory:
                     raise DataError(f"{path}: memories may have {MAX_MEMORY_UNITS:,} units in all.")
                 for tag, text in unit.texts.items():
                     if text:
-                        units[_language(tag), text].append(unit)
-        return dict(units)
+                        units.add(unit, tag, text)
+        return units
 
 
 @lru_cache(maxsize=4096)
@@ -99,7 +111,7 @@ def _language(tag: str) -> str:
     return written.language if (written := parse_tag(tag)) else standard_code(tag) or tag
 
 
-def _wording(unit: _Unit, language: str, form: Form | None) -> str | None:
+def _wording(unit: Unit, language: str, form: Form | None) -> str | None:
     """One plain translation cannot stand for the several plurals of Czech."""
     if form and unit.forms:
         return unit.forms.get(form.sample)
@@ -107,12 +119,12 @@ def _wording(unit: _Unit, language: str, form: Form | None) -> str | None:
     return unit.texts[language] if is_simple or (form and form.is_only_for_one) else None
 
 
-def _read(content: bytes, path: Path) -> Iterator[_Unit]:
+def _read(content: bytes, path: Path) -> Iterator[Unit]:
     suffix = format_of(path)
     if suffix == ".tmx":
         from twinserve_models.files.tmx import tmx_units
 
-        return map(_Unit, tmx_units(content, str(path)))
+        return map(Unit, tmx_units(content, str(path)))
     if suffix in (".po", ".xlf", ".xliff"):
         return _catalogue_units(content, path)
     if suffix in (".csv", ".tsv", ".xlsx", ".jsonl"):
@@ -120,17 +132,17 @@ def _read(content: bytes, path: Path) -> Iterator[_Unit]:
     raise DataError(f"{path}: a memory is a .tmx, .po, .xlf, .csv, .tsv, .jsonl or .xlsx file.")
 
 
-def _catalogue_units(content: bytes, path: Path) -> Iterator[_Unit]:
+def _catalogue_units(content: bytes, path: Path) -> Iterator[Unit]:
     document = open_document(content, str(path), limit=MAX_MEMORY_BYTES).document
     if not (target := document.target):
         where = "Language in its header" if document.keys_are_sources else "its target language"
         raise DataError(f"{path} does not say which language it is in. Set {where}.")
     for message in document.finished():
         texts = {document.source or "en": message.source.strip(), target: message.text.strip()}
-        yield _Unit(texts, message.context, message.forms)
+        yield Unit(texts, message.context, message.forms)
 
 
-def _table_units(content: bytes, path: Path) -> Iterator[_Unit]:
+def _table_units(content: bytes, path: Path) -> Iterator[Unit]:
     from twinserve_models.files.tables import stream_table
 
     rows = stream_table(content, str(path), expected=_USUAL_COLUMNS)
@@ -145,7 +157,7 @@ def _table_units(content: bytes, path: Path) -> Iterator[_Unit]:
     context = next((n for n, name in enumerate(names) if name.lower() == "context"), None)
     for row in rows:
         texts = {tag: text for tag, n in columns.items() if (text := row.cells[n].strip())}
-        yield _Unit(texts, "" if context is None else row.cells[context].strip())
+        yield Unit(texts, "" if context is None else row.cells[context].strip())
 
 
 def _language_columns(names: Sequence[str]) -> Iterator[tuple[str, int]]:
