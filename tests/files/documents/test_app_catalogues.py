@@ -235,3 +235,18 @@ def test_a_new_percent_sign_is_escaped_beside_an_argument():
     text = android('<string name="a">Save <xliff:g>%d</xliff:g> percent</string>')
     written = translated("strings.xml", text, lambda text: text.replace("percent", "%"))
     assert written == text.replace("percent", "%%")
+
+
+def test_a_first_translation_of_latin_1_properties_reads_as_latin_1():
+    saved = open_document("a=Café\n".encode("latin-1"), "a.properties")
+    assert saved.encode(saved.document.finish("a=Tür\n", "de", None)) == b"a=T\\u00FCr\n"
+
+
+def test_strings_that_have_only_a_comment_keep_it():
+    german = Translation("a.strings", '"a" = "Dog";\n', "/* Licence */\n")
+    assert (german.text, german.findings) == ('/* Licence */\n"a" = "DOG";\n', [])
+
+
+def test_a_comment_behind_the_last_entry_stays_with_it():
+    german = Translation("a.strings", '"a" = "Dog";\n"b" = "Cat";\n', '"a" = "Hund"; // Jan\n')
+    assert german.text == '"a" = "Hund"; // Jan\n"b" = "CAT";\n'

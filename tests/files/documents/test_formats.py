@@ -83,3 +83,15 @@ def test_a_translation_with_another_structure_is_not_written():
     document.entries[1].write = lambda target: "Zwei\nDrei"
     with pytest.raises(DataError, match=r"line 2: .* another structure"):
         Batch(document, "en", ["de"]).write("de", {})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.po", 'msgid ""\nmsgstr "Content-Type: text/plain; charset={}\\n"\n# {}\n'),
+        ("a.xml", '<?xml version="1.0" encoding="{}"?><resources><!-- {} --></resources>'),
+    ],
+)
+def test_an_output_that_outgrows_ascii_is_declared_as_utf_8(name, text):
+    saved = open_document(text.format("US-ASCII", "Tor").encode(), name)
+    assert saved.edited(text.format("US-ASCII", "Tür")) == text.format("UTF-8", "Tür").encode()

@@ -19,6 +19,7 @@ MAX_DEPTH = 64  # of keys or elements
 
 _KEY_CHARACTERS = 1_000  # that a pattern is matched against
 _WORDS_OF_A_LINE = re.compile(r"\S(?:.*\S)?")
+_SPACE_IN_LINE = re.compile(r"[ \t]*")
 _BETWEEN_SIBLINGS = " \t\n,"
 
 Bounds = tuple[int, int, int, int]  # the starts of an entry and of its text, then their ends
@@ -139,14 +140,24 @@ class Catalogue(Document):
                 self._place_comments(nodes, position, child)
             if nodes:
                 child.gap = text[nodes[-1].end : child.start]
+            if not group.is_inline:  # there it would swallow the comma of a child that is added
+                self._take_comment_behind(child)
             nodes.append(child)
             position = child.end
-        group.children = nodes
+        group.children, group.end = nodes, max(group.end, position)
         group.lead = text[group.start : nodes[0].start if nodes else group.end]
         group.trail = text[position : group.end] if nodes else ""
         if self.comment:
             group.frame = self.comment.findall(f"{group.lead}\n{group.trail}")
         return group
+
+    def _flat(self, entries: Sequence[Entry]) -> Group:
+        """A file that has only comments keeps them above the entries that it gets."""
+        if not entries and (end := len(self.text.rstrip())):
+            entries = [self.cut(Entry, "", (0, 0, end, end))]
+        return self._enclose(
+            Group(name="", start=0, end=len(self.text), separator="\n"), entries, 0
+        )
 
     def _as_root(self, group: Group) -> Group:
         """It takes in all that stands around it."""
@@ -156,16 +167,18 @@ class Catalogue(Document):
             group.frame = self.comment.findall(f"{group.lead}\n{group.trail}")
         return group
 
+    def _take_comment_behind(self, node: Entry | Group) -> None:
+        space = _SPACE_IN_LINE.match(self.text, node.end)
+        if self.comment and space and (comment := self.comment.match(self.text, space.end())):
+            node.trail += self.text[node.end : comment.end()]
+            node.frame, node.end = [*node.frame, comment[0]], comment.end()
+
     def _place_comments(
         self, before: list[Entry | Group], start: int, after: Entry | Group
     ) -> None:
-        """A comment goes with the node on its line, or with the one right below it."""
+        """A comment goes with the node right below it."""
         text = self.text
         comments = list(self.comment.finditer(text, start, after.start)) if self.comment else []
-        if before and comments and not text[start : comments[0].start()].strip(" \t"):
-            beside, last = comments.pop(0), before[-1]
-            last.trail += text[start : beside.end()]
-            last.frame, last.end, start = [*last.frame, beside[0]], beside.end(), beside.end()
         end, above = after.start, list[str]()
         is_top = not start and comments and not text[: comments[0].start()].strip()
         while comments and not is_top:  # what opens the file is about all of it

@@ -171,7 +171,8 @@ def open_document(
         label = kind.encoding_label.search(content.decode("latin-1").replace("\r", ""))
         with suppress(LookupError):  # such as a template's CHARSET
             declared = codecs.lookup(label[1] if label else "utf-8").name
-            encoding = None if declared.startswith(("utf", "ascii")) else declared
+            is_wrong = declared == "ascii" and not content.isascii()
+            encoding = None if declared.startswith("utf") or is_wrong else declared
     if not encoding and kind.legacy_encoding and not _is_unicode(content):
         encoding = kind.legacy_encoding
     encoding = encoding_of(content, name, encoding)

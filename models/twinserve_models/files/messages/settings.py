@@ -3,7 +3,7 @@
 import re
 
 _VALUE = re.compile(
-    r"""true|false|null|ltr|rtl|(?i:utf-?8)
+    r"""true|false|null|ltr|rtl|(?i:utf-?8)|translator[-_]credits
     | [a-z]{2,3}(?=-)(?:-[A-Z][a-z]{3})?(?:-[A-Z]{2}|-\d{3})?  # a locale's tag
     | [a-z]{2,}(?:[A-Z][a-z\d]+)+""",
     re.VERBOSE,

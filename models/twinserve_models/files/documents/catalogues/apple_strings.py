@@ -26,8 +26,7 @@ class AppleStrings(Catalogue):
     comment = re.compile(_COMMENT)
 
     def _parse(self) -> Group:
-        root = Group(name="", start=0, end=len(self.text))
-        self._enclose(root, list(self._pairs()), 0)
+        root = self._flat(list(self._pairs()))
         is_spaced = all("\n\n" in child.gap for child in root.children[1:]) and root.children[1:]
         root.separator = "\n\n" if is_spaced else "\n"
         return root

@@ -38,13 +38,7 @@ class Properties(Catalogue):
 
     def _parse(self) -> Group:
         found = (match for match in _PROPERTY.finditer(self.text) if match["key"] is not None)
-        root = Group(name="", start=0, end=len(self.text), separator="\n")
-        return self._enclose(root, list(map(self._entry, found)) or self._preamble(), 0)
-
-    def _preamble(self) -> list[Entry]:
-        """A file that has only comments keeps them above the entries that it gets."""
-        text = self.text.rstrip()
-        return [Entry(name="", start=0, end=len(text), line=1, text=text, value="")] * bool(text)
+        return self._flat(list(map(self._entry, found)))
 
     def check(self, source: Entry, translation: str, language: str) -> None:
         check_parts(*(_EXAMPLE.sub("", each) for each in (source.value, translation)))
@@ -59,7 +53,8 @@ class Properties(Catalogue):
         highest = max((output or self).text, default="")
         if highest > "\xff":
             return text
-        beyond = "[^\0-\xff]+" if highest > "\x7f" else "[^\0-\x7f]+"
+        # A first translation is saved in UTF-8, so only its escapes would read as Latin-1.
+        beyond = "[^\0-\xff]+" if output and highest > "\x7f" else "[^\0-\x7f]+"
         return re.sub(beyond, lambda match: numbered(match[0]), text)
 
     @cached_property

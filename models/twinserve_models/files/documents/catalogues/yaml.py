@@ -18,7 +18,6 @@ _LANGUAGE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
 _SPACE = r"(?:\s++|#.*+)*+"
 _DASH = re.compile(_SPACE)
 _ANCHOR = re.compile(rf"&\S+{_SPACE}")
-_COMMENT_BEHIND = re.compile(r"[ \t]+(#.*)")
 _SYMBOL = re.compile(r":\S+")  # Ruby's, which quotes would make a string
 _RESOLVER: Any = yaml.resolver.Resolver()
 
@@ -33,7 +32,7 @@ class Yaml(LocaleFile):
         try:
             events: Iterator[Any] = yaml.parse(self.text, yaml.CSafeLoader)
             tops = [
-                self._node("item", _span(event)[0], event, events, 0, False)
+                self._node("item", _span(event)[0], event, events, 0)
                 for event in events
                 if isinstance(event, yaml.NodeEvent)
             ]
@@ -85,7 +84,7 @@ class Yaml(LocaleFile):
         return only
 
     def _node(
-        self, name: str, start: int, event: Any, events: Iterator[Any], depth: int, is_inline: bool
+        self, name: str, start: int, event: Any, events: Iterator[Any], depth: int
     ) -> Entry | Group:
         if isinstance(event, yaml.AliasEvent) and event.anchor not in self._anchors:
             raise self.fault(
@@ -94,10 +93,10 @@ class Yaml(LocaleFile):
         if event.anchor:
             self._anchors.add(event.anchor)
         if not isinstance(event, yaml.CollectionStartEvent):
-            return self._leaf(name, start, event, is_inline)
+            return self._leaf(name, start, event)
         self.check_depth(depth + 1, start)
         is_list = isinstance(event, yaml.SequenceStartEvent)
-        is_in_brackets, is_inline = is_inline, bool(event.flow_style)
+        is_inline = bool(event.flow_style)
         position = _span(event)[1]
         if is_list and not is_inline and self.text[position - 1 : position] == "-":
             position -= 1  # a list that is not indented starts after its dash
@@ -112,24 +111,16 @@ class Yaml(LocaleFile):
                 key, child = getattr(child, "value", "") or '""', next(events)
             elif not is_inline and (space := _DASH.match(self.text, position)):
                 begin = space.end()
-            children.append(self._node(key, begin, child, events, depth + 1, is_inline))
+            children.append(self._node(key, begin, child, events, depth + 1))
             position = children[-1].end
         end = _span(child)[1] if is_inline else position
         group = Group(name=name, start=start, end=end, is_ordered=is_list, is_inline=is_inline)
         first = children[0].start if children else start
         column = first - self.line_starts[self.line_at(first) - 1]
         group.separator = ", " if is_inline else "\n" + " " * column
-        self._enclose(group, children, start if depth else first)
-        if is_inline and not is_in_brackets:
-            self._take_comment_behind(group)
-        return group
+        return self._enclose(group, children, start if depth else first)
 
-    def _take_comment_behind(self, node: Entry | Group) -> None:
-        if comment := _COMMENT_BEHIND.match(self.text, node.end):
-            node.trail, node.end = node.trail + comment[0], comment.end()
-            node.frame = [*node.frame, comment[1]]
-
-    def _leaf(self, name: str, start: int, event: Any, is_inline: bool) -> Entry:
+    def _leaf(self, name: str, start: int, event: Any) -> Entry:
         """Its text leaves out its anchor, and the blank lines after a block."""
         middle, text = _span(event)[0], self.text
         end = middle + len(text[middle : _span(event)[1]].rstrip(" \t\n"))
@@ -141,9 +132,7 @@ class Yaml(LocaleFile):
             is_string = tag.endswith("str") and not _SYMBOL.fullmatch(event.value)
         spell = partial(_spell, text[middle:end])
         entry = self._scalar(name, (start, middle, end), event.value if is_string else None, spell)
-        if not is_inline and text[middle : middle + 1] not in "|>":
-            self._take_comment_behind(entry)
-        elif not is_inline:
+        if entry.text.startswith(("|", ">")):
             entry.frame = self.comment.findall(entry.text.partition("\n")[0])
         return entry
 
