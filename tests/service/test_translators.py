@@ -52,6 +52,11 @@ def test_each_pair_goes_to_the_first_translator_that_has_it(client):
     assert list(translate(client, "Good morning!", source="en")) == ["de", "fr", "ro", "es"]
 
 
+def test_a_pair_that_falls_to_the_bundled_translator_gets_a_warning(client):
+    [result] = succeed(client, "/translate", text=DOG, targets=["de", "cs"])["results"]
+    assert [each[:3] for each in result["warnings"] if "commercial" in each] == ["cs:"]
+
+
 def test_a_pair_that_none_has_goes_through_english_with_its_glossary(client):
     text, glossary = "Der Hund von {name} schläft im Garten.", {"ro": {"Garten": "Ωgrădină"}}
     found = translate(client, text, targets=["ro"], glossary=glossary)["ro"]

@@ -41,6 +41,15 @@ class Routes:
             "targets",
         )
 
+    def warning(self, target: str, route: Route) -> str | None:
+        """Whoever names translators may not expect another's licence."""
+        if all(member in self.named for member in route if member):
+            return None
+        return (
+            f"{target}: the named translators lack this pair, so the bundled one is used, whose "
+            "terms forbid commercial use. Name one that has it, or `bundled`, with --translator"
+        )
+
     def targets(self, source: str) -> list[str]:
         """All that it can be put into."""
         direct = self._written_from(source)

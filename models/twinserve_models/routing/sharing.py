@@ -37,7 +37,7 @@ class SharedRequest:
         self._termbases, self._memory = termbases, memory
         self._recalled: dict[str, Translation] = {}
 
-    def job(self, source: str, routes: Mapping[str, Route]) -> RoutedJob:
+    def job(self, source: str, routes: Mapping[str, Route], warnings: Sequence[str]) -> RoutedJob:
         """A target without a route is one that the text is already in."""
         request = self._request
         check_partial_is_used(request.partial, list(routes))
@@ -61,7 +61,7 @@ class SharedRequest:
             cost += legs[-1].job.cost * (1 + len(targets) if second else 1)
         if request.trace and len(legs) > 1:
             raise InputError("trace needs targets that one translator writes.", "trace")
-        return RoutedJob(legs, cost, partial(self._assemble, source))
+        return RoutedJob(legs, cost, partial(self._assemble, source, warnings))
 
     def _terms(self, source: str) -> dict[str, _Terms]:
         termbases = [Termbase.of_request(self._request.glossary), *self._termbases]
@@ -104,7 +104,7 @@ class SharedRequest:
         )
 
     def _assemble(
-        self, source: str, ways: Sequence[Sequence[TranslationResult]]
+        self, source: str, warnings: Sequence[str], ways: Sequence[Sequence[TranslationResult]]
     ) -> TranslationResult:
         request, written = self._request, dict(self._recalled)
         for *earlier, last in ways:
@@ -114,12 +114,12 @@ class SharedRequest:
                     if earlier
                     else translation
                 )
-        warnings = (warning for way in ways for result in way for warning in result.warnings)
+        theirs = (warning for way in ways for result in way for warning in result.warnings)
         return TranslationResult(
             source=source,
             rounds=max((sum(result.rounds for result in way) for way in ways), default=0),
             translations={t: written.get(t) or Translation(request.text, 1.0) for t in self._names},
-            warnings=list(dict.fromkeys(warnings)),
+            warnings=list(dict.fromkeys([*warnings, *theirs])),
             seed=request.seed if request.decoding == "sample" else None,
             trace=ways[0][0].trace if ways else None,
         )

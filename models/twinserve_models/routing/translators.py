@@ -2,9 +2,11 @@
 
 import copy
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
 
 BUNDLED_NAME = "bundled"
 _BUNDLED_FOLDER = BUNDLED / "translator"
+_log_once = cache(logging.getLogger(__name__).warning)
 
 
 class Translators:
@@ -151,8 +154,11 @@ class Translators:
             given = ask(sources or self.languages)
         names = {resolve_language(name, self.languages, "targets"): name for name in given}
         routes = {target: route for target in names if (route := self._route(sources, target))}
+        warnings = list(filter(None, starmap(self.routes.warning, routes.items())))
+        for warning in warnings:
+            _log_once(warning)
         shared = SharedRequest(checked, names, glossaries, self.memory, self._open)
-        return shared.job(sources[0] if sources else UNDETERMINED, routes)
+        return shared.job(sources[0] if sources else UNDETERMINED, routes, warnings)
 
     def prepare_joint(self, request: JointRequest) -> Job:
         """For the first KERMIT that has all its languages."""

@@ -41,7 +41,7 @@ class Properties(Catalogue):
         return self._flat(list(map(self._entry, found)))
 
     def check(self, source: Entry, translation: str, language: str) -> None:
-        check_parts(*(_EXAMPLE.sub("", each) for each in (source.value, translation)))
+        check_parts(_EXAMPLE.sub("", source.value), _EXAMPLE.sub("", translation))
         if self._doubled and "'" in translation:
             try:
                 check_parts(_QUOTED.sub("", source.value), _QUOTED.sub("", translation))
