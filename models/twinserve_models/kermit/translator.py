@@ -31,8 +31,6 @@ from twinserve_models.translation.rules.order import RULES
 from twinserve_models.translation.sentences.detection import Detector
 from twinserve_models.translation.sentences.spelling import lower
 
-__all__ = ["Translator"]
-
 
 class KermitNetwork:
     """The pipeline's `Network`."""

@@ -6,25 +6,6 @@ from typing import Literal, NamedTuple
 
 from twinserve_models.options import option
 
-__all__ = [
-    "FAILURES",
-    "LIMITS",
-    "UNDETERMINED",
-    "Address",
-    "Check",
-    "Decoding",
-    "Detection",
-    "JointRequest",
-    "JointResult",
-    "Problem",
-    "Translation",
-    "TranslationLimits",
-    "TranslationRequest",
-    "TranslationResult",
-    "TranslationScore",
-    "TranslationScoreRequest",
-]
-
 Decoding = Literal["parallel", "serial", "sample"]
 Address = Literal["formal", "informal"]
 UNDETERMINED = "und"  # the detected language of a text with no words
