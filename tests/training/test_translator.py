@@ -28,6 +28,7 @@ from twinserve_models.translation.requests import TranslationRequest
 
 CPU = torch.device("cpu")
 FORMAT_1 = Path(__file__).parents[1] / "checkpoints/format-1/translator"
+SIZES = ("width", "heads", "hidden")
 LANGUAGES = ("en", "de", "es")
 NOUNS = [("dog", "Hund", "perro"), ("man", "Mann", "hombre"), ("bird", "Vogel", "pájaro")]
 VERBS = [("runs", "rennt", "corre"), ("eats", "isst", "come"), ("sings", "singt", "canta")]
@@ -197,20 +198,32 @@ def test_a_run_records_the_names_of_two_words_that_translators_leave(tmp_path):
     assert grown_model(model, corpora("en", "de"), RECIPE).lexicon.name_pairs == {"Theresa May"}
 
 
-def test_growing_keeps_what_the_checkpoint_knows():
+@pytest.mark.parametrize("copies", [1, 2, 3])
+def test_growing_keeps_what_the_checkpoint_knows(copies):
     old = Kermit.load(FORMAT_1)
-    shape = replace(old.network.shape, layers=5, hidden=2 * old.network.shape.hidden)
+    width, heads, hidden = (copies * getattr(old.network.shape, key) for key in SIZES)
+    shape = replace(old.network.shape, layers=5, width=width, heads=heads, hidden=hidden + 64)
     recipe = replace(RECIPE, grow=True, network=shape, pieces=1)
     grown = grown_model(old, corpora("en", "de"), recipe)
     canvas = [Segment(0, old.vocabulary.encode("dog runs"), False), Segment(1, [], True)]
-    before, after = (m.network.piece_logits(m.network(pack([canvas], CPU))) for m in (old, grown))
+
+    def outputs(network):
+        slots = network(pack([canvas], CPU))
+        cases = network.case_logits(slots, torch.tensor([40]))
+        return network.piece_logits(slots), network.gap_logits(slots), cases
+
+    before, after = outputs(old.network), outputs(grown.network)
     assert len(grown.network.blocks) == 5
     torch.testing.assert_close(after, before, atol=1e-4, rtol=1e-4)
-    with pytest.raises(DataError, match="keep the width"):
-        grown_model(old, corpora("en", "de"), replace(recipe, network=replace(shape, width=256)))
+    with pytest.raises(DataError, match="one whole number"):
+        grown_model(
+            old,
+            corpora("en", "de"),
+            replace(recipe, network=replace(shape, width=8 * heads + width)),
+        )
 
 
-def test_the_gpus_step_is_one_graph_for_every_batch_and_learns_like_the_cpus():
+def test_the_gpus_step_compiles_one_block_and_the_loss_once_and_learns_like_the_cpus():
     data, graphs = corpora(*LANGUAGES), []
 
     def backend(graph, _):
@@ -226,7 +239,7 @@ def test_the_gpus_step_is_one_graph_for_every_batch_and_learns_like_the_cpus():
         return torch.cat([parameter.grad.flatten() for parameter in model.network.parameters()])
 
     compiled = gradient(Compiled, backend=backend)
-    assert len(graphs) == 1
+    assert len(graphs) == 2
     assert torch.cosine_similarity(compiled, gradient(InParts), 0) > 0.9
 
 

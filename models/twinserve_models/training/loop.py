@@ -56,11 +56,11 @@ class TrainingLoop:
                 started, cpu_started = time.monotonic(), time.process_time()
                 train_step(self.position.step)
                 self.position.step += 1
-                self.position.seconds += time.monotonic() - started
-                self.position.cpu_seconds += time.process_time() - cpu_started
                 if time.monotonic() - saved_at > self._save_every_seconds:
                     self._save()
                     saved_at = time.monotonic()
+                self.position.seconds += time.monotonic() - started
+                self.position.cpu_seconds += time.process_time() - cpu_started
             self._save()
         return not interrupted.is_set()
 

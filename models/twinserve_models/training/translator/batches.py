@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch.utils.data import Dataset
@@ -16,7 +17,6 @@ from twinserve_models.training.translator.canvases_kernel import (
 from twinserve_models.training.translator.examples import Example
 from twinserve_models.training.translator.recipe import Recipe
 
-_FILLED_SHARE = 0.92  # of a GPU's rows, by the time that an example first finds no room
 _LACKING_SHARE = 0.55  # of a GPU batch's places. Slots beyond that learn only their gap's length
 
 
@@ -42,25 +42,25 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, number: int) -> Batch:
         rng = random.Random(f"{self._recipe.seed}/{number}")
         if self._is_fixed:
-            rows, width = math.ceil(self._tokens / _FILLED_SHARE / EXAMPLE_TOKENS), EXAMPLE_TOKENS
+            rows, width = math.ceil(self._tokens / EXAMPLE_TOKENS), EXAMPLE_TOKENS
             batch = Batch.empty(rows, width, int(rows * width * _LACKING_SHARE) // 8 * 8)
         else:
             rows, width = 1, self._tokens + EXAMPLE_TOKENS
             batch = Batch.empty(rows, width, width)
+        drawn, total = list[_Versions](), 0
+        while total < self._tokens:
+            drawn.append(self._versions(self._draw(rng), rng))
+            total += drawn[-1].size
         filled, used = np.zeros(rows, np.int64), np.zeros(3, np.int64)
-        while filled.sum() < self._tokens and self._add(self._draw(rng), rng, batch, filled, used):
-            pass
+        # The longest first, so that short ones fill what is left of each row.
+        for size, arrays in sorted(drawn, key=lambda each: -each.size):
+            row = int((filled + size <= width).argmax())
+            if size and filled[row] + size <= width:
+                write_example(batch, used, row * width + filled[row], *arrays)
+                filled[row] += size
         return batch if self._is_fixed else _trimmed(batch, filled[0], *used[1:])
 
-    def _add(
-        self,
-        example: Example,
-        rng: random.Random,
-        batch: Batch,
-        filled: np.ndarray,
-        used: np.ndarray,
-    ) -> bool:
-        """Into the first row with room. False if there is none."""
+    def _versions(self, example: Example, rng: random.Random) -> "_Versions":
         segments, temperature = example.segments, float(self._recipe.tree_temperature)
         tokens = np.array([t for s in segments for t in s.tokens], np.int64).reshape(-1, 3)
         bounds = np.cumsum([0, *(len(segment.tokens) for segment in segments)])
@@ -70,19 +70,16 @@ class Batches(Dataset[Batch]):
         sources = sum(not segment.is_open for segment in segments)
         seed = rng.getrandbits(31)
         shown = sample_versions(is_given, bounds, sources, temperature, self._is_single, seed)
-        if len(shown) == 1:
-            return True  # no version fits beside such long sources
         size = shown.sum() + sources + (len(shown) - 1) * (len(segments) - sources)
-        width = batch.grid.shape[2]
-        row = int((filled + size <= width).argmax())
-        if filled[row] + size > width:
-            return False
         languages = np.array([segment.language for segment in segments])
         tags = np.array([tag for segment in segments for tag in segment.tag_column()])
-        at = row * width + filled[row]
-        write_example(batch, used, at, tokens, tags, bounds, languages, sources, shown, temperature)
-        filled[row] += size
-        return True
+        arrays = tokens, tags, bounds, languages, sources, shown, temperature
+        return _Versions(int(size) if len(shown) > 1 else 0, arrays)
+
+
+class _Versions(NamedTuple):
+    size: int  # 0 if none fits beside such long sources
+    arrays: tuple[Any, ...]  # for `write_example`
 
 
 def _trimmed(batch: Batch, tokens: int, slots: int, lacking: int) -> Batch:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from twinserve_models.data.alignment import Aligner
-from twinserve_models.data.corpus import Row
+from twinserve_models.data.corpus import Corpus, Row
 from twinserve_models.kermit.jobs.phrases import with_terms
 from twinserve_models.kermit.network.canvas import LINKS, Segment, Token
 from twinserve_models.kermit.network.checkpoint import Kermit
@@ -23,6 +23,7 @@ _SWAPPED_TERM_SHARE = 0.4
 _PARTIAL_SHARE = 0.04
 _JOINED_SHARE = 0.04
 _JOINED_CHARACTERS = 100
+_FIRST_IN_AN_APP = 0.85  # how often its first language is the source: apps are written in one
 _TAGGED_COUNTS_SHARE = 0.9  # a format string's count is not known
 _COUNTS = (Tag.ONE, *[Tag.TWO_TO_FOUR] * 3, *[Tag.MORE_OR_NONE] * 2)
 
@@ -57,7 +58,7 @@ class Examples:
             corpus, row = self._mix.seek(partial(has_count, wanted=rng.choice(_COUNTS)), rng)
         else:
             corpus, row = self._mix.draw(rng, joint=objective == "joint")
-        languages, sources = self._pick_languages(row, objective, rng)
+        languages, sources = self._pick_languages(corpus, row, objective, rng)
         sentences = {language: rng.choice(row[language]) for language in languages}
         domain, addresses, figures = NO_TAG, dict[str, Tag](), dict[str, str]()
         if sources:
@@ -88,12 +89,13 @@ class Examples:
         return Example(segments, [{i for i, t in enumerate(s.tokens) if t.link} for s in segments])
 
     def _pick_languages(
-        self, row: Row, objective: str, rng: random.Random
+        self, corpus: Corpus, row: Row, objective: str, rng: random.Random
     ) -> tuple[list[str], int]:
         """The canvas's languages, and how many of them, from the left, are finished sources."""
         languages = rng.sample(list(row), len(row))
         first = next(iter(row))
-        if rng.random() < self._recipe.first_language_as_source:
+        share = _FIRST_IN_AN_APP if corpus.interface else self._recipe.first_language_as_source
+        if rng.random() < share:
             languages.sort(key=lambda language: language != first)
         languages = languages[:_MAX_LANGUAGES]
         if objective == "joint" or len(languages) == 1:

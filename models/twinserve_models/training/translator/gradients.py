@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from itertools import count
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader
 
+from twinserve_models.kermit.network.canvas import PackedTokens
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.kernels import int8
@@ -19,7 +21,7 @@ from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.training.translator.attention_kernel import span_attention
 from twinserve_models.training.translator.batches import Batches
 from twinserve_models.training.translator.examples import Examples
-from twinserve_models.training.translator.loss import insertion_loss
+from twinserve_models.training.translator.loss import insertion_loss, slot_loss
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.products_kernel import Int8Products
 from twinserve_models.training.translator.recipe import Recipe
@@ -80,7 +82,11 @@ class Compiled:
 
     def __init__(self, model: Kermit, mix: Mix, recipe: Recipe, backend: str = "inductor") -> None:
         self._network = model.network
-        self._loss = torch.compile(insertion_loss, dynamic=False, fullgraph=True, backend=backend)
+        compiled = partial(torch.compile, dynamic=False, fullgraph=True, backend=backend)
+        # The blocks share one graph, so a deep network compiles as quickly as a shallow one.
+        for block in self._network.blocks:
+            block.forward = compiled(block.forward)
+        self._loss = compiled(slot_loss)
         self.batches = Batches(
             Examples(mix, mix.sample(_SAMPLE_ROWS), model, recipe).draw,
             recipe,
@@ -104,7 +110,8 @@ class Compiled:
             )
         batch = [part.to(device, non_blocking=True) for part in next(self._loaded)]
         with _autocast(self._network), sdpa_kernel(_GPU_ATTENTION, set_priority=True):
-            loss: Tensor = self._loss(self._network, batch) / (batch[2] >= 0).sum()
+            states = self._network.token_states(PackedTokens(*batch[0]))
+            loss: Tensor = self._loss(self._network, states, batch) / (batch[2] >= 0).sum()
             loss.backward()
         return loss.detach()
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from twinserve_models.kermit.network.canvas import PackedCanvases, PackedTokens
+from twinserve_models.kermit.network.canvas import PackedTokens
 from twinserve_models.kermit.network.network import Network
 from twinserve_models.training.translator.shortlists import Shortlist
 
@@ -21,8 +21,15 @@ def insertion_loss(
 
     `batch` holds a Batch's arrays. Without `shortlists`, no shape depends on their values.
     """
-    grid, neighbours, gap, (lacking, _, piece, case), pieces, weights = batch
-    slots = network(PackedCanvases(PackedTokens(*grid), neighbours))
+    return slot_loss(network, network.token_states(PackedTokens(*batch[0])), batch, shortlists)
+
+
+def slot_loss(
+    network: Network, states: Tensor, batch: Sequence[Tensor], shortlists: Sequence[Shortlist] = ()
+) -> Tensor:
+    """The part of `insertion_loss` that comes after the blocks."""
+    _, neighbours, gap, (lacking, _, piece, case), pieces, weights = batch
+    slots = network.slot_states(*(states.index_select(0, side) for side in neighbours))
     empty, log_length = network.gap_logits(slots)
     length = gap.clamp(min=0).float()
     emptiness = F.binary_cross_entropy_with_logits(empty, (gap == 0).float(), reduction="none")

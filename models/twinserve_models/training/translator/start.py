@@ -6,11 +6,10 @@ from dataclasses import replace
 import torch
 
 from twinserve_models.data.corpus import Corpus, Row, languages_of
-from twinserve_models.errors import DataError
 from twinserve_models.kermit.network.checkpoint import Kermit
-from twinserve_models.kermit.network.network import Network, NetworkShape
-from twinserve_models.kermit.network.vocabulary import Vocabulary
+from twinserve_models.kermit.network.network import Network
 from twinserve_models.training.translator.foreignness import measure_foreignness
+from twinserve_models.training.translator.growth import check_growth, take_weights
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.pieces import extend_vocabulary, learn_vocabulary
 from twinserve_models.training.translator.recipe import Recipe
@@ -40,7 +39,8 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
 
     A recipe that asks to `grow` also gives it its own network and number of pieces.
     """
-    shape = _checked(old.network.shape, recipe.network) if recipe.grow else old.network.shape
+    shape = recipe.network if recipe.grow else old.network.shape
+    check_growth(old.network.shape, shape)
     lexicon = merge_lexicons(old.lexicon, read_lexicon(corpora))
     added = [language for language in languages_of(corpora) if language not in old.languages]
     languages, vocabulary = old.languages + added, old.vocabulary
@@ -56,51 +56,18 @@ def grown_model(old: Kermit, corpora: Sequence[Corpus], recipe: Recipe) -> Kermi
     for skill, own in skills_taught(corpora, recipe).items():
         tags[skill] = list(dict.fromkeys([*tags.get(skill, ()), *own]))
     network = Network(shape, len(vocabulary), len(languages), bool(tags))
-    _take_weights(network, vocabulary, old)
+    take_weights(network, vocabulary, old)
     model = replace(
         old, network=network, vocabulary=vocabulary, languages=languages, lexicon=lexicon, tags=tags
     )
     model.foreignness = measure_foreignness(model)
+    copies = shape.width // old.network.shape.width
+    model.rating_weights = [weight / copies for weight in old.rating_weights] * copies
     if is_relearnt:
         model.confidence_weights = {}  # they were fitted to the old pieces' probabilities
     if is_relearnt and recipe.warm_start:
         guess_new_pieces(model, old.vocabulary, count_pieces(model, sample), recipe.warm_start)
     return model
-
-
-def _checked(old: NetworkShape, new: NetworkShape) -> NetworkShape:
-    may_grow = all(
-        getattr(new, key) >= getattr(old, key) for key in ("layers", "hidden", "positions")
-    )
-    if not may_grow or (new.width, new.heads) != (old.width, old.heads):
-        raise DataError(
-            f"The checkpoint has {old.layers} layers, width {old.width}, {old.heads} heads and "
-            f"hidden {old.hidden}. With grow, [network] may add layers and hidden units, but must "
-            "keep the width and the heads."
-        )
-    return new
-
-
-@torch.no_grad()
-def _take_weights(network: Network, vocabulary: Vocabulary, old: Kermit) -> None:
-    """New layers and hidden units put out zeros at first, so they change nothing."""
-    shape = network.shape
-    weights, old_layers = network.state_dict(), old.network.shape.layers
-    for name, old_weights in old.network.state_dict().items():
-        if name.startswith("blocks."):
-            _, layer, rest = name.split(".", 2)
-            # The old layers are spread out, and the last stays the last.
-            name = f"blocks.{(int(layer) + 1) * shape.layers // old_layers - 1}.{rest}"
-        if not name.startswith("piece"):
-            weights[name][tuple(map(slice, old_weights.shape))] = old_weights
-    old_ids = {piece: number for number, piece in enumerate(old.vocabulary.pieces)}
-    for number, piece in enumerate(vocabulary.pieces):
-        if piece in old_ids:
-            network.piece.weight[number] = old.network.piece.weight[old_ids[piece]]
-            network.piece_bias[number] = old.network.piece_bias[old_ids[piece]]
-        else:  # near the old pieces that spell it
-            parts = [token.piece for token in old.vocabulary.encode_unit(piece)]
-            network.piece.weight[number] += old.network.piece.weight[parts].mean(0)
 
 
 def _sample(corpora: Sequence[Corpus]) -> list[Row]:

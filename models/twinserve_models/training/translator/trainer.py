@@ -3,8 +3,10 @@
 import copy
 import gc
 import json
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import torch
@@ -72,27 +74,33 @@ class Trainer:
     def step(self) -> int:
         return self._position.step
 
-    def run(self, report: Callable[[Report], None]) -> bool:
-        """Train to the end of the budget. False if interrupted; calling again resumes."""
+    def run(self, report: Callable[[Report], None], until: datetime | None = None) -> bool:
+        """Train to the end of the budget. False if interrupted; calling again resumes.
+
+        `until` cuts the budget, so that the rates have fallen to zero by that time.
+        """
         torch.set_flush_denormal(True)
         gc.freeze()  # the lexicon and the aligner are millions of objects that it need not visit
-        start, recipe = self.step, self._recipe
+        start = self.step
 
         def tell(step: int, validate: bool) -> None:
-            done = 1 - max(0.0, recipe.share_left(step, self._position.seconds))
+            done = 1 - max(0.0, self._recipe.share_left(step, self._position.seconds))
             bleu = self._validate(step) if validate else None
             report(Report(step, float(self._mean_loss), done, bleu))
 
         def train_step(step: int) -> None:
             self._mean_loss.lerp_(self._learn(step), max(0.02, 1 / (step - start + 1)))
-            is_due = (step + 1) % recipe.validate_every == 0 and step + 1 < recipe.steps
+            is_due = (step + 1) % self._recipe.validate_every == 0 and step + 1 < self._recipe.steps
             if is_due or self._device.type != "cuda" or (step + 1) % _GPU_REPORT_STEPS == 0:
                 tell(step + 1, is_due)
 
         if start == self.model.about["first_step"] and self.model.confidence_weights:
             tell(start, validate=True)
+        if until:
+            seconds = self._position.seconds + max(1e-3, until.timestamp() - time.time())
+            self._recipe = replace(self._recipe, minutes=min(self._recipe.minutes, seconds / 60))
         finished = self._loop.run(
-            train_step, lambda at: recipe.share_left(at.step, at.seconds) <= 0
+            train_step, lambda at: self._recipe.share_left(at.step, at.seconds) <= 0
         )
         self._save_snapshot(self.step)
         if finished:

@@ -1,12 +1,13 @@
 """Reading a lexicon off the corpora."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import regex
 
-from twinserve_models.data.corpus import Corpus, languages_of
+from twinserve_models.data.corpus import Corpus, Rows, languages_of
+from twinserve_models.training.translator.processes import side_by_side
 from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.sentences.spelling import WORD, plain_spelling
 
@@ -18,13 +19,12 @@ _NAME_COUNT, _NAME_SHARE = 2, 0.5
 
 
 def read_lexicon(corpora: Sequence[Corpus]) -> Lexicon:
-    # Runs between spaces are counted first, so that each distinct one is spelt and cut only once.
     runs = {language: Counter[str]() for language in languages_of(corpora)}
     pairs = {language: Counter[str]() for language in runs}
-    for language, text in _columns(corpora):
-        runs[language].update(text.split())
-        for words in map(str.split, _CAPITALISED_RUN.findall(text)):
-            pairs[language].update(map(" ".join, pairwise(words)))
+    for counted in side_by_side(_count, [corpus.rows for corpus in corpora]):
+        for language, (own_runs, own_pairs) in counted.items():
+            runs[language].update(own_runs)
+            pairs[language].update(own_pairs)
     lexicon = Lexicon({language: _commonest_words(counted) for language, counted in runs.items()})
     left = _left_by_translators([pairs[tag] for tag in lexicon.well_covered])
     # Two ordinary words are left as a song's title, and translated as a greeting: Good Morning.
@@ -42,12 +42,20 @@ def merge_lexicons(old: Lexicon, new: Lexicon) -> Lexicon:
     return merged
 
 
-def _columns(corpora: Sequence[Corpus]) -> Iterator[tuple[str, str]]:
-    """A language and many of its cells, a line each."""
-    for rows in (corpus.rows for corpus in corpora):
-        for start in range(0, len(rows), _COUNTED_ROWS):
-            cells = map(rows.cells, range(start, min(len(rows), start + _COUNTED_ROWS)))
-            yield from zip(rows.languages, map("\n".join, zip(*cells, strict=True)), strict=True)
+def _count(rows: Rows) -> dict[str, tuple[Counter[str], Counter[str]]]:
+    """By language, the runs between spaces, and the pairs of words with capitals.
+
+    Runs are counted before words, so that each distinct one is spelt and cut only once.
+    """
+    counted = {language: (Counter[str](), Counter[str]()) for language in rows.languages}
+    for start in range(0, len(rows), _COUNTED_ROWS):
+        cells = map(rows.cells, range(start, min(len(rows), start + _COUNTED_ROWS)))
+        columns = map("\n".join, zip(*cells, strict=True))
+        for (runs, pairs), text in zip(counted.values(), columns, strict=True):
+            runs.update(text.split())
+            for words in map(str.split, _CAPITALISED_RUN.findall(text)):
+                pairs.update(map(" ".join, pairwise(words)))
+    return counted
 
 
 def _commonest_words(runs: Counter[str]) -> dict[str, int]:
