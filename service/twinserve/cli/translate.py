@@ -14,6 +14,7 @@ from twinserve.cli.batch.reading import read_texts
 from twinserve.cli.batch.running import Task, run_task
 from twinserve.cli.batch.writing import SUFFIXES, Format, choose_format
 from twinserve.cli.options import with_flags
+from twinserve_models.files.documents.formats import SUFFIXES as DOCUMENT_SUFFIXES
 from twinserve_models.files.documents.formats import check_format
 from twinserve_models.files.documents.naming import LANGUAGE
 from twinserve_models.files.documents.saving import spare_inputs
@@ -33,8 +34,7 @@ def command(
         typer.Argument(
             metavar="[TEXT|FILE]",
             help="A text; lines or a table of them (.txt .csv .tsv .jsonl .xlsx); a document "
-            "(.po .pot .json .arb .yml .xlf .xml .strings .xcstrings .properties .resx .md .mdx "
-            ".html .srt .vtt .docx .xlsx), or a folder of them. - is standard input.",
+            f"({' '.join(DOCUMENT_SUFFIXES)}), or a folder of them. - is standard input.",
         ),
     ] = None,
     source: Annotated[

@@ -10,6 +10,7 @@ from twinserve_models.translation.protection.placeholders import ProtectedSenten
 from twinserve_models.translation.requests import Address, TranslationRequest
 
 _CLEAR_MAJORITY = 2 / 3
+_USUAL_IN_AN_APP: Address = "formal"
 
 
 def has_forms_of_address(tag: str) -> bool:
@@ -42,7 +43,9 @@ def wanted_addresses(
 ) -> dict[str, Address]:
     """`able` has the languages in which the translator can choose. English needs no choice."""
     if request.formality == "default":
-        return {tag: each for tag, each in request.usual_addresses.items() if tag in able}
+        # An app must not change its form from one string to the next, and most apps are formal.
+        usual = dict.fromkeys(able if request.interface else (), _USUAL_IN_AN_APP)
+        return usual | {tag: each for tag, each in request.usual_addresses.items() if tag in able}
     choosing = [tag for tag in targets if language(tag).second_person == NOTHING]
     if lacking := [tag for tag in choosing if tag not in able]:
         raise InputError(
