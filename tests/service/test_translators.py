@@ -55,6 +55,10 @@ def test_each_pair_goes_to_the_first_translator_that_has_it(client):
 def test_a_pair_that_falls_to_the_bundled_translator_gets_a_warning(client):
     [result] = succeed(client, "/translate", text=DOG, targets=["de", "cs"])["results"]
     assert [each[:3] for each in result["warnings"] if "commercial" in each] == ["cs:"]
+    for target, count in (("de", 0), ("cs", 1)):
+        form, files = {"target": target, "report": True}, {"file": ("a.md", DOG)}
+        findings = client.post("/translate/file", data=form, files=files).json()["findings"]
+        assert sum("commercial" in each["message"] for each in findings) == count
 
 
 def test_a_pair_that_none_has_goes_through_english_with_its_glossary(client):

@@ -132,6 +132,11 @@ class Translators:
         first, second = self.routes.require(source, target)
         return first.languages if "known" in first.controls and second is None else ()
 
+    def warning_for(self, source: str, target: str) -> str | None:
+        target = resolve_language(target, self.languages, "targets")
+        route = self.routes.find(self._source(source), target)
+        return self.routes.warning(target, route) if route else None
+
     def detect(self, text: str) -> Detection:
         """The likeliest served language, with probability 0 if unsure; `und` without words."""
         check_text(text, LIMITS.characters, "text")

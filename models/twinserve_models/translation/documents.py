@@ -52,6 +52,8 @@ class Translator(Protocol):
 
     def known_languages(self, source: str, target: str) -> Sequence[str]: ...
 
+    def warning_for(self, source: str, target: str) -> str | None: ...
+
     def detect(self, text: str) -> Detection: ...
 
     def prepare_translation(self, request: TranslationRequest, *more: "Termbase | None") -> Job: ...
@@ -184,8 +186,9 @@ class FileTranslation:
         for language, output in outputs.items():
             if answers[language]:
                 output.findings += self._unused_terms(language, applied[language])
-                if warning := region_warning(language):
-                    output.findings.append(Finding("check", warning))
+                of_route = self._translator.warning_for(self.source, language)
+                warnings = filter(None, [region_warning(language), of_route])
+                output.findings += [Finding("check", warning) for warning in warnings]
             self.records[language] = output.record
         contents = self._contents({language: each.text for language, each in outputs.items()})
         return [self._file(tag, self.source, contents[tag], outputs[tag]) for tag in self.targets]
