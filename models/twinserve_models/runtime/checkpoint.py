@@ -8,19 +8,21 @@ Since format 2 a matrix may be stored in int8, with a scale for each row under `
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime.manifest import FORMAT_VERSION, MANIFEST, read_manifest
 
 _SCALE = ":scale"
+_Module = TypeVar("_Module", bound=torch.nn.Module)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,20 @@ def load_checkpoint(folder: Path, kind: str) -> Checkpoint:
     )
 
 
+def restored(build: Callable[[], _Module], tensors: Mapping[str, Tensor]) -> _Module:
+    """A network with these weights in float32. No time goes on the random ones that it asks for."""
+    with _WithoutInitialising():
+        network = build()
+    network.load_state_dict({name: each.float() for name, each in tensors.items()}, assign=True)
+    return network
+
+
+class _WithoutInitialising(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_initialiser = getattr(func, "__module__", None) == "torch.nn.init"
+        return kwargs["tensor"] if is_initialiser else func(*args, **kwargs or {})
+
+
 def in_int8(name: str, matrix: Tensor) -> dict[str, Tensor]:
     """The tensors to save for a matrix, which loads as float32 again."""
     scale = matrix.float().abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
@@ -77,7 +93,7 @@ def in_int8(name: str, matrix: Tensor) -> dict[str, Tensor]:
 
 def _without_int8(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {
-        name: tensor * tensors[name + _SCALE] if name + _SCALE in tensors else tensor
+        name: tensor.float().mul_(tensors[name + _SCALE]) if name + _SCALE in tensors else tensor
         for name, tensor in tensors.items()
         if not name.endswith(_SCALE)
     }

@@ -1,4 +1,5 @@
 from collections import Counter
+from copy import deepcopy
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from twinserve_models.kermit.network.canvas import Token, pack
 from twinserve_models.kermit.network.precision import network_in
 from twinserve_models.kermit.translator import Translator
 from twinserve_models.kernels import int8
+from twinserve_models.runtime import cache
 from twinserve_models.runtime.decoding import Failed, Finished, run_to_end
 from twinserve_models.translation.requests import (
     JointRequest,
@@ -181,3 +183,22 @@ def test_a_long_text_does_not_hold_up_a_short_one_and_frees_its_room(translator)
     assert max(beam.draft.rounds for beam in long.tasks) <= result.rounds
     decoder.drop(long)
     assert decoder.load.used_tokens == 0
+
+
+@pytest.mark.skipif(not int8.is_available(), reason="needs an x86 CPU with AVX2")
+def test_cached_int8_weights_serve_only_the_weights_that_they_came_from(
+    translator, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(cache, "FOLDER", tmp_path)
+    model = replace(translator.model, network=deepcopy(translator.model.network))
+    canvas = translator.prepare_translation(MIXED[0]).tasks[0].draft.canvas
+
+    @torch.no_grad()
+    def slots():
+        return network_in("int8", model)(pack([canvas], torch.device("cpu")))
+
+    fitted = slots()
+    assert torch.equal(slots(), fitted)
+    model.network.blocks[0].value.weight.data.neg_()  # as training does, under the same fingerprint
+    assert not torch.allclose(slots(), fitted, atol=0.1)
+    assert len(list(tmp_path.glob("translators/*"))) == 2

@@ -1,6 +1,7 @@
 """A trained KERMIT with all that belongs to it, and its checkpoint."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from twinserve_models.kermit.network.vocabulary import Vocabulary
 from twinserve_models.runtime.checkpoint import (
     in_int8,
     load_checkpoint,
+    restored,
     save_checkpoint,
 )
 from twinserve_models.runtime.manifest import BUNDLED, FORMAT_VERSION
@@ -20,6 +22,7 @@ from twinserve_models.translation.protection.lexicon import Lexicon
 
 BUNDLED_TRANSLATOR = BUNDLED / "translator"
 KIND = "translator"
+UNSAVED = "unsaved"
 _INT8_WEIGHTS = 50_000  # smaller matrices save little, and the gap and case outputs are delicate
 
 
@@ -36,7 +39,7 @@ class Kermit:
     # Name, data terms and how long it was trained.
     about: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
-    fingerprint: str = "unsaved"
+    fingerprint: str = UNSAVED
     # [languages, pieces]: what decoding takes off a piece's log-probability. Format 1 has none.
     foreignness: Tensor | None = None
     # Parallel decoding ends so many rounds after log2 of the source's length, if not before.
@@ -76,13 +79,12 @@ class Kermit:
             vocabulary = Vocabulary(list(config["vocabulary"].items()))
             shape = NetworkShape(**config["shape"])
             tags = config.get("tags", {})
-            network = Network(shape, len(vocabulary), len(config["languages"]), bool(tags))
+            build = partial(Network, shape, len(vocabulary), len(config["languages"]), bool(tags))
             foreignness = checkpoint.tensors.pop("foreignness", None)
-            network.load_state_dict(checkpoint.tensors)
             lexicon = Lexicon.from_json(config["lexicon"])
             lexicon.name_pairs = set(config.get("name_pairs", "").split(",")) - {""}
             return cls(
-                network=network.eval(),
+                network=restored(build, checkpoint.tensors).eval(),
                 vocabulary=vocabulary,
                 languages=config["languages"],
                 lexicon=lexicon,

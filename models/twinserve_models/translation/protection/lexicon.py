@@ -5,11 +5,16 @@ import lzma
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 from babel import Locale
 
+from twinserve_models.runtime.cache import Arrays, cached_arrays
 from twinserve_models.translation.languages.language import language as language_of
 from twinserve_models.translation.sentences.spelling import lower, plain_spelling
 
@@ -26,6 +31,37 @@ _UNSEEN = 2e-8
 _CACHED_WORDS, _LONGEST_WORD = 50_000, 60
 
 
+class Counts(Mapping[str, int]):
+    """Like a Counter, but on sorted lists, which load far sooner than a dictionary would."""
+
+    def __init__(self, words: Sequence[str], numbers: Sequence[int]) -> None:
+        self.words, self.numbers = words, numbers
+
+    @classmethod
+    def of(cls, counts: Mapping[str, int]) -> "Counts":
+        return cls(words := sorted(counts), [counts[word] for word in words])
+
+    def __getitem__(self, word: str) -> int:
+        at = bisect_left(self.words, word)
+        return self.numbers[at] if at < len(self.words) and self.words[at] == word else 0
+
+    def __contains__(self, word: Any) -> bool:
+        return self[word] > 0
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __or__(self, other: "Counts") -> "Counts":
+        return Counts.of(Counter(self) | Counter(other))
+
+    def most_common(self, count: int) -> list[tuple[str, int]]:
+        places = np.argsort(np.negative(self.numbers), kind="stable")[:count]
+        return [(self.words[at], self.numbers[at]) for at in places]
+
+
 class Lexicon:
     """Counts are by exact spelling, since capitals tell names from other words.
 
@@ -33,18 +69,18 @@ class Lexicon:
     """
 
     def __init__(self, counts: Mapping[str, Mapping[str, int]]) -> None:
-        self.counts = {language: Counter(words) for language, words in counts.items()}
+        self.counts = {language: Counts.of(words) for language, words in counts.items()}
         # Capitalised neighbours that translators leave, whatever each means alone: Scotland Yard.
         self.name_pairs: set[str] = set()
 
     @cached_property
     def totals(self) -> dict[str, int]:
-        return {language: max(1, counts.total()) for language, counts in self.counts.items()}
+        return {tag: max(1, sum(counts.numbers)) for tag, counts in self.counts.items()}
 
     def count(self, language: str, word: str) -> int:
         """How often `word` was seen, in lower case or with a capital."""
         counts, lowered = self.counts[language], lower(word)
-        return sum(counts.get(form, 0) for form in {word, lowered, lowered.capitalize()})
+        return sum(counts[form] for form in {word, lowered, lowered.capitalize()})
 
     def log_shares(self, word: str) -> Mapping[str, float]:
         """By language, the log of how much of its training text this word is."""
@@ -71,7 +107,7 @@ class Lexicon:
         Unless its `capital_tells`, as it does inside a sentence, Brown may be just a colour.
         """
         counts = self.counts[language]
-        seen, in_lower_case = counts.get(word, 0), counts.get(lower(word), 0)
+        seen, in_lower_case = counts[word], counts[lower(word)]
         if len(word) < 2 or word.islower() or (in_lower_case > seen / 2 and not capital_tells):
             return False
         if self.is_spelt_alike(language, word):
@@ -81,49 +117,50 @@ class Lexicon:
     def is_spelt_alike(self, language: str, word: str) -> bool:
         """The corpus is parallel, so each language has such a name about as often."""
         everywhere = [self.counts[other] for other in self.well_covered]
-        seen = [counts.get(word, 0) for counts in everywhere]
+        seen = [counts[word] for counts in everywhere]
         own = self.counts[language]
-        most = max(*seen, own.get(word, 0))
-        stands_out = sum(count * 1.5 > most for count in seen) == 1 and own.get(word) == most
+        most = max(*seen, own[word])
+        stands_out = sum(count * 1.5 > most for count in seen) == 1 and own[word] == most
         if language_of(language).capitalises_nouns and stands_out:
             most *= 2  # a German noun that is a surname elsewhere: Koch
-        is_a_word = own.get(lower(word), 0) > most / 2
+        is_a_word = own[lower(word)] > most / 2
         return (
             min(seen) >= most * (_ALIKE_THOUGH_A_WORD if is_a_word else _ALIKE) > 0
-            and any(counts.get(lower(word), 0) * 20 <= counts[word] for counts in everywhere)
+            and any(counts[lower(word)] * 20 <= counts[word] for counts in everywhere)
             and not (most >= LEARNT_COUNT and word in self._translated_places)
         )
 
     def keeping(self, language: str, word: str) -> frozenset[str]:
         """The other languages that write this name as `language` does: German EU, French Paris."""
-        seen, in_lower_case = (self.counts[language].get(form, 0) for form in (word, lower(word)))
+        seen, in_lower_case = (self.counts[language][form] for form in (word, lower(word)))
         if in_lower_case >= seen / 2:
             return frozenset()
 
         def keeps(other: str) -> bool:
-            there, counts = self.counts[other].get(word, 0), self.counts[other]
+            there, counts = self.counts[other][word], self.counts[other]
             expected = seen * min(1, self.totals[other] / self.totals[language])
             ratio = (
                 _ALIKE_THOUGH_DECLINED
                 if language_of(other).declines_names
                 else _ALIKE_THOUGH_A_WORD
             )
-            return there >= ratio * expected and there > 2 * counts.get(lower(word), 0)
+            return there >= ratio * expected and there > 2 * counts[lower(word)]
 
         surely = self.well_covered if self.is_spelt_alike(language, word) else ()
         return frozenset([*surely, *filter(keeps, self.counts)]) - {language}
 
     def is_part_of_names(self, language: str, word: str) -> bool:
         """Whether translators often leave it: true of Bank and East, and not of President."""
-        least = min(self.counts[other].get(word, 0) for other in self.well_covered)
-        is_left = least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language].get(word, 0))
+        least = min(self.counts[other][word] for other in self.well_covered)
+        is_left = least >= max(RARE_COUNT, _PART_OF_NAMES * self.counts[language][word])
         return is_left and word not in self._translated_places
 
     def begins_a_word(self, language: str, stem: str) -> bool:
         """Whether some word in lower case, and not a rare one, begins with `stem`."""
-        words = self._sorted_words[language]
-        at = bisect_left(words, stem)
-        return at < len(words) and words[at].startswith(stem)
+        counts = self.counts[language]
+        places = range(bisect_left(counts.words, stem), len(counts))
+        begun = takewhile(lambda at: counts.words[at].startswith(stem), places)
+        return any(counts.numbers[at] >= RARE_COUNT for at in begun)
 
     def usual_case(self, language: str, word: str) -> str:
         """How `word` is mostly written inside a sentence."""
@@ -141,13 +178,6 @@ class Lexicon:
         return [language for language, total in self.totals.items() if total > largest / 2]
 
     @cached_property
-    def _sorted_words(self) -> dict[str, list[str]]:
-        return {
-            language: sorted(word for word, count in counts.items() if count >= RARE_COUNT)
-            for language, counts in self.counts.items()
-        }
-
-    @cached_property
     def _translated_places(self) -> set[str]:
         """Countries and large cities whose names differ between the languages: Paris, Paříž."""
         by_language = [
@@ -162,8 +192,7 @@ class Lexicon:
         """By language: a line of sorted words and a line of their counts, in xz and base64."""
         result = {}
         for language, counts in self.counts.items():
-            words = sorted(counts)
-            lines = f"{' '.join(words)}\n{' '.join(str(counts[word]) for word in words)}"
+            lines = f"{' '.join(counts)}\n{' '.join(map(str, counts.numbers))}"
             result[language] = base64.b64encode(lzma.compress(lines.encode())).decode()
         return result
 
@@ -172,14 +201,18 @@ class Lexicon:
         """Format 1 has, for each language, a string of words for each count."""
         lexicon = cls({})
         for language, entry in saved.items():
-            counts = lexicon.counts[language] = Counter()
             if isinstance(entry, str):
-                words, numbers = lzma.decompress(base64.b64decode(entry)).decode().split("\n")
-                dict.update(counts, zip(words.split(), map(int, numbers.split()), strict=True))
+                kept = cached_arrays("words", [entry, Path(__file__)], partial(_unpacked, entry))
+                counts = Counts(kept["words"].tobytes().decode().split(), kept["numbers"].tolist())
             else:
-                for number, words in entry.items():
-                    dict.update(counts, dict.fromkeys(words.split(), int(number)))
+                counts = Counts.of({word: int(n) for n in entry for word in entry[n].split()})
+            lexicon.counts[language] = counts
         return lexicon
+
+
+def _unpacked(entry: str) -> Arrays:
+    words, numbers = lzma.decompress(base64.b64decode(entry)).split(b"\n")
+    return {"words": np.frombuffer(words, np.uint8), "numbers": np.array(numbers.split(), int)}
 
 
 def _places(locale: Locale) -> dict[str, str]:
