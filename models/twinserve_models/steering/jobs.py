@@ -108,7 +108,7 @@ class JobFactory:
         strengths = self.enforcement.add_to(about | self.strengths(request.attributes))
         tokens, start = self._prompt_tokens(request), int(isinstance(request.prompt, str))
         room = self.context_length - len(tokens) - request.max_tokens
-        above = self._heading(about, room) if start else []  # token ids are read exactly as given
+        above = self._heading(about, room) if about and start else []  # token ids are read as given
         return GenerationJob(
             request=request,
             tokens=[*tokens[:start], *above, *tokens[start:]],
@@ -204,7 +204,7 @@ class JobFactory:
                 "Shorten the prompt or lower max_tokens.",
                 "prompt" if len(tokens) >= self.context_length else "max_tokens",
             )
-        for token in tokens:
+        for token in () if added else tokens:
             self._check_token(token, "prompt")
         return tokens
 

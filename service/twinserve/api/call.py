@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from twinserve.api.access import authorise, require_allowance, require_known_origin
 from twinserve.api.errors import ApiError, ErrorType
 from twinserve.api.json_body import parse_json
+from twinserve.api.replies import json_reply
 from twinserve.api.usage import settle
 from twinserve.api.validation import explain
 from twinserve.engine.ticket import Ticket
@@ -58,8 +59,7 @@ class ModelRoute(APIRoute):
         reply = await self.endpoint(body=body, call=call, **more)
         if isinstance(reply, Response):
             return reply
-        content = self._reply.dump_json(self._reply.validate_python(reply), by_alias=True)
-        return Response(content, media_type="application/json")
+        return json_reply(self._reply.validate_python(reply))
 
     @cached_property
     def _parameters(self) -> dict[str, Any]:

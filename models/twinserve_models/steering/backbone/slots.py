@@ -86,10 +86,11 @@ class SlotPool:
 
     def release(self, slots: Indices, *, keep_prompt: bool) -> None:
         """Give back all the slots of a sequence, in their order."""
-        self._users[slots] -= 1
-        unused = slots[self._users[slots] == 0][::-1]
-        self._free += unused[~self._is_node[unused]].tolist()
-        for slot in unused[self._is_node[unused]].tolist():
+        users = self._users[slots] = self._users[slots] - 1
+        unused = slots[users == 0][::-1]
+        is_node = self._is_node[unused]
+        self._free += unused[~is_node].tolist()
+        for slot in unused[is_node].tolist():
             if keep_prompt and self.is_read[slot]:
                 self._idle[slot] = None
             else:

@@ -27,7 +27,8 @@ def pool(name: str, probabilities: NDArray[Any], weights: NDArray[Any] | None = 
         allowance = np.clip(_DRIFT * np.log(len(probabilities) / _SHORT_TOKENS), 0, 1)
         return float(1 / (1 + np.exp(PEAK_OFFSET + allowance - peak)))
     if weights is None:
-        weights = np.arange(1.0, len(probabilities) + 1)
+        count = len(probabilities)
+        return float(np.arange(1.0, count + 1).dot(probabilities)) / (count * (count + 1) / 2)
     return float(weights @ probabilities / weights.sum())
 
 

@@ -107,7 +107,7 @@ class CapturedRunner:
         self._read(size)
         if draws:
             self._draw(_fit(self._draw_sizes, draws))
-            settings = self._lanes.settings[batch.lanes[-draws:]]
+            settings = self._lanes.settings.take(batch.lanes[-draws:])
             for wide, candidates in wide_groups(settings, self._vocabulary_size):
                 # Outside a graph, Triton launches on the thread's current device.
                 with torch.accelerator.device_index(self._device.index):
@@ -129,7 +129,9 @@ class CapturedRunner:
         if not self._lanes.changes:
             stages.inbox[:size] = upload(inbox, self._device)
             return
-        places = np.concatenate([np.arange(*stretch) for stretch in self._lanes.changes])
+        starts, stops = np.array(self._lanes.changes).T
+        sizes = stops - starts
+        places = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
         message = upload(
             np.concatenate([inbox.ravel(), places, self._lanes.memory[places]]), self._device
         )

@@ -56,6 +56,8 @@ class Sampler(Protocol):
 
 def uniforms(seed: int, choice: int, places: Iterable[int]) -> NDArray[np.float64]:
     """A number in (0, 1] for each of a choice's tokens, which depends on nothing else."""
-    key = b"(%d, %d, %%d)" % (seed, choice)
-    digests = [hashlib.blake2b(key % place, digest_size=6).digest() for place in places]
+    begun, digests = hashlib.blake2b(b"(%d, %d, " % (seed, choice), digest_size=6), []
+    for place in places:
+        (own := begun.copy()).update(b"%d)" % place)  # quicker than a new hash
+        digests.append(own.digest())
     return (np.frombuffer(b"\0\0".join([b"", *digests]), ">u8").astype(np.float64) + 1) / 2**48

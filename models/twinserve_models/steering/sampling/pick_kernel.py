@@ -59,7 +59,7 @@ def _pick_share(
                     scores[place] = -np.inf
             if settings.grammar_floor:
                 share = settings.grammar_floor * GROWTH ** run_of(recent) / mass_of(plain)
-                floor = np.log(share * exponentiate(scores, 1.0, room)) + scores.max()
+                floor = np.log(share * exponentiate(scores, 1.0, room)) + max(scores)
                 for place in range(count):
                     if own[place] == FUNCTION_WORD:
                         scores[place] = max(scores[place], floor + np.log(plain[place]))

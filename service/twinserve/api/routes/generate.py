@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from twinserve.api.call import AdmittedCall, ModelRoute
 from twinserve.api.generation import GeneratedChoice, GenerationCall
 from twinserve.api.options import given_options, with_options
-from twinserve.api.replies import Reply, optional, sign
+from twinserve.api.replies import Reply, json_reply, optional, sign
 from twinserve.api.streaming import STREAM_RESPONSE, event_stream
 from twinserve.api.validation import Body
 from twinserve_models.steering.requests import GenerationRequest, generation_request
@@ -46,9 +46,7 @@ class GenerateReply(Reply):
 
 
 @router.post("/generate", response_model=GenerateReply, responses=STREAM_RESPONSE)
-async def generate(
-    body: GenerateBody, call: AdmittedCall, request: Request
-) -> dict[str, Any] | Response:
+async def generate(body: GenerateBody, call: AdmittedCall, request: Request) -> Response:
     """Continue a prompt, or reply to `messages`. With no attributes, it is the plain model."""
     prompts = [body.prompt] if isinstance(body.prompt, str) else body.prompt
     native = generation_request(**given_options(body, GenerationRequest), streamed=body.stream)
@@ -57,7 +55,7 @@ async def generate(
     opening = {**sign(call.id, call.models.steering), "seed": run.seed}
     if body.stream:
         return event_stream(request.scope, _chunks(run, opening, len(prompts) * native.n))
-    return {**opening, "choices": await run.choices(), "usage": _usage(run)}
+    return json_reply({**opening, "choices": await run.choices(), "usage": _usage(run)})
 
 
 async def _chunks(
