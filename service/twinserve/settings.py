@@ -1,12 +1,20 @@
 """Every setting of the server. Each is a flag of `twinserve serve` and a TWINSERVE_* variable."""
 
 import ipaddress
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from twinserve_models.errors import TwinserveError
 
@@ -20,12 +28,8 @@ def _split_commas(value: object) -> object:
 _CommaSeparated = BeforeValidator(_split_commas)
 
 
-class Settings(BaseSettings):
-    """Values that are not given come from the environment, then from the defaults here."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="TWINSERVE_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
-    )
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     host: str = Field("127.0.0.1", min_length=1, description="Address to listen on.")
     port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="Port; 0 picks a free one.")
@@ -39,15 +43,16 @@ class Settings(BaseSettings):
     revision: str | None = Field(None, description="Branch, tag or commit of the model.")
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = Field(
-        "auto", description="Number format of the model."
+        "auto",
+        description="auto, float32, bfloat16, float16 or int8. auto is int8 on most CPUs.",
     )
-    heads: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
+    heads: Annotated[list[Path], _CommaSeparated] = Field(
         [], description="Folder of attribute heads, or a folder of such folders. Repeatable."
     )
-    enforce: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+    enforce: Annotated[list[str], _CommaSeparated] = Field(
         [], description="NAME=STRENGTH for every generation, which none can weaken. Repeatable."
     )
-    translator: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+    translator: Annotated[list[str], _CommaSeparated] = Field(
         [], description="Hugging Face name or folder. Repeatable: the first with a pair takes it."
     )
     translator_bytes: int = Field(
@@ -56,7 +61,7 @@ class Settings(BaseSettings):
     glossary: Path | None = Field(
         None, description="Table of terms with a column for each language; SIGHUP reads it again."
     )
-    memory: Annotated[list[Path], NoDecode, _CommaSeparated] = Field(
+    memory: Annotated[list[Path], _CommaSeparated] = Field(
         [], description="Reviewed translations to reuse; SIGHUP reads them again. Repeatable."
     )
     cache_tokens: int | None = Field(
@@ -68,17 +73,19 @@ class Settings(BaseSettings):
     prefix_cache: bool = Field(True, description="Read what a key's prompts begin with only once.")
     fast_path: bool = Field(True, description="On a GPU, run the backbone from captured graphs.")
 
-    api_key: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = Field(
+    api_key: Annotated[list[SecretStr], _CommaSeparated] = Field(
         [], description="Bearer token to require on routes that run a model. Repeatable."
     )
     api_key_file: Path | None = Field(
         None, description="File of lines `name key`, with any limits; SIGHUP reads it again."
     )
-    cors_origin: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
+    cors_origin: Annotated[list[str], _CommaSeparated] = Field(
         [], description="Origin whose pages may call the server, or *. Repeatable."
     )
-    trusted_proxy: Annotated[list[str], NoDecode, _CommaSeparated] = Field(
-        [], description="Address or network whose X-Forwarded-Proto is believed, or *. Repeatable."
+    trusted_proxy: Annotated[list[str], _CommaSeparated] = Field(
+        [],
+        description="Address or network whose X-Forwarded-Proto is believed, or *; by default "
+        "loopback. Repeatable.",
     )
 
     max_queued_requests: int | None = Field(
@@ -122,10 +129,10 @@ class Settings(BaseSettings):
     )
 
     log_level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="debug adds exception messages, which may quote a request."
+        "info", description="debug, info, warning or error. debug may quote a request in an error."
     )
     log_format: Literal["auto", "json", "text"] = Field(
-        "auto", description="auto is text on a terminal and JSON lines elsewhere."
+        "auto", description="auto, json or text. auto is text on a terminal, and else JSON."
     )
 
     @property
@@ -160,9 +167,13 @@ class Settings(BaseSettings):
 
 
 def read_settings(**flags: Any) -> Settings:
-    """A flag that is None was not given. An error names the flag and never quotes its value."""
+    """A flag that is None takes its variable. An error names the flag, never its value."""
+    variables = {name.upper(): value for name, value in os.environ.items() if value}
+    given: dict[str, Any]
+    given = {name: variables.get(f"TWINSERVE_{name.upper()}") for name in Settings.model_fields}
+    given |= {name: value for name, value in flags.items() if value is not None}
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        return Settings(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])

@@ -29,7 +29,6 @@ class Models:
         translator_bytes: int = Settings.model_fields["translator_bytes"].default,
     ) -> None:
         parse_device(str(device))  # so that a bad name is refused now
-        # Unlike Settings(), this reads no variables.
         self._settings = Settings.model_construct(
             model=None if model is None else str(model),
             revision=revision,
