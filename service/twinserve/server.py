@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import time
 from types import FrameType
 
 import uvicorn
@@ -19,6 +20,7 @@ from twinserve_models.errors import TwinserveError
 logger = logging.getLogger(__name__)
 
 _LAST_BYTES_SECONDS = 5
+_UNHEALTHY_SECONDS = 30  # long enough for a scrape to show it
 _UNSENT_BYTES = 128 << 10
 
 
@@ -41,6 +43,8 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=_LAST_BYTES_SECONDS,
             )
         )
+        self.has_given_up = False  # on a dead or stuck worker, which only a restart mends
+        self._healthy_at = time.monotonic()
         self._service = service
         self._stalls = StallWatch(
             settings.client_timeout, idle_timeout=max(settings.keep_alive, settings.client_timeout)
@@ -61,6 +65,12 @@ class Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         if counter % 5 == 0:
             self._stalls.close_stalled(self.server_state.connections)
+        if self._service.healthy:
+            self._healthy_at = time.monotonic()
+        elif time.monotonic() - self._healthy_at > _UNHEALTHY_SECONDS:
+            logger.critical("Exiting, since the worker is down")
+            self.has_given_up = True
+            return True
         if self._loading.done():
             if self._loading.exception() is not None:
                 return True

@@ -200,6 +200,16 @@ def test_a_dead_worker_fails_its_request_and_both_probes(serve, models, error):
     assert metric(client, "healthy") == 0
 
 
+def test_the_server_ends_when_its_worker_stays_down(serve, models, monkeypatch):
+    monkeypatch.setattr("twinserve.server._UNHEALTHY_SECONDS", 0.2)
+    client = serve(step_timeout=0.2)
+    release = threading.Event()
+    monkeypatch.setattr(models.decoders["steering"], "step", lambda: release.wait(PATIENCE) and [])
+    assert client.post("/generate", json=SHORT).status_code == 500
+    wait_until(lambda: client.server.has_given_up)
+    release.set()
+
+
 def test_while_loading_the_server_is_healthy_but_not_ready(models):
     may_load = threading.Event()
     with serve_in_thread(lambda _: may_load.wait() and models) as client:

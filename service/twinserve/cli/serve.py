@@ -22,9 +22,10 @@ def command(settings: Settings) -> None:
 
     service = Service(settings)
     _on_hang_up(lambda: setattr(service, "wants_reload", True))
-    Server(service).run()
-    if service.is_computing:
-        os._exit(0)  # at an ordinary exit, Python would abort on the thread that is inside torch
+    (server := Server(service)).run()
+    # At an ordinary exit, Python would abort on a thread that is inside torch.
+    if service.is_computing or server.has_given_up:
+        os._exit(int(server.has_given_up))
 
 
 def _on_hang_up(act: Callable[[], None]) -> None:

@@ -168,7 +168,7 @@ class Engine:
             self._abort(ticket, kind(message))
 
     def _bury_worker(self, error: BaseException) -> None:
-        logger.critical("The worker died; restart the server", exc_info=error)
+        logger.critical("The worker died", exc_info=error)
         self._dead = True
         self._abort_all(JobError, "The server's worker died.")
 
