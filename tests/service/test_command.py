@@ -1,6 +1,7 @@
 """Starting and stopping `twinserve serve`."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -21,7 +22,7 @@ from service.harness import (
     stream_events,
     wait_until,
 )
-from twinserve.cli import app
+from twinserve.cli import app, respect_cpu_quota
 from twinserve.server import Server
 from twinserve.service import Service
 from twinserve.settings import Settings, read_settings
@@ -154,3 +155,17 @@ def test_download_fetches_the_model_of_a_device_that_is_not_here(monkeypatch):
     monkeypatch.setattr("twinserve_models.steering.model.download", lambda name, _: [name])
     result = CliRunner().invoke(app, ["download"], env={"TWINSERVE_DEVICE": "cuda"})
     assert result.stdout.startswith("openai-community/gpt2-large is ready")
+
+
+@pytest.mark.parametrize(
+    ("limit", "threads"),
+    [("250000 100000", "2"), ("50000 100000", "1"), ("800000 100000", None), ("max 100000", None)],
+)
+def test_a_container_gets_a_thread_for_each_core_of_its_quota(
+    monkeypatch, tmp_path, limit, threads
+):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
+    (file := tmp_path / "cpu.max").write_text(f"{limit}\n")
+    respect_cpu_quota(file)
+    assert os.environ.get("OMP_NUM_THREADS") == threads

@@ -2,8 +2,11 @@
 
 import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -71,11 +74,33 @@ def _root(
     """Steered GPT-2 and a multilingual insertion translator behind one REST service."""
 
 
+def respect_cpu_quota(limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> None:
+    """In a container, torch would spin a thread for each of the host's cores."""
+    with suppress(OSError, ValueError):  # there is no limit
+        quota, period = map(int, limit.read_text().split())
+        if quota // period < len(os.sched_getaffinity(0)):
+            os.environ.setdefault("OMP_NUM_THREADS", str(max(1, quota // period)))
+
+
+def _exit_at_once() -> None:
+    """Taking torch apart takes Python longer than a translation does."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(0)
+
+
 def main() -> None:
     # Importing torch makes a million objects, which Python would walk many times, and at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(1_000_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
+    atexit.register(_exit_at_once)  # it runs after those that the command adds
+    respect_cpu_quota()
     try:
         app()
-    except TwinserveError as error:
-        sys.exit(f"error: {error}")
+    except BaseException as ending:
+        if not isinstance(ending, SystemExit) or ending.code not in (0, None):
+            atexit.unregister(_exit_at_once)
+        if isinstance(ending, TwinserveError):
+            sys.exit(f"error: {ending}")
+        raise
