@@ -22,6 +22,8 @@ services:
       TWINSERVE_PORT: 8000
       TWINSERVE_DEVICE: cpu
       TWINSERVE_API_KEY: ${TWINSERVE_API_KEY:-}
+      # A proxy on the host arrives from Docker's own network.
+      TWINSERVE_TRUSTED_PROXY: ${TWINSERVE_TRUSTED_PROXY:-172.16.0.0/12}
     volumes:
       - models:/cache
       # A folder, since a mounted file would not follow an editor that replaces it.
