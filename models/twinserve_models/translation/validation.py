@@ -2,11 +2,10 @@
 
 import secrets
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
 from typing import TypeVar
 
 from twinserve_models.errors import InputError
-from twinserve_models.options import check_options, check_text
+from twinserve_models.options import check_options, check_text, replaced
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.requests import LIMITS, JointRequest, TranslationRequest
 from twinserve_models.translation.sentences.spelling import plain_spelling
@@ -27,7 +26,7 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
         _check_terms([*entries, *entries.values()], "glossary")
     for text in request.known.values():
         check_text(text, LIMITS.characters, "known")
-    return replace(
+    return replaced(
         request,
         targets=_language_list(request.targets, served, "targets"),
         glossary=by_language(request.glossary, served, "glossary"),
@@ -51,7 +50,7 @@ def checked_joint(request: JointRequest, served: Sequence[str]) -> JointRequest:
     languages = _language_list(request.languages, served, "languages") or list(served)
     partial = _checked_partial(request.partial, served)
     check_partial_is_used(partial, languages)
-    return replace(request, languages=languages, partial=partial)
+    return replaced(request, languages=languages, partial=partial)
 
 
 def check_partial_is_used(partial: Mapping[str, str], written: Sequence[str]) -> None:

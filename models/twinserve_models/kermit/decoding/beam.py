@@ -4,8 +4,8 @@ An insertion cannot be taken back, so a poor first token spoils the sentence. Th
 follow show it, by being less sure.
 """
 
-from itertools import pairwise
-from statistics import fmean
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 
 # Later rounds have the largest canvases and seldom change which branch is the surest.
 _BRANCHED_ROUNDS = 5
+
+_token = partial(tuple.__new__, Token)  # twice as quick as Token itself
 
 Segments = dict[tuple[int, int], Table]  # by branch and segment number
 
@@ -59,7 +61,7 @@ class Beam:
             table, self.width = _joined([new[key] for key in kept], len(draft.targets)), 1
         self._table = table
         if not inserted or self._is_out_of_rounds(table, inserted):
-            self._finish(_segments(table))
+            self._finish(table)
 
     def _is_out_of_rounds(self, table: Table, inserted: int) -> bool:
         draft = self.draft
@@ -74,24 +76,23 @@ class Beam:
         )
 
     def _surest(self, segments: Segments) -> list[tuple[int, int]]:
-        branches = range(1, self.width + 1)
-        return [
-            (max(branches, key=lambda branch: _sureness(segments[branch, number])), number)
-            if segment.is_open
-            else (0, number)
-            for number, segment in enumerate(self.draft.canvas)
-        ]
+        kept = [(0, number) for number in range(len(self.draft.canvas))]
+        for number, target in self.draft.targets.items():
+            rivals = [(branch, number) for branch in range(1, self.width + 1)]
+            sureness = [_sureness(segments[key], len(target.phrase)) for key in rivals]
+            kept[number] = rivals[sureness.index(max(sureness))]
+        return kept
 
-    def _finish(self, segments: Segments) -> None:
+    def _finish(self, table: Table) -> None:
         draft = self.draft
-        targets = {key: rows for key, rows in segments.items() if key[0]}
+        targets = {key: rows for key, rows in _segments(table).items() if key[0]}
         for (_, number), rows in targets.items():
-            target, written = draft.targets[number], _written(rows)
-            draft.canvas[number].tokens = [token for token, _ in written]
-            target.phrase = [phrase for _, phrase in written]
-            target.token_logprobs = _token_logprobs(rows)
-            target.empty_logprobs = (rows[:, c.EMPTY_LOGPROB] / c.ONE).tolist()
-            target.rating = fmean(rows[:, c.RATING].tolist()) / c.ONE
+            target = draft.targets[number]
+            draft.canvas[number].tokens, target.phrase = _tokens(rows), _phrases(rows)
+            logprobs = zip(rows[1:, c.LOGPROB].tolist(), target.phrase, strict=True)
+            target.token_logprobs = [each / c.ONE for each, phrase in logprobs if phrase is None]
+            target.empty_logprobs = [each / c.ONE for each in rows[:, c.EMPTY_LOGPROB].tolist()]
+            target.rating = sum(rows[:, c.RATING].tolist()) / len(rows) / c.ONE
         if draft.history is not None:
             draft.history += [
                 {key[1]: _written(earlier[key]) for key in targets}
@@ -103,7 +104,8 @@ class Beam:
 def _first_table(draft: Draft, width: int, shares_sources: bool) -> Table:
     canvas = draft.canvas
     table = np.zeros((draft.size, c.COLUMNS), np.int32)
-    table[:, : c.LINK + 1] = [t for s in canvas for t in (Token(BOUNDARY), *s.tokens)]
+    tokens = chain.from_iterable([t for s in canvas for t in (Token(BOUNDARY), *s.tokens)])
+    table[:, : c.LINK + 1] = np.fromiter(tokens, np.int32).reshape(len(table), -1)
     table[:, c.OPENS], table[:, c.IS_TOKEN] = Opens.NOTHING, 1
     table[:, c.IS_SERIAL] = draft.decoding != "parallel"
     if draft.generator is not None:
@@ -137,7 +139,8 @@ def _first_table(draft: Draft, width: int, shares_sources: bool) -> Table:
 
 def _segments(table: Table) -> Segments:
     starts = (table[:, c.OPENS] != Opens.NOTHING).nonzero()[0]
-    keys = zip(table[starts, c.BRANCH].tolist(), table[starts, c.SEGMENT].tolist(), strict=True)
+    firsts = table.take(starts, 0)
+    keys = zip(firsts[:, c.BRANCH].tolist(), firsts[:, c.SEGMENT].tolist(), strict=True)
     bounds = pairwise([*starts.tolist(), len(table)])
     return {key: table[start:end] for key, (start, end) in zip(keys, bounds, strict=True)}
 
@@ -151,17 +154,20 @@ def _joined(segments: list[Table], targets: int) -> Table:
     return table
 
 
-def _token_logprobs(rows: Table) -> list[float]:
-    pairs = zip(rows[1:, c.LOGPROB].tolist(), rows[1:, c.PHRASE].tolist(), strict=True)
-    return [logprob / c.ONE for logprob, phrase in pairs if not phrase]
+def _sureness(rows: Table, given: int) -> float:
+    """The mean over its inserted tokens, since the others have 0; or else over its slots."""
+    inserted = len(rows) - 1 - given
+    logprobs: list[int] = rows[:, c.LOGPROB if inserted else c.EMPTY_LOGPROB].tolist()
+    return sum(logprobs) / (inserted or len(rows))
 
 
-def _sureness(rows: Table) -> float:
-    return fmean(_token_logprobs(rows) or rows[:, c.EMPTY_LOGPROB] / c.ONE)
+def _tokens(rows: Table) -> list[Token]:
+    return list(map(_token, rows[1:, : c.LINK + 1].tolist()))
+
+
+def _phrases(rows: Table) -> list[int | None]:
+    return [phrase - 1 if phrase else None for phrase in rows[1:, c.PHRASE].tolist()]
 
 
 def _written(rows: Table) -> Written:
-    return [
-        (Token(piece, case, link), phrase - 1 if phrase else None)
-        for piece, case, link, phrase in rows[1:, : c.PHRASE + 1].tolist()
-    ]
+    return list(zip(_tokens(rows), _phrases(rows), strict=True))

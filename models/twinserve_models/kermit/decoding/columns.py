@@ -4,8 +4,6 @@ A slot belongs to the token on its left. A row of zeros is padding. An inserted 
 copy of its left neighbour's row, so what holds for a whole segment is simply in all of its rows.
 """
 
-from enum import IntEnum
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,8 +41,8 @@ COLUMNS = 24
 ) = range(COLUMNS)
 
 
-class Opens(IntEnum):
-    """The largest unit that begins at a token."""
+class Opens:
+    """The largest unit that begins at a token. numpy is slow to read an enum."""
 
     CANVAS = 0
     DRAFT = 1  # one branch's targets, which see each other

@@ -252,7 +252,7 @@ def _after_reading(table: Tensor, empty: Tensor, rating: Tensor) -> Tensor:
 def _inserted(table: Tensor, inserts: Tensor, choice: _Choice, spells: Tensor) -> Tensor:
     new = table.clone()
     new[:, : c.IS_FIRST + 1].zero_()
-    new[:, c.OPENS].fill_(int(Opens.NOTHING))
+    new[:, c.OPENS].fill_(Opens.NOTHING)
     new[:, c.PIECE], new[:, c.CASE], new[:, c.SPELLS] = choice.piece, choice.case, spells
     new[:, c.LOGPROB] = _fixed_point(choice.logprob)
     stays = torch.stack([table[:, c.IS_TOKEN] > 0, inserts], 1).flatten()

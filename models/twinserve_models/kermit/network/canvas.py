@@ -47,6 +47,8 @@ class Segment:
     def tag_column(self) -> list[int]:
         """The tags of its boundary and of each token."""
         tags = int(self.tags)
+        if not self.counts:
+            return [tags] * (1 + len(self.tokens))
         return [tags, *(tags | int(self.counts.get(token.piece, 0)) for token in self.tokens)]
 
 

@@ -34,7 +34,8 @@ def count_tags(figures: Mapping[str, str]) -> dict[int, Tag]:
     return {PLACEHOLDER_PIECES[PLACEHOLDERS.index(m)]: count_tag(figures[m]) for m in figures}
 
 
-def split_units(text: str) -> list[str]:
+@lru_cache(maxsize=8)  # a sentence is measured, and then encoded
+def split_units(text: str) -> Sequence[str]:
     """The words and marks of plainly spelt text. No piece spans two of them."""
     joined = _TOUCHING.sub(lambda match: match[1] or f"{match[0]}{JOINER} ", text)
     return _UNIT.findall("".join(SPACE + chunk for chunk in joined.split()))
@@ -71,11 +72,9 @@ class Vocabulary:
     def spell(self, token: Token) -> str:
         """A token's piece in its case, with its space mark and joiner."""
         piece = self.pieces[token.piece]
-        if token.case == Case.UPPER:
-            return piece.upper()
         if token.case == Case.TITLE:
-            return re.sub(_LETTER, lambda match: match[0].upper(), piece, count=1)
-        return piece
+            return _titled(piece)
+        return piece.upper() if token.case else piece
 
     def continues_word(self, piece: int) -> bool:
         return self.continuing_pieces[piece]
@@ -92,6 +91,11 @@ class Vocabulary:
 def join_pieces(spelt_pieces: Sequence[str]) -> str:
     text = "".join(spelt_pieces).replace(JOINER + SPACE, "").replace(JOINER, "")
     return " ".join(text.replace(SPACE, " ").split())
+
+
+@lru_cache(maxsize=50_000)
+def _titled(piece: str) -> str:
+    return re.sub(_LETTER, lambda match: match[0].upper(), piece, count=1)
 
 
 def _case_of(written: str) -> Case:

@@ -1,6 +1,7 @@
 """Checks on a finished translation that need no network: what its confidence alone would miss."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -20,6 +21,7 @@ _COMMON, _FUNCTION_WORD = math.log(2e-6), math.log(5e-4)
 # In letters. Languages differ in length by far less than this, but short sentences vary more.
 _SHORTEST, _LONGEST, _SLACK = 0.55, 1.7, 12
 _WIDE = 2.4
+_PERHAPS_WIDE = re.compile("[^\0-\u10ff]")
 _CACHED_WORDS = 50_000
 
 
@@ -120,6 +122,6 @@ def _repeats(words: Sequence[str], length: int) -> bool:
 def _length(words: Sequence[str]) -> float:
     """In letters. A Chinese, Japanese or Korean character says as much as several."""
     text = "".join(words)
-    if max(text, default="") < "\u1100":
+    if not _PERHAPS_WIDE.search(text):
         return len(text)
     return sum(_WIDE if unicodedata.east_asian_width(each) == "W" else 1 for each in text)

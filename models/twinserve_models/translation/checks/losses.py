@@ -64,6 +64,7 @@ def lost_words(text: str, source: str, output: str, target: str) -> Iterator[Hid
             yield Hidden(*word.span(), _countries(theirs)[code], Kind.NAME)
 
 
+@lru_cache(maxsize=8)  # a sentence's targets all ask
 def _has(pattern: str, text: str) -> bool:
     return bool(re.search(rf"(?i)\b(?:{pattern})\b", text))
 

@@ -47,7 +47,7 @@ class ProtectedSentence:
     names: dict[str, Set[str]] = field(default_factory=dict)
 
     @cached_property
-    def words(self) -> list[str]:
+    def words(self) -> Sequence[str]:
         return words_of(self.text)
 
     @cached_property

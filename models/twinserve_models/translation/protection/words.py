@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _OPENERS = frozenset('.:!?"“„«([–—')
 _CAPITALS = re.compile(r"[A-ZÀ-Ž]{2}")
 
 
-class Place(Enum):
+class Place(IntEnum):
     """What a word's place says of its capital."""
 
     OPENING = auto()  # of a sentence, or in a heading: nothing

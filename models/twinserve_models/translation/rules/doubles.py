@@ -1,7 +1,8 @@
 """Taking out what the network wrote twice in a row, since it cannot take an insertion back."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, starmap
+from operator import eq
 
 from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
@@ -36,8 +37,9 @@ def without_doubles(source: ProtectedSentence, output: str, target: str, traits:
     if not _EXTRA_COMMAS.search(source.text):
         output = _EXTRA_COMMAS.sub("", output)
     # Far quicker than the search, which most outputs then do not need.
-    pairs = list(pairwise(words_of(output)))
-    has_double = any(a == b for a, b in pairs) or len(set(pairs)) < len(pairs)
+    words = words_of(output)
+    pairs = list(pairwise(words)) if len(set(words)) < len(words) else []
+    has_double = any(starmap(eq, pairs)) or len(set(pairs)) < len(pairs)
     return _DOUBLE.sub(once, output) if source.words and has_double else output
 
 

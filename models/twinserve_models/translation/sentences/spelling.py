@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import IntEnum
+from functools import lru_cache
 
 PLACEHOLDERS_PER_KIND = 8
 _FIRST_PLACEHOLDER = 0xE000  # Unicode's private use area
@@ -51,6 +52,7 @@ def lower(text: str) -> str:
     return lowered if len(lowered) == len(text) else "".join(c.lower()[0] for c in text)
 
 
-def words_of(text: str) -> list[str]:
+@lru_cache(maxsize=8)  # the confidence, the rules and the checks each ask of a translation
+def words_of(text: str) -> tuple[str, ...]:
     """In lower case."""
-    return WORD.findall(lower(text))
+    return tuple(WORD.findall(lower(text)))
