@@ -50,7 +50,8 @@ class Attempt:
         for name, mend in MENDS.items() if self.order else ():
             if name in traits.rules:
                 before, text = text, mend(self.source, text, self.output.language, traits)
-                self.rules += [name] * (text != before)
+                if text != before:
+                    self.rules.append(name)
         return text
 
     @cached_property
@@ -77,9 +78,9 @@ class Attempt:
     @property
     def is_doubtful(self) -> bool:
         """A repeated word is worth a warning, but people repeat words too."""
-        return any(check != "repeated" for check in self.checks)
+        return self.checks not in ([], ["repeated"])
 
-    @cached_property
+    @property
     def confidence(self) -> float:
         if "slur" in self.checks:
             return 0.0

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from twinserve_models.errors import InputError
-from twinserve_models.options import check_text
+from twinserve_models.options import check_text, replaced
 from twinserve_models.runtime.decoding import Decoder, run_to_end
 from twinserve_models.translation.job import TranslationJob
 from twinserve_models.translation.languages.names import resolve_language
@@ -116,7 +116,7 @@ class Pipeline:
         known = {tag: text for tag, text in request.known.items() if tag != source}
         return Plan(
             self.tools,
-            replace(
+            replaced(
                 request,
                 source=source,
                 targets=self._targets(request.targets, source, document),

@@ -4,7 +4,7 @@ An insertion cannot be taken back, so a poor first token spoils the sentence. Th
 follow show it, by being less sure.
 """
 
-from functools import partial
+from functools import lru_cache
 from itertools import chain, pairwise
 
 import numpy as np
@@ -18,7 +18,7 @@ from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES
 # Later rounds have the largest canvases and seldom change which branch is the surest.
 _BRANCHED_ROUNDS = 5
 
-_token = partial(tuple.__new__, Token)  # twice as quick as Token itself
+_token = lru_cache(200_000)(Token)  # finding one is far quicker than making it
 
 Segments = dict[tuple[int, int], Table]  # by branch and segment number
 
@@ -162,7 +162,7 @@ def _sureness(rows: Table, given: int) -> float:
 
 
 def _tokens(rows: Table) -> list[Token]:
-    return list(map(_token, rows[1:, : c.LINK + 1].tolist()))
+    return list(map(_token, *rows[1:, : c.LINK + 1].T.tolist()))
 
 
 def _phrases(rows: Table) -> list[int | None]:

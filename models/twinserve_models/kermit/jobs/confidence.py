@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
 
@@ -21,13 +20,14 @@ def describe(
 ) -> Features:
     """`empty_logprobs` are of the finished sentence's slots: low ones mean missing words."""
     tokens = token_logprobs or empty_logprobs
+    probabilities = [math.exp(each) if each < 0 else 1.0 for each in tokens]
     words = len(source.words) + len(source.hidden)
     return {
         "bias": 1.0,
-        "mean_token": fmean(tokens),
-        "mean_token_probability": fmean([math.exp(each) if each < 0 else 1.0 for each in tokens]),
+        "mean_token": math.fsum(tokens) / len(tokens),
+        "mean_token_probability": math.fsum(probabilities) / len(tokens),
         "worst_token": min(tokens),
-        "mean_empty": fmean(empty_logprobs),
+        "mean_empty": math.fsum(empty_logprobs) / len(empty_logprobs),
         "worst_empty": min(empty_logprobs),
         "length_mismatch": abs(math.log(len(empty_logprobs) / (source_tokens + 1))),
         "length": math.log(words + 1),
@@ -40,7 +40,7 @@ def describe_wording(source: ProtectedSentence, words: Sequence[str], tokens: in
     """Of a translation that the network wrote. A word in many pieces is often one it made up."""
     # The length of its words would track chrF better still, but not which words are right.
     hidden = sum(len(each.text) for each in source.hidden.values())
-    ours, theirs = (1 + hidden + sum(map(len, each)) for each in (source.words, words))
+    ours, theirs = 1 + hidden + len("".join(source.words)), 1 + hidden + len("".join(words))
     return {
         "length_ratio": min(math.log(theirs / ours), _LONGEST_RATIO),
         "written_pieces_per_word": math.log((tokens + 1) / (len(words) + len(source.hidden) + 1)),
@@ -48,5 +48,5 @@ def describe_wording(source: ProtectedSentence, words: Sequence[str], tokens: in
 
 
 def confidence(features: Features, weights: Mapping[str, float] | None) -> float:
-    logit = sum(weight * features[name] for name, weight in (weights or _UNFITTED).items())
+    logit = sum([weight * features[name] for name, weight in (weights or _UNFITTED).items()])
     return 0.5 + 0.5 * math.tanh(logit / 2)

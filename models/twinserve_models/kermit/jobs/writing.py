@@ -67,13 +67,14 @@ class Writing(Beam):
             draft.max_rounds = len(tokens).bit_length() + model.spare_rounds
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
         for language, own in phrases.items():
+            tags, address = sources[0].tags, order.addresses.get(language)
             draft.add_target(
                 model.languages.index(language),
                 max_tokens=2 * len(tokens) + 10,
                 phrases=[phrase.tokens for phrase in own],
                 placeholders=placeholders,
                 banned_pieces=() if self._may_repeat else doubling_pieces(model.vocabulary, own),
-                tags=sources[0].tags | ADDRESS_TAGS.get(order.addresses.get(language, ""), NO_TAG),
+                tags=tags | ADDRESS_TAGS[address] if address else tags,
                 insists=order.insists,
             )
         given = sum(len(phrase.tokens) for own in phrases.values() for phrase in own)
@@ -92,10 +93,15 @@ class Writing(Beam):
 
     def _candidate(self, language: str, segment: int) -> Candidate:
         draft, source, phrases = self.draft, self._source, self._phrases[language]
-        stages = [*(stage[segment] for stage in draft.history or ()), draft.written(segment)]
-        *trace, text = (spell(self._model.vocabulary, s, phrases, self._may_repeat) for s in stages)
+        vocabulary, may_repeat = self._model.vocabulary, self._may_repeat
+        trace = [spell(vocabulary, s[segment], phrases, may_repeat) for s in draft.history or ()]
+        if phrases:
+            text = spell(vocabulary, draft.written(segment), phrases, may_repeat)
+        else:
+            text = vocabulary.decode(draft.canvas[segment].tokens)
         target, source_tokens = draft.targets[segment], len(draft.canvas[0].tokens)
-        words = words_of(" ".join([text, *(phrase.text for phrase in phrases)]))
+        given = by_mark(phrases)
+        words = words_of(" ".join([text, *given.values()]))
         features = (
             describe(source, source_tokens, target.token_logprobs, target.empty_logprobs)
             | describe_wording(source, words, len(target.phrase))
@@ -105,7 +111,7 @@ class Writing(Beam):
             language,
             text,
             confidence(features, self._model.confidence_weights.get("translation")),
-            given=by_mark(phrases),
+            given=given,
             carried="".join(phrase.marks for phrase in phrases),
             trace=trace,
             draft=draft,

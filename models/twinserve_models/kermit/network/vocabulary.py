@@ -67,7 +67,8 @@ class Vocabulary:
         return tokens
 
     def decode(self, tokens: Sequence[Token]) -> str:
-        return join_pieces([self.spell(token) for token in tokens])
+        plain = self.pieces
+        return join_pieces([self.spell(t) if t.case else plain[t.piece] for t in tokens])
 
     def spell(self, token: Token) -> str:
         """A token's piece in its case, with its space mark and joiner."""

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from typing import Literal
 
 from twinserve_models.translation.checks.losses import adds_currency, lacks_a_word
 from twinserve_models.translation.checks.values import lacks_figure, lost_numbers
@@ -69,12 +70,12 @@ class Inspector:
     def _wording(self, ours: Sequence[str], theirs: Sequence[str], tolerated: float) -> list[Check]:
         """Taxi may stay Taxi, so a copied word counts only if the target hardly uses it."""
         copied = strange = foreign = 0
-        for word, (lead, is_common) in zip(theirs, map(self._strangeness, theirs), strict=True):
-            if lead > _UNTRANSLATED and word in ours:
+        for word in filter(self._strangeness, theirs):
+            if word in ours:
                 copied += len(word)
-            elif lead > _UNTRANSLATED:
+            else:
                 strange += len(word)
-                foreign += len(word) * (lead > _FOREIGN and is_common and len(word) > 2)
+                foreign += len(word) * (self._strangeness(word) == "foreign")
         letters = len("".join(theirs))
         if copied > letters / 2 or (ours == theirs and len(ours) > 3):
             return ["copy"]
@@ -95,11 +96,15 @@ class Inspector:
         return doubles > 0 and doubles > count_doubles(source.words, source.language, slice(4))
 
 
-def _strangeness(lexicon: Lexicon | None, language: str, word: str) -> tuple[float, bool]:
-    """By how much another language leads in its use of `word`, and whether it is common there."""
+def _strangeness(
+    lexicon: Lexicon | None, language: str, word: str
+) -> Literal["strange", "foreign"] | None:
+    """Another language uses a strange word far more, and a foreign one is also common there."""
     scores = lexicon.log_shares(word) if lexicon else {language: 0.0}
     best = max(scores.values())
-    return best - scores[language], best > _COMMON
+    if best - scores[language] > _FOREIGN and best > _COMMON and len(word) > 2:
+        return "foreign"
+    return "strange" if best - scores[language] > _UNTRANSLATED else None
 
 
 def _copies_runs(source: str, output: str) -> bool:

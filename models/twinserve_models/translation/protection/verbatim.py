@@ -41,8 +41,10 @@ def _whole_words(terms: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-def blank_out(text: str, spans: Iterable[Verbatim], filler: str = " ") -> str:
+def blank_out(text: str, spans: Sequence[Verbatim], filler: str = " ") -> str:
     """`text` at the same length, with markup as spaces and the other spans as `filler`."""
+    if not spans:
+        return text
     fillers = {Kind.MARKUP: " "}
     return splice(text, [(a, b, fillers.get(kind, filler) * (b - a)) for a, b, kind, _ in spans])
 

@@ -52,18 +52,18 @@ class WordRules:
     def treat(self, words: Sequence[str], has_no_case: bool) -> list[Treatment]:
         """For each of a sentence's words and marks, in any spelling."""
         is_heading = not any(len(word) > 3 and word.islower() for word in words)
-        treatments = []
+        treatments, usual = [], Place.NO_CASE if has_no_case else Place.INSIDE
         for earlier, before, word in zip(["", ".", *words], [".", *words], words, strict=False):
             title = earlier if before == "." else before
             if title in self._own.titles and word.istitle() and word not in self._own.offices:
                 treatments.append(Treatment(Kind.NAME))  # Mrs May
                 continue
-            opens = not word.islower() and (is_heading or before in _OPENERS)
-            place = Place.NO_CASE if has_no_case else Place.OPENING if opens else Place.INSIDE
+            opens = not (has_no_case or word.islower()) and (is_heading or before in _OPENERS)
+            place = Place.OPENING if opens else usual
             is_short = len(word) <= _LONGEST_WORD
             treatments.append(self._treat_short(word, place) if is_short else _UNKNOWN)
         names = [
-            n for n, how in enumerate(treatments) if how.kind is Kind.NAME and words[n].istitle()
+            n for n, how in enumerate(treatments) if words[n].istitle() and how.kind is Kind.NAME
         ]
         for n in () if has_no_case else (n + step for n in names for step in (-1, 1)):
             is_open = 0 < n < len(words) and words[n].istitle() and treatments[n].kind is None

@@ -2,7 +2,7 @@
 
 import re
 from itertools import pairwise, starmap
-from operator import eq
+from operator import eq, itemgetter
 
 from twinserve_models.translation.languages.language import language
 from twinserve_models.translation.protection.placeholders import ProtectedSentence
@@ -17,7 +17,7 @@ _DOUBLE = re.compile(
     | (?P<opens>^)? ({_WORD}) (?:[ ] (?(opens)(?i:\3)|\3) )+ ) (?![\w'-])""",
     re.VERBOSE,
 )
-_EXTRA_COMMAS = re.compile(r"(?<=[,;:])(?: ?,)+")
+_EXTRA_COMMAS = re.compile(r"([,;:])(?: ?,)+")
 _STEM = slice(4)
 
 
@@ -34,8 +34,8 @@ def without_doubles(source: ProtectedSentence, output: str, target: str, traits:
         longest = max(words_of(match[0]), key=len)
         return match[0] if _says_twice(source, longest, traits.likeness or same_words) else phrase
 
-    if not _EXTRA_COMMAS.search(source.text):
-        output = _EXTRA_COMMAS.sub("", output)
+    if "," in output and not _EXTRA_COMMAS.search(source.text):
+        output = _EXTRA_COMMAS.sub(itemgetter(1), output)
     # Far quicker than the search, which most outputs then do not need.
     words = words_of(output)
     pairs = list(pairwise(words)) if len(set(words)) < len(words) else []

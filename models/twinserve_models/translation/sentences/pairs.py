@@ -42,7 +42,7 @@ class _Pair:
 
 
 def insert_marks(text: str, marks: Sequence[Mark]) -> str:
-    return splice(text, [(offset, offset, mark) for offset, mark, _ in marks])
+    return splice(text, [(at, at, mark) for at, mark, _ in marks]) if marks else text
 
 
 def carry_marks(source: str, marks: Sequence[Mark], translation: str, likeness: Likeness) -> str:

@@ -116,6 +116,8 @@ class Document:
 
         def tags_from(start: int, stop: int) -> list[Mark]:
             nonlocal first
+            if first == len(self._tags):
+                return []
             last = bisect_left(self._tags, stop, first, key=lambda tag: tag.offset)
             tags, first = self._tags[first:last], last
             return [tag._replace(offset=tag.offset - start) for tag in tags]
