@@ -33,6 +33,13 @@ def everything():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
+def test_a_check_says_that_a_page_has_no_record(run):
+    write({"en.md": DOG, "de.md": "Ein Hund."})
+    assert run("translate", "en.md", "-o", "{lang}.md", "--check").stderr == (
+        "de.md: up to date, by its structure alone, as it has no record\n"
+    )
+
+
 def test_a_check_lists_the_faults_and_writes_nothing(run):
     write({"en.json": {"a": "Hi {name}", "b": "Up"}, "de.json": {"a": "Hallo {name}", "b": "Hoch"}})
     run(*UPDATE)

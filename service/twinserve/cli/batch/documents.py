@@ -24,6 +24,7 @@ from twinserve.cli.batch.writing import (
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.formats import (
     ARCHIVE_SUFFIXES,
+    PROSE_SUFFIXES,
     SUFFIXES,
     UNSUPPORTED,
 )
@@ -208,7 +209,10 @@ def _counts(file: TranslatedFile) -> str:
 def _verdict(file: TranslatedFile) -> str:
     counts = Counter(finding.kind for finding in file.findings)
     faults = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
-    return f"{_label(file)}: {faults or 'up to date'}"
+    page = file.path if file.path and format_of(file.path) in PROSE_SUFFIXES else None
+    is_blind = page and file.content and not record_path(page).exists()
+    caveat = ", by its structure alone, as it has no record" * bool(is_blind)
+    return f"{_label(file)}: {faults or 'up to date'}{caveat}"
 
 
 def _findings(file: TranslatedFile, source: Path, is_reported: bool) -> Iterator[str]:
