@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from twinserve.engine.engine import Engine, EngineLimits
@@ -69,6 +70,9 @@ class Models:
 def load_models(settings: Settings) -> Models:
     decoders: dict[str, Decoder[Any]] = {}
     steering = translator = None
+    if settings.only != "translation":
+        import_module("torch")
+        gc.freeze()  # the collection below is for what loading leaves, and need not walk torch
     # The translator loads first: a bad folder should not be found only after a long download.
     if settings.only != "generation":
         translator = reload_memory(reload_glossary(load_translator(settings), settings), settings)

@@ -17,6 +17,7 @@ def fetch(monkeypatch, tmp_path):
         assert list(arrays) == list(ARRAYS)
         for name, array in arrays.items():
             np.testing.assert_array_equal(array, ARRAYS[name], strict=True)
+            assert computed or array.ctypes.data % 64 == 0
         return bool(computed)
 
     return fetch

@@ -1,10 +1,13 @@
 """Arrays that every start would compute alike, in a folder that is safe to damage or delete."""
 
 import hashlib
+import json
 import os
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from numpy.typing import NDArray
 Arrays = Mapping[str, NDArray[Any]]
 
 FOLDER = Path(HF_ASSETS_CACHE, "twinserve", "computed")
+_ALIGNMENT = 64  # a cache line, on which the kernels want their weights to start
 _KEPT = 8  # of one name, such as the int8 weights of so many backbones
 
 
@@ -29,9 +33,8 @@ def cached_arrays(
     for each in inputs:
         content = each.read_bytes() if isinstance(each, Path) else each
         key.update(hashlib.sha256(os.fsencode(content)).digest())
-    path = FOLDER / name / f"{key.hexdigest()[:32]}.npz"
-    # The archive has a checksum for each array, and its readers fail in many ways.
-    with suppress(Exception):
+    path = FOLDER / name / f"{key.hexdigest()[:32]}.arrays"
+    with suppress(OSError, ValueError):
         return _read(path)
     arrays = compute()
     with suppress(OSError):  # a full or read-only disk costs only time
@@ -40,10 +43,19 @@ def cached_arrays(
 
 
 def _read(path: Path) -> Arrays:
-    with path.open("rb") as file, np.load(file) as archive:
-        # No checksum covers the archive's list of its arrays.
-        names = archive["names"].tolist()
-        arrays = {name: archive[f"arr_{number}"] for number, name in enumerate(names)}
+    """The file has a line of JSON, the padded arrays, and a checksum. It is copied only once."""
+    with path.open("rb") as file:
+        header = file.readline()
+        size = os.fstat(file.fileno()).st_size - len(header)
+        memory = np.empty(size + _ALIGNMENT, np.uint8)
+        body = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+        file.readinto(body.data)
+    if zlib.crc32(body[:-4].data, zlib.crc32(header)).to_bytes(4) != body[-4:].tobytes():
+        raise ValueError("The file is damaged.")
+    arrays, start = {}, 0
+    for name, kind, shape in json.loads(header):
+        arrays[name] = array = np.ndarray(shape, kind, body.data, start)
+        start += array.nbytes + -array.nbytes % _ALIGNMENT
     with suppress(OSError):
         path.touch()
     return arrays
@@ -53,7 +65,13 @@ def _write(path: Path, arrays: Arrays) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         written = Path(folder, path.name)
-        np.savez(written, *arrays.values(), names=list(arrays))
+        header = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+        parts: list[Any] = [json.dumps(header).encode() + b"\n"]
+        for array in arrays.values():
+            parts += [np.ascontiguousarray(array), bytes(-array.nbytes % _ALIGNMENT)]
+        checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
+        with written.open("wb") as file:
+            file.writelines([*parts, checksum.to_bytes(4)])
         written.replace(path)
-    for unused in sorted(path.parent.glob("*.npz"), key=os.path.getmtime)[:-_KEPT]:
+    for unused in sorted(path.parent.glob("*.*"), key=os.path.getmtime)[:-_KEPT]:
         unused.unlink()
