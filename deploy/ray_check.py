@@ -17,10 +17,12 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 
+URL = "http://127.0.0.1:8000"
 PATIENCE = 600  # seconds
 STREAM = {"prompt": "The lake", "attributes": ["positive"], "max_tokens": 10, "stream": True}
 CLUSTER_TOKEN = secrets.token_hex(32)
@@ -56,15 +58,39 @@ def replica_pids() -> set[int]:
     return {r["pid"] for d in deployments for r in d["replicas"] if r["state"] == "RUNNING"}
 
 
-def tokens_by_replica() -> dict[str, float]:
-    series = r'^ray_twinserve_generation_tokens_total\{.*\breplica="(\w+)".*\} (\S+)$'
+def by_replica(name: str, label: str = "") -> dict[str, float]:
+    """A metric's series that have this label and are not 0."""
+    series = rf'^ray_twinserve_{name}\{{(?=.*{label}).*\breplica="(\w+)".*\}} (\S+)$'
     found = re.findall(series, ask_ray("http://127.0.0.1:8080/metrics").text, re.MULTILINE)
-    return {replica: float(tokens) for replica, tokens in found if float(tokens)}
+    return {replica: float(value) for replica, value in found if float(value)}
+
+
+def ask_each_kind() -> None:
+    text, form = {"text": "A dog runs."}, {"source": "en", "target": "de"}
+    for path, request in {
+        "/generate": {"json": STREAM | {"stream": False}},
+        "/score": {"json": text},
+        "/translate": {"json": text},
+        "/translate/file": {"data": form, "files": {"file": ("a.txt", text["text"])}},
+        "/v1/completions": {"json": {"prompt": "The lake"}},
+        "/libretranslate/translate": {"data": form | {"q": text["text"]}},
+    }.items():
+        print(path, client.post(URL + path, **request).raise_for_status().text[:200], flush=True)
+
+
+def hang_up() -> None:
+    """twinserve leaves it to Ray to cancel a request whose client has gone."""
+    long = {"prompt": "The lake", "min_tokens": 1000, "max_tokens": 1000}
+    with suppress(httpx.ReadTimeout):
+        client.post(f"{URL}/generate", json=long, timeout=0.5)
+    with client.stream("POST", f"{URL}/generate", json=long | {"stream": True}) as response:
+        next(response.iter_lines())
+    wait_until(lambda: sum(by_replica("requests_total", "cancelled").values()) == 2, "cancelling")
 
 
 def stream(_: int) -> str:
     try:
-        with client.stream("POST", "http://127.0.0.1:8000/generate", json=STREAM) as response:
+        with client.stream("POST", f"{URL}/generate", json=STREAM) as response:
             events = [line for line in response.iter_lines() if line]
     except httpx.TransportError:
         return "cut off"
@@ -86,9 +112,10 @@ def load(what: str, meanwhile: Callable[[], object] = lambda: None) -> Counter[s
 def main() -> None:
     start()
     wait_until(lambda: len(replica_pids()) == 2, "two replicas")
+    ask_each_kind()
+    hang_up()
     before = load("two replicas")
-    wait_until(lambda: len(tokens_by_replica()) == 2, "metrics from both")
-    print(f"tokens by replica: {tokens_by_replica()}")
+    wait_until(lambda: len(by_replica("generation_tokens_total")) == 2, "metrics from both")
     victim = min(replica_pids())
     load("while one is killed", lambda: os.kill(victim, signal.SIGKILL))
     after = load("straight afterwards")
