@@ -59,7 +59,7 @@ def test_a_batch_holds_sentences_of_like_length_and_one_kind():
     model = Model(Text("a", 20), Text("b", 5), Text("c", 19), Text("d", 5, kind=4), Text("e", 6))
     for _ in range(3):
         model.finish_batch()
-    assert model.batches == ["ac", "eb", "d"]
+    assert model.batches == ["ac", "be", "d"]
 
 
 def test_a_long_text_does_not_hold_up_a_short_one():
@@ -67,7 +67,7 @@ def test_a_long_text_does_not_hold_up_a_short_one():
     model.finish_batch()
     model.decoder.add(short := Text("b", 25))
     assert model.finish_batch() == [Finished(short, "b")]
-    assert model.batches == ["aaaa", "ba"]
+    assert model.batches == ["aaaa", "ab"]
 
 
 def test_a_dropped_job_is_not_run_on_or_reported():
@@ -82,12 +82,3 @@ def test_a_failed_batch_fails_only_its_own_jobs():
     model = Model(first := Text("a", 40), second := Text("b", 40))
     assert model.finish_batch(error := RuntimeError()) == [Failed(first, error)]
     assert model.finish_batch() == [Finished(second, "b")]
-
-
-def test_the_longest_of_a_list_go_first_but_not_before_those_that_came_earlier():
-    model = Model(Text("a", 21), Text("b", 30), Text("c", 25))
-    model.finish_batch()
-    model.decoder.add(Text("d", 35))
-    for _ in range(3):
-        model.finish_batch()
-    assert model.batches == ["b", "c", "a", "d"]

@@ -31,19 +31,15 @@ class _Batch:
 
 
 class Seq2SeqDecoder:
-    """Jobs take turns to lead a batch, and the sentences nearest in length to theirs fill it.
-
-    Of jobs that came together the longest leads, so the last batch and its retries are quick.
-    """
+    """Jobs take turns to lead a batch, and the sentences nearest in length to theirs fill it."""
 
     def __init__(self, submit: Submit, batch_tokens: int) -> None:
         self._submit = submit
         self._batch_tokens = batch_tokens
         self._capacity = (1 + _WAITING_BATCHES) * batch_tokens
-        self._waiting: dict[JobOfTasks, list[Any]] = {}  # each job's tasks
+        self._waiting: dict[JobOfTasks, list[Any]] = {}  # each job's tasks; the jobs by turn
         self._room: dict[JobOfTasks, int] = {}
-        self._turns: dict[JobOfTasks, int] = {}  # the batch after which it came or last ran
-        self._batches = self._used = 0
+        self._used = 0
         self._batch: _Batch | None = None
         self._batch_size = 0
         self._expected_jobs, self._gather_until = 0, 0.0
@@ -58,12 +54,10 @@ class Seq2SeqDecoder:
     def add(self, job: JobOfTasks) -> None:
         self._waiting[job] = list(job.tasks)
         self._room[job] = self._room_for(job)
-        self._turns[job] = self._batches
         self._used += self._room[job]
 
     def drop(self, job: JobOfTasks) -> None:
         self._waiting.pop(job, None)
-        self._turns.pop(job, None)
         self._used -= self._room.pop(job, 0)
         if self._batch:
             self._batch.jobs.pop(job, None)
@@ -98,8 +92,7 @@ class Seq2SeqDecoder:
         return is_short and time.monotonic() < self._gather_until
 
     def _start(self) -> _Batch:
-        first = min(self._waiting, key=lambda job: (self._turns[job], -self._waiting[job][0].size))
-        leader = self._waiting[first][0]
+        leader = next(iter(self._waiting.values()))[0]
         # A job's later sentences yield to those of other jobs, so no text crowds out a short one.
         nearest = sorted(
             (
@@ -119,8 +112,8 @@ class Seq2SeqDecoder:
             tokens += task.size
             jobs[job] = None
             self._waiting[job].remove(task)
-        self._batches += 1
-        self._turns |= dict.fromkeys(jobs, self._batches)
+        for job in jobs:
+            self._waiting[job] = self._waiting.pop(job)  # now behind those that had no turn
         self._batch_size = len(tasks)
         return _Batch(jobs, time.monotonic(), self._submit(partial(leader.run, tasks)))
 
