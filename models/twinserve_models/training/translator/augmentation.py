@@ -125,9 +125,11 @@ class Augmenter:
 
 
 def first_count(text: str, language: str) -> str:
-    """In digits, the first number that stands before a word; else nothing."""
+    """In digits, the first number that stands before a word in lower case; else nothing."""
     values = _spelt_values(language)
-    found = re.search(rf"(?i)(?<![\w.,:-])(\d+(?:[.,]\d+)?|{'|'.join(values)}) [^\W\d]", text)
+    found = re.search(
+        rf"(?i)(?<![\w.,:-])(\d+(?:[.,]\d+)?|{'|'.join(values)}) (?-i:[a-zß-ž])", text
+    )
     return values.get(lower(found[1]), found[1]) if found else ""
 
 

@@ -15,7 +15,7 @@ from twinserve_models.kermit.network.vocabulary import count_tags
 from twinserve_models.training.translator.augmentation import Augmenter, Sentences
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import Recipe
-from twinserve_models.training.translator.tagging import Tagger, has_count
+from twinserve_models.training.translator.tagging import Tagger, for_counts, has_count
 
 _MAX_LANGUAGES = 4  # on one canvas
 _GLOSSARY_SHARE = 0.07
@@ -25,7 +25,7 @@ _JOINED_SHARE = 0.04
 _JOINED_CHARACTERS = 100
 _FIRST_IN_AN_APP = 0.85  # how often its first language is the source: apps are written in one
 _TAGGED_COUNTS_SHARE = 0.9  # a format string's count is not known
-_COUNTS = (Tag.ONE, *[Tag.TWO_TO_FOUR] * 3, *[Tag.MORE_OR_NONE] * 2)
+_COUNTS = (Tag.ONE, *[Tag.TWO_TO_FOUR] * 3, *[Tag.MORE_OR_NONE] * 5)
 
 
 class Example(NamedTuple):
@@ -59,6 +59,8 @@ class Examples:
         else:
             corpus, row = self._mix.draw(rng, joint=objective == "joint")
         languages, sources = self._pick_languages(corpus, row, objective, rng)
+        if is_for_count and len(for_counts(row)) > 1:
+            languages, sources = for_counts(row), 1
         sentences = {language: rng.choice(row[language]) for language in languages}
         domain, addresses, figures = NO_TAG, dict[str, Tag](), dict[str, str]()
         if sources:

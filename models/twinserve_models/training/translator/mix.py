@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from twinserve_models.data.corpus import Corpus, Row, Rows
 
-_TRIES = 400
+_TRIES = 1000
 
 
 class Mix:

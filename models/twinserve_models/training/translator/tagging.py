@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from twinserve_models.data.corpus import Corpus, Row, languages_of
 from twinserve_models.kermit.network.checkpoint import Kermit
@@ -25,6 +25,7 @@ from twinserve_models.translation.requests import Address
 _TAGGED_SHARE, _INTERFACE_SHARE = 0.4, 0.92
 _INFORMAL_SHARE = 0.62  # of the tagged: there is more to learn
 _IDLE_SHARE = 0.3  # of sentences that address nobody, which a tag must leave alone
+_COUNT_CHARACTERS = 80  # a longer row teaches no more, and costs more
 _LEAD = re.compile(r"(?i)(?:please,? )?(\w*)")
 
 
@@ -112,13 +113,18 @@ class Tagger:
         return {word for word, count in orders.items() if count >= 0.1 * leads[word]}
 
 
-def has_count(row: Mapping[str, Sequence[str]], wanted: Tag) -> bool:
-    """Whether it counts something, and in a language with more than two plural forms."""
-    key, wordings = next(iter(row.items()))
-    locales = (language_of(each).locale for each in row)
-    if not any(locale and "few" in locale.plural_form.tags for locale in locales):
-        return False
-    return count_tag(first_count(wordings[0], key)) == wanted
+def has_count(row: Row, wanted: Tag) -> bool:
+    """Whether it is short and counts something, in a language in which that matters."""
+    key, [text, *_] = next(iter(row.items()))
+    is_useful = len(text) <= _COUNT_CHARACTERS and len(for_counts(row)) > 1
+    return is_useful and count_tag(first_count(text, key)) == wanted
+
+
+def for_counts(row: Row) -> list[str]:
+    """Its first language, and those that have a plural form for a few."""
+    first, *others = row
+    locales = {key: language_of(key).locale for key in others}
+    return [first, *(key for key, own in locales.items() if own and "few" in own.plural_form.tags)]
 
 
 def _addresses(sentences: Sentences, key: str) -> set[Address]:
