@@ -55,8 +55,10 @@ def _widened(name: str, weights: Tensor, copies: int) -> Tensor:
     if name.startswith(("gap_output", "case_output")):  # these take the copies' mean
         return weights.repeat(1, copies) / copies
     if name.startswith("slot_projection"):  # of two states, one after the other
-        return torch.cat([torch.block_diag(*[half] * copies) for half in weights.chunk(2, 1)], 1)
+        return torch.cat(
+            [torch.eye(copies).kron(half.contiguous()) for half in weights.chunk(2, 1)], 1
+        )
     if name.startswith(("blocks", "slot_feed_forward", "case_projection")):
-        return torch.block_diag(*[weights] * copies)  # type: ignore[no-any-return]
+        return torch.eye(copies).kron(weights)
     # Embeddings are scaled by the root of the width on the way in, and by `slot_gain` going out.
     return weights.tile(copies) * copies**-0.5
