@@ -13,7 +13,7 @@ groups:
         for: 30s
         labels: { severity: page }
         annotations:
-          summary: "The worker of {{ $labels.instance }} is dead or stuck. Restart it."
+          summary: "The worker of {{ $labels.instance }} is dead or stuck."
 
       - alert: TwinserveNotReady
         expr: twinserve_ready == 0 and twinserve_healthy == 1

@@ -20,7 +20,7 @@ from twinserve_models.errors import TwinserveError
 logger = logging.getLogger(__name__)
 
 _LAST_BYTES_SECONDS = 5
-_UNHEALTHY_SECONDS = 30  # long enough for a scrape to show it
+_UNHEALTHY_SECONDS = 90  # long enough for the alert to fire
 _UNSENT_BYTES = 128 << 10
 
 

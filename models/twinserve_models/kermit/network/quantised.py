@@ -48,7 +48,7 @@ def quantise(model: Kermit) -> Network:
     # Training changes the weights of a model that it has loaded, and leaves its fingerprint.
     sums = [zlib.crc32(each.numpy().data) for each in network.state_dict().values()]
     sources = [*Path(__file__).parent.glob("*.py"), *Path(int8.__file__).parent.glob("*.py")]
-    inputs = model.fingerprint, str(sums), str(HAS_VNNI), *sorted(sources)
+    inputs: list[str | Path] = [model.fingerprint, str(sums), str(HAS_VNNI), *sorted(sources)]
     fit = partial(_fit, model)
     arrays = fit() if model.fingerprint == UNSAVED else cached_arrays("translators", inputs, fit)
 
