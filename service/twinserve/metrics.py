@@ -14,6 +14,7 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
+from prometheus_client.registry import Collector
 
 from twinserve_models.translation.requests import Check
 
@@ -135,6 +136,12 @@ class Metrics:
         self.requests_of = cache(self.requests.labels)
         self.request_latency_of = cache(self.request_latency.labels)
         self.queue_time_of = cache(self.queue_time.labels)
+
+    def without_keys(self) -> Collector:
+        """A key's name may be a customer's."""
+        samples = (sample for family in self.registry.collect() for sample in family.samples)
+        names = {sample.name for sample in samples if "key" not in sample.labels}
+        return self.registry.restricted_registry(names)
 
     def track_keys(self, names: Set[str]) -> None:
         """Keep a series for just these keys, so that an idle one shows and a retired one goes."""

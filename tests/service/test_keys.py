@@ -170,6 +170,15 @@ def test_a_caller_who_waits_as_told_is_let_in_and_keeps_to_the_rate(amount, uses
         spent += cost
 
 
+def test_the_metrics_name_no_key_to_a_stranger(serve):
+    client, outside = serve(api_key=["hush"]), {"X-Forwarded-For": "203.0.113.9"}
+    exported = client.get("/metrics", headers=outside).text
+    assert "twinserve_healthy 1" in exported
+    assert "api-key-1" not in exported
+    for headers in ({}, outside | {"Authorization": "Bearer hush"}):
+        assert "api-key-1" in client.get("/metrics", headers=headers).text
+
+
 def test_keys_rotate_and_show_by_name(serve, tmp_path, caplog):
     caplog.set_level(logging.INFO, "twinserve")
     keys = tmp_path / "keys"

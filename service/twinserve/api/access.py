@@ -2,6 +2,7 @@
 
 import math
 import re
+from ipaddress import ip_address
 
 from starlette.requests import Request
 from starlette.types import Scope
@@ -33,6 +34,13 @@ def require_known_origin(scope: Scope, settings: Settings) -> None:
             ErrorType.FORBIDDEN_ORIGIN,
             "Pages of this origin may not call the server. Allow it with --cors-origin.",
         )
+
+
+def is_from_inside(request: Request) -> bool:
+    """Whether it comes from this machine or a private network, and through no proxy."""
+    if request.client is None or {"x-forwarded-for", "forwarded"} & {*request.headers}:
+        return False
+    return ip_address(request.client.host).is_private
 
 
 def bearer_token(scope: Scope) -> str:

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
+from twinserve.api.access import bearer_token, is_from_inside
 from twinserve.api.call import TheService
 from twinserve.api.errors import ApiError, ErrorType, documented
 
@@ -33,6 +34,8 @@ async def ready(service: TheService) -> Status:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: TheService) -> Response:
-    """The metrics in Prometheus's text format."""
-    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+async def metrics(request: Request, service: TheService) -> Response:
+    """The metrics in Prometheus's text format. From outside, those that name keys need a key."""
+    is_trusted = is_from_inside(request) or service.keys.caller_of(bearer_token(request.scope))
+    shown = service.metrics.registry if is_trusted else service.metrics.without_keys()
+    return Response(generate_latest(shown), media_type=CONTENT_TYPE_LATEST)
