@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 import torch
@@ -18,6 +19,13 @@ GPT2 = "openai-community/gpt2"
 # The same examples at every run, and no failure because the machine is busy.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish():
+    """Python aborts if it exits while a server's loader is inside torch."""
+    for thread in threading.enumerate():
+        if thread.name == "twinserve-loader":
+            thread.join(timeout=30)
 
 
 @pytest.fixture(scope="session")
