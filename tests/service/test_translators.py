@@ -68,6 +68,13 @@ def test_a_pair_that_none_has_goes_through_english_with_its_glossary(client):
     assert [found["text"].count(part) for part in ("{name}", "Ωgrădină", "Hund")] == [1, 1, 0]
 
 
+@pytest.mark.parametrize(("text", "source"), [("Hast du Zeit?", "de"), ("Hi.", "en"), ("", "auto")])
+def test_formality_is_refused_at_once_where_the_last_translator_lacks_it(client, text, source):
+    body = {"text": text, "source": source, "targets": ["ro"], "formality": "informal"}
+    refusal = error_of(client.post("/translate", json=body), 422)
+    assert "does not support formality in ro" in refusal["message"]
+
+
 def test_detection_and_the_lists_of_languages_follow_the_translators(client):
     spanish = "El perro duerme en el jardín de mi casa."
     assert translate(client, spanish, targets=["de"])["de"]["model"] == f"es-en + {T5}"

@@ -31,16 +31,24 @@ def test_words_show_the_form(source, tag, text, found):
 
 def test_a_file_has_a_form_only_by_a_clear_majority():
     formal, informal = ((ASKED, text) for text in WORDINGS.values())
-    assert usual_address([informal, informal, formal, ("Save", "Speichern")], "de") == "informal"
-    assert usual_address([informal, formal], "de") is None
-    assert usual_address([], "de") is None
+    assert (
+        usual_address([informal, informal, formal, ("Save", "Speichern")], "en", "de") == "informal"
+    )
+    assert usual_address([informal, formal], "en", "de") is None
+    assert usual_address([], "en", "de") is None
+    opening = ("Your account", "Ihr Konto")
+    assert usual_address([opening, opening, informal], "en", "de") == "formal"
+
+
+def test_a_short_word_that_the_source_also_has_still_counts():
+    assert addresses_in("Willst du Kaffee?", "de", "Veux-tu du café ?", "fr") == {"informal"}
 
 
 class Stubborn(StandIn):
     """It is formal unless an order insists."""
 
     def __init__(self, gives_in=True):
-        super().__init__(lambda _: WORDINGS[self.form], addresses_in={"de"})
+        super().__init__(lambda _: WORDINGS[self.form], addresses_in={"de"}, controls={"interface"})
         self.gives_in, self.orders = gives_in, []
 
     def tasks(self, order):
@@ -77,4 +85,8 @@ def test_a_network_that_cannot_choose_refuses_the_option_and_ignores_a_files_for
     with pytest.raises(InputError, match="stand-in does not support formality in de") as refusal:
         network.translate(ASKED, formality="informal")
     assert refusal.value.param == "formality"
-    assert not network.translate(ASKED, usual_addresses={"de": "informal"}).problems
+    with pytest.raises(InputError, match="stand-in does not support interface"):
+        network.translate(ASKED, interface=True)
+    assert not network.translate(
+        ASKED, is_message=True, usual_addresses={"de": "informal"}
+    ).problems

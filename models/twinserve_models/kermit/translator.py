@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import torch
 
@@ -15,10 +15,11 @@ from twinserve_models.kermit.jobs.writing import Writing, writings
 from twinserve_models.kermit.network.checkpoint import BUNDLED_TRANSLATOR, Kermit
 from twinserve_models.kermit.network.likeness import EmbeddingLikeness
 from twinserve_models.kermit.network.precision import network_in, resolve_precision
+from twinserve_models.kermit.network.tags import controls_with
 from twinserve_models.runtime.decoding import run_to_end
 from twinserve_models.runtime.devices import profile, resolve_device
 from twinserve_models.translation import validation
-from twinserve_models.translation.network import Control, Order, Traits
+from twinserve_models.translation.network import Order, Traits
 from twinserve_models.translation.pipeline import Pipeline
 from twinserve_models.translation.requests import (
     LIMITS,
@@ -46,7 +47,7 @@ class KermitNetwork:
         self.fingerprint = f"{model.fingerprint} {self.precision}"
         self.pairs = {s: [t for t in model.languages if t != s] for s in model.languages}
         self.traits = Traits(
-            controls=set(get_args(Control)),
+            controls=controls_with(model.tags),
             addresses_in=set(model.tags.get("formality", ())),
             hides_figures=True,
             places_terms=True,

@@ -4,9 +4,10 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from twinserve_models.errors import LoadError
+from twinserve_models.kermit.network.tags import controls_with
 from twinserve_models.runtime.manifest import read_manifest
 from twinserve_models.translation.traits import Control
 
@@ -71,7 +72,6 @@ class _Member(ABC, Generic[TranslatorT]):
 
 class KermitMember(_Member["KermitTranslator"]):
     family = "KERMIT"
-    controls = frozenset(get_args(Control))
 
     def __init__(self, folder: Path, device: str, precision: str) -> None:
         self._folder, self._device, self._precision = folder, device, precision
@@ -85,7 +85,8 @@ class KermitMember(_Member["KermitTranslator"]):
         )
         self.identity = f"{manifest['sha256']} {precision}"
         self.groups = [(config["languages"], config["languages"])]
-        self.formality = config.get("tags", {}).get("formality", [])
+        tags = config.get("tags", {})
+        self.controls, self.formality = controls_with(tags), tags.get("formality", [])
         super().__init__()
         self.trained = set(config["about"].get("trained_languages", self.languages))
 

@@ -10,6 +10,7 @@ from twinserve_models.routing.jobs import Leg, RoutedJob
 from twinserve_models.routing.members import Member
 from twinserve_models.routing.routes import PIVOT, Route
 from twinserve_models.runtime.decoding import Job
+from twinserve_models.translation.checks.address import check_formality
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.pipeline import Pipeline
 from twinserve_models.translation.protection.glossary import Termbase, find_terms
@@ -87,6 +88,8 @@ class SharedRequest:
         plain, onward = replace(self._request, glossary={}), self._open(second)
         into_english = Termbase.of_request({PIVOT: dict(terms)})
         as_they_are = Termbase.of_request({tag: {w: w for _, w in terms} for tag in targets})
+        if plain.formality != "default":
+            check_formality(targets, set(second.formality), second.name)
 
         def then(result: TranslationResult) -> Leg:
             names = [self._names[target] for target in targets]

@@ -22,6 +22,7 @@ from twinserve_models.runtime.decoding import Decoder, Job
 from twinserve_models.runtime.manifest import BUNDLED, MANIFEST
 from twinserve_models.seq2seq.cache import converted_folder
 from twinserve_models.seq2seq.residence import Placement, Residence, storage_for
+from twinserve_models.translation.checks.address import check_formality
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.protection.glossary import Termbase
@@ -158,6 +159,9 @@ class Translators:
             ask = self.routes.default_targets if request.text else self.routes.usual_targets
             given = ask(sources or self.languages)
         names = {resolve_language(name, self.languages, "targets"): name for name in given}
+        if checked.formality != "default" and not sources:  # so no route would refuse it
+            able = {tag for member in self.members for tag in member.formality}
+            check_formality(names, able, self.name)
         routes = {target: route for target in names if (route := self._route(sources, target))}
         warnings = list(filter(None, starmap(self.routes.warning, routes.items())))
         for warning in warnings:

@@ -14,7 +14,6 @@ from twinserve_models.files.documents.catalogues.string_catalog import StringCat
 from twinserve_models.files.documents.document import Catalogue
 from twinserve_models.files.documents.formats import Saved
 from twinserve_models.files.documents.naming import translated_name
-from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Finding, TranslatedFile
 from twinserve_models.files.documents.updates.record import Record
 from twinserve_models.files.documents.updates.report import faults_of
@@ -22,7 +21,8 @@ from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.files.locales import base_language
 from twinserve_models.options import options_of
 from twinserve_models.runtime.decoding import Job
-from twinserve_models.translation.checks.address import has_forms_of_address, usual_address
+from twinserve_models.translation.checks.address import has_forms_of_address
+from twinserve_models.translation.file_addresses import RelatedFiles, address_of, in_other_form
 from twinserve_models.translation.languages.names import resolve_language
 from twinserve_models.translation.languages.regions import region_warning
 from twinserve_models.translation.memory import Memory
@@ -78,12 +78,14 @@ class FileTranslation:
         memory: Memory | None = None,
         find_output: FindOutput = lambda language, is_target: None,
         is_check: bool = False,
+        related: RelatedFiles | None = None,
     ) -> None:
         for name in _ONLY_FOR_A_TEXT:
             if getattr(request, name) != options_of(TranslationRequest)[name].default:
                 raise InputError(f"{name} goes with a text, and not with a document.", name)
         self._load, self._saved, self._request = load, saved, request
         self._terms, self._memory, self._find_output = glossary, memory, find_output
+        self._related = related
         self._earlier: dict[str, Saved] = {}
         self._updates: dict[str, Update] = {}
         self.records: dict[str, Record] = {}  # once it has finished
@@ -96,7 +98,7 @@ class FileTranslation:
         """The number of jobs. Raises now for an option or a language that would fail them all."""
         if self._batch.questions:
             _ = self._usable
-            if self._request.formality != "default":
+            if self._request.formality != "default" or self._request.interface:
                 trial = replace(self._checked, text="", targets=self.targets, glossary={})
                 self._translator.prepare_translation(trial)
         return len(self._orders)
@@ -189,6 +191,8 @@ class FileTranslation:
                 of_route = self._translator.warning_for(self.source, language)
                 warnings = filter(None, [region_warning(language), of_route])
                 output.findings += [Finding("check", warning) for warning in warnings]
+            if (wanted := self._request.formality) != "default":
+                output.findings += in_other_form(self._updates[language], self.source, wanted)
             self.records[language] = output.record
         contents = self._contents({language: each.text for language, each in outputs.items()})
         return [self._file(tag, self.source, contents[tag], outputs[tag]) for tag in self.targets]
@@ -272,22 +276,17 @@ class FileTranslation:
         from twinserve_models.translation.validation import checked_translation
 
         checked = checked_translation(self._request, self._translator.languages)
-        is_catalogue = isinstance(self._saved.document, Catalogue)
         return replace(
             checked,
             source=self._served(self.source, "source"),
-            interface=is_catalogue if checked.interface is None else checked.interface,
+            is_message=isinstance(self._saved.document, Catalogue),
         )
 
     def _usual_address(self, target: str) -> Address | None:
-        """That of people's translations in its output, or else that of the drafts there."""
-        if not has_forms_of_address(target):
+        if self._request.formality != "default" or not has_forms_of_address(target):
             return None
-        people, drafts = list[tuple[str, str]](), list[tuple[str, str]]()
-        for link, source in self._updates[target].kept:
-            if isinstance(link.old, Entry) and (held := link.old.held()):
-                (drafts if link.by == "twinserve" else people).append((source.value, held.value))
-        return usual_address(people, target) or usual_address(drafts, target)
+        own = address_of([self._updates[target]], self.source, target)
+        return own or (self._related.address(self.source, target) if self._related else None)
 
     @cached_property
     def _glossary(self) -> "GlossaryRows":

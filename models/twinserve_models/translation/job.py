@@ -21,6 +21,7 @@ from twinserve_models.translation.sentences.spelling import WORD
 _MAX_WARNED = 20  # words in one warning, or sentences of one target
 _QUOTED_CHARACTERS = 60
 _SET_PHRASE = 0.9  # the confidence of the phrasebook, which cannot know what a label is for
+_GRAVE = {"slur", "copy", "formality"}  # any other attempt is better
 
 Place = tuple[int, str]  # a sentence's number, and a target
 
@@ -129,7 +130,7 @@ class TranslationJob:
         rivals = self.attempts[place]
         rivals.append(Attempt(self._tools, order.source, output, order))
         if rivals[1:]:
-            rivals.sort(key=lambda each: ("formality" in each.checks, -each.confidence))
+            rivals.sort(key=lambda each: (not _GRAVE.isdisjoint(each.checks), -each.confidence))
 
     def _try_again(self, place: Place, tried: Order) -> None:
         number, target = place

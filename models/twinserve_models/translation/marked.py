@@ -29,8 +29,7 @@ class MarkedText:
             source = resolve_language(source, tools.languages, "source")
         self._batch = Batch(document, source, request.targets or tools.languages)
         lines = "\n".join(question.text for question in self._batch.questions)
-        interface = request.format == "icu" if request.interface is None else request.interface
-        self.plain = replace(request, text=lines, format="text", interface=interface)
+        self.plain = replace(request, text=lines, format="text", is_message=request.format == "icu")
 
     def rebuild(self, language: str, translation: str) -> tuple[str, list[str]]:
         """The marked text, and a warning for each part of it that is left untranslated."""

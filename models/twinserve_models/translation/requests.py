@@ -105,6 +105,11 @@ class TranslationRequest:
     trace: bool = option(False, "Also return the canvas after each round.")
     # By target, how a file has addressed its readers so far. A translator follows it if it can.
     usual_addresses: Mapping[str, Address] = field(default_factory=dict)
+    is_message: bool = False  # of a catalogue; unlike `interface`, no translator refuses it
+
+    @property
+    def is_interface(self) -> bool:
+        return self.is_message if self.interface is None else self.interface
 
 
 class Detection(NamedTuple):

@@ -8,7 +8,7 @@ from twinserve_models.translation.protection.lexicon import Lexicon
 from twinserve_models.translation.sentences.pairs import Likeness
 
 # A request's options, and values of its `decoding`, that only some networks can follow.
-Control = Literal["known", "partial", "trace", "serial", "sample"]
+Control = Literal["known", "partial", "trace", "interface", "serial", "sample"]
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def checked_translation(request: TranslationRequest, served: Sequence[str]) -> T
 
 
 def check_controls(request: TranslationRequest, controls: Set[str], translator: str) -> None:
-    for name in ("known", "partial", "trace"):
+    for name in ("known", "partial", "trace", "interface"):
         if getattr(request, name) and name not in controls:
             raise InputError(f"{translator} does not support {name}: leave it out.", name)
     if request.decoding not in ("parallel", *controls):

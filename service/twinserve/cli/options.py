@@ -100,6 +100,8 @@ def _option_flag(option: Option, name: str | None) -> _Flag:
     kind, default, help = option.kinds[0], option.default, option.help
     if any(get_origin(each) in (Sequence, Mapping) for each in option.kinds):
         kind, default, help = list[str], None, f"{help} Repeatable."
+    if kind is bool and default is not False:
+        name += f"/--no-{name.removeprefix('--')}"
     metavar = "KEY=VALUE" if _is_mapping(option) else None
     return kind, default, typer.Option(name, help=help, metavar=metavar, rich_help_panel="Decoding")
 

@@ -16,6 +16,7 @@ from twinserve_models.files.documents.results import TranslatedFile
 from twinserve_models.files.documents.saving import output_files
 from twinserve_models.files.output import claimed
 from twinserve_models.translation.documents import FileTranslation, Translator
+from twinserve_models.translation.file_addresses import RelatedFiles
 from twinserve_models.translation.memory import Memory
 from twinserve_models.translation.requests import TranslationRequest
 
@@ -32,6 +33,7 @@ class TranslatingFiles(Translating):
         memory: str | Path | Iterable[str | Path] = (),
         skip_keys: str | Iterable[str] = (),
         linked: Collection[str] = (),
+        related: RelatedFiles | None = None,
         encoding: str | None = None,
         on_progress: Callable[[int, int], None] = lambda done, total: None,
         **options: Any,
@@ -42,7 +44,8 @@ class TranslatingFiles(Translating):
         people's work needs `update`, which edits it in place, or `overwrite`. With `check`, nothing
         is written, and the findings say what is missing, stale or broken. The other options are
         those of `translate`, and `glossary` may be the path of a table. `linked` has the anchors
-        that other pages link to, which the headings of this one then keep.
+        that other pages link to, which the headings of this one then keep. An output that does not
+        yet say du or Sie follows those of `related`.
         """
         for name, is_set in (("update", update), ("check", check)):
             if is_set and out is None:
@@ -67,7 +70,7 @@ class TranslatingFiles(Translating):
         def load() -> Translator:
             return self._translator.with_memory(reviewed.load())
 
-        work = FileTranslation(load, saved, request, self._glossary, reviewed, find, check)
+        work = FileTranslation(load, saved, request, self._glossary, reviewed, find, check, related)
 
         def results() -> Iterator[Any]:
             jobs = self._run(self._translator, work.jobs()) if (total := work.plan()) else ()

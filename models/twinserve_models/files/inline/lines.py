@@ -98,8 +98,8 @@ class Line:
     def texts(self, source: str, target: str) -> list[str]:
         """What to have translated. The first text whose translation can be read is used.
 
-        The translator is blind to a figure's value, so where the target's words agree with it,
-        a sample number is first tried as a word.
+        A translator may see a figure only as a placeholder, so where the target's words agree with
+        it, a sample number is first tried as a word.
         """
         text = self.text
         for sample in self._samples:

@@ -132,7 +132,7 @@ def writings(model: Kermit, likeness: Likeness, order: Order) -> Iterator[Writin
     if terms:
         # A network that sees the source's term writes its own word for it beside the given one.
         tokens = with_terms(tokens, (phrase.tokens for phrase in terms.values()))
-    domain = Tag.INTERFACE if order.request.interface and "interface" in model.tags else NO_TAG
+    domain = Tag.INTERFACE if order.request.is_interface and "interface" in model.tags else NO_TAG
     sources = [Segment(model.languages.index(source.language), tokens, False, domain)]
     if "counts" in model.tags:
         figures = {mark: each.text for mark, each in source.hidden.items() if not each.ending}

@@ -1,8 +1,11 @@
 """What a network is told about a sentence besides its words."""
 
 import re
+from collections.abc import Collection
 from enum import IntFlag
-from typing import Literal
+from typing import Literal, get_args
+
+from twinserve_models.translation.traits import Control
 
 Skill = Literal["formality", "interface", "counts"]  # a checkpoint has learnt some of these
 
@@ -22,6 +25,11 @@ class Tag(IntFlag):
 
 NO_TAG = Tag(0)
 ADDRESS_TAGS = {"formal": Tag.FORMAL, "informal": Tag.INFORMAL}
+
+
+def controls_with(skills: Collection[Skill]) -> set[Control]:
+    """Those of a KERMIT that has learnt these."""
+    return {each for each in get_args(Control) if each != "interface" or each in skills}
 
 
 def count_tag(figure: str) -> Tag:

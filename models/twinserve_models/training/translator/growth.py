@@ -4,6 +4,8 @@ A wider network holds copies of the old one side by side (Chen et al. 2016, Net2
 hidden units put out zeros. Their random inputs, and dropout, let the copies drift apart.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -61,4 +63,4 @@ def _widened(name: str, weights: Tensor, copies: int) -> Tensor:
     if name.startswith(("blocks", "slot_feed_forward", "case_projection")):
         return torch.eye(copies).kron(weights)
     # Embeddings are scaled by the root of the width on the way in, and by `slot_gain` going out.
-    return weights.tile(copies) * copies**-0.5
+    return weights.tile(copies) / math.sqrt(copies)

@@ -31,7 +31,7 @@ _LEAD = re.compile(r"(?i)(?:please,? )?(\w*)")
 
 def skills_taught(corpora: Sequence[Corpus], recipe: Recipe) -> dict[Skill, list[str]]:
     """Each with its languages."""
-    languages = languages_of(corpora)
+    languages = languages_of(corpus for corpus in corpora if corpus.rows.languages[1:])
     taught: dict[Skill, list[str]] = {
         "formality": list(filter(has_forms_of_address, languages)) if recipe.address_share else [],
         "interface": languages_of(corpus for corpus in corpora if corpus.interface),
@@ -101,7 +101,8 @@ class Tagger:
 
     def _addresses_nobody(self, sentences: Sentences) -> bool:
         """An informal order has no sign but its English verb. A label is no order."""
-        english = sentences.get("en", "you")
+        if (english := sentences.get("en")) is None:
+            return False
         may_order = english[-1] in ".!" and _lead(english) in self._order_verbs
         return not (may_order or any(says_you(text, key) for key, text in sentences.items()))
 

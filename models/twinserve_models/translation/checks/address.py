@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 from twinserve_models.errors import InputError
 from twinserve_models.translation.languages.language import NOTHING, language
@@ -34,34 +34,40 @@ def addresses_in(text: str, tag: str, source: str, source_tag: str) -> set[Addre
     if says_you(source, source_tag) and not speaks_of_others(source, source_tag):
         formal += f"|(?-i:{own.polite_pronouns})"
     patterns: dict[Address, str] = {"formal": formal, "informal": own.informal}
-    copied = set(re.findall(r"\w+", source.lower()))  # `site` is no Czech verb
+    copied = set(re.findall(r"\w{4,}", source.lower()))  # `delete` is no Czech verb
     return {name for name, pattern in patterns.items() if _words(pattern, text) - copied}
 
 
 def wanted_addresses(
-    request: TranslationRequest, targets: Iterable[str], able: Set[str], translator: str
+    request: TranslationRequest, targets: Sequence[str], able: Set[str], translator: str
 ) -> dict[str, Address]:
-    """`able` has the languages in which the translator can choose. English needs no choice."""
+    """`able` has the languages in which the translator can choose."""
     if request.formality == "default":
         # An app must not change its form from one string to the next, and most apps are formal.
-        usual = dict.fromkeys(able if request.interface else (), _USUAL_IN_AN_APP)
+        usual = dict.fromkeys(able if request.is_interface else (), _USUAL_IN_AN_APP)
         return usual | {tag: each for tag, each in request.usual_addresses.items() if tag in able}
-    choosing = [tag for tag in targets if language(tag).second_person == NOTHING]
-    if lacking := [tag for tag in choosing if tag not in able]:
+    check_formality(targets, able, translator)
+    return {tag: request.formality for tag in targets if tag in able}
+
+
+def check_formality(targets: Iterable[str], able: Set[str], translator: str) -> None:
+    """English needs no choice."""
+    if lacking := [t for t in targets if t not in able and language(t).second_person == NOTHING]:
         raise InputError(
             f"{translator} does not support formality in {', '.join(lacking)}: leave it out.",
             "formality",
         )
-    return dict.fromkeys(choosing, request.formality)
 
 
 def has_other_address(source: ProtectedSentence, text: str, tag: str, wanted: Address) -> bool:
     return bool(addresses_in(text, tag, source.text, source.language) - {wanted})
 
 
-def usual_address(pairs: Iterable[tuple[str, str]], tag: str) -> Address | None:
+def usual_address(pairs: Iterable[tuple[str, str]], source_tag: str, tag: str) -> Address | None:
     """That of a clear majority of these translations, each after its source."""
-    votes = Counter(each for source, text in pairs for each in addresses_in(text, tag, source, ""))
+    votes = Counter(
+        each for source, text in pairs for each in addresses_in(text, tag, source, source_tag)
+    )
     return next((each for each in votes if votes[each] >= _CLEAR_MAJORITY * votes.total()), None)
 
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, File, Form, Response, UploadFile
@@ -33,7 +33,7 @@ from twinserve_models.translation.requests import Address, TranslationRequest, T
 router = APIRouter(route_class=UploadRoute, tags=["translation"])
 
 BYTES = "application/octet-stream"
-_FORMALITY = options_of(TranslationRequest)["formality"]
+_OPTIONS = options_of(TranslationRequest)
 _NAME_CHARACTERS = 120
 _JOBS_AT_A_TIME = 64  # between them, a hang-up or the limit on work ends the preparing
 
@@ -76,13 +76,14 @@ async def translate_file(
     skip_keys: Annotated[
         list[Pattern] | None, Form(max_length=100, description="Keys to leave as they are.")
     ] = None,
-    formality: Annotated[Formality, Form(description=_FORMALITY.help)] = "default",
+    formality: Annotated[Formality, Form(description=_OPTIONS["formality"].help)] = "default",
+    interface: Annotated[bool | None, Form(description=_OPTIONS["interface"].help)] = None,
     report: Annotated[bool, Form(description="Reply in JSON, with what needs a human.")] = False,
 ) -> Response | FileReport:
     """Translate a catalogue, a page, subtitles or an Office file. The reply is that file."""
     terms = await _read_glossary(call, glossary) if glossary and glossary.size else ()
     translated = await translate_upload(
-        call, file, source, target, terms, skip_keys or (), formality
+        call, file, source, target, terms, skip_keys or (), formality=formality, interface=interface
     )
     if not report:
         return attachment(translated)
@@ -107,10 +108,10 @@ async def translate_upload(
     target: str,
     glossary: GlossaryRows = (),
     skip_keys: Sequence[str] = (),
-    formality: Formality = "default",
+    **options: Any,
 ) -> TranslatedFile:
     content, translator = await file.read(), call.models.translator
-    request = TranslationRequest("", source=source, targets=[target], formality=formality)
+    request = TranslationRequest("", source=source, targets=[target], **options)
 
     def plan() -> FileTranslation:
         saved = _open(content, _name_of(file), skip_keys, call.settings.max_file_entries)

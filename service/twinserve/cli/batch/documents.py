@@ -33,6 +33,7 @@ from twinserve_models.files.documents.results import Kind, excerpt
 from twinserve_models.files.documents.saving import spare_inputs
 from twinserve_models.files.documents.updates.record import record_path
 from twinserve_models.files.text import format_of, read_text
+from twinserve_models.translation.file_addresses import RelatedFiles
 
 _SHOWN_FINDINGS = 15  # for each file
 _MAY_HOLD_PROSE = re.compile(
@@ -94,6 +95,7 @@ def translate_documents(
         spared = [*inputs, report] if report and _is_free_for(report, format) else inputs
         folder = files_in(path, out, options["source"], targets, spared)
         work, options["linked"] = folder.work, folder.linked_anchors()
+        options["related"] = RelatedFiles(work) if options["update"] else None
         if is_check and not targets:  # so that a file which one language lacks is missed
             found = {tag for _, pattern in work for tag in languages_in(str(pattern))}
             own = {tag for tag in found if path_in(str(work[0][1]), tag) == work[0][0]}
