@@ -9,7 +9,6 @@ from twinserve_models.files.documents.formats import read_document
 from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.saving import output_files
-from twinserve_models.files.documents.updates.report import finding
 from twinserve_models.files.documents.updates.update import Earlier, Update
 from twinserve_models.translation.checks.address import addresses_in, usual_address
 from twinserve_models.translation.requests import Address
@@ -28,7 +27,7 @@ def in_other_form(update: Update, source: str, wanted: Address) -> Iterator[Find
     for entry, text, _ in _translations(update):
         if addresses_in(text, update.language, entry.value, source) - {wanted}:
             message = f"kept, though it is not {wanted}. Delete it to have it translated again"
-            yield finding("update", message, entry)
+            yield entry.finding("update", message)
 
 
 class RelatedFiles:
