@@ -125,8 +125,9 @@ def test_a_recipe_goes_on_from_a_head_with_templates_and_drops_a_label(moods, ti
 
 
 def test_a_head_learns_from_its_own_texts_as_another_model_labels_them(moods, tiny_llama, tmp_path):
+    source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
+
     def train(out, rest=""):
-        source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
         recipe = tmp_path / "recipe.toml"
         recipe.write_text(f'terms = ""\n[[heads]]\nsteps = 9\nsources = [{source}]\n{rest}')
         return twinserve("train", "heads", recipe, "--out", tmp_path / out, "--model", tiny_llama)
@@ -142,8 +143,10 @@ def test_a_head_learns_from_its_own_texts_as_another_model_labels_them(moods, ti
     train("first")
     output = train("second", f'start = "first"\n{feedback}')
     assert re.findall(r"(\w+): trained on (\d+)", output) == [("glad", "27"), ("sad", "18")]
-    unsure = train("third", f'start = "first"\n{feedback.replace("glad = 0", "glad = 1")}')
-    assert re.findall(r"trained on (\d+)", unsure) == ["27", "27"]
+    again = f"width = 8\n[[heads]]\nsteps = 8\nsources = [{source}]"
+    unsure = train("third", f"{again}\n{feedback.replace('glad = 0', 'glad = 1')}")
+    assert re.findall(r"trained on (\d+)", unsure) == ["18", "18", "27", "27"]
+    assert [head.width for head in load_heads(tmp_path / "third").heads] == [8]
     with pytest.raises(DataError, match="`feedback` needs a `start`"):
         train("fourth", feedback)
     with pytest.raises(DataError, match="an entry for each of the head's labels"):

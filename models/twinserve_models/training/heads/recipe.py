@@ -49,7 +49,7 @@ def read_recipe(path: Path, data: Path) -> Recipe:
             recipe = HeadRecipe(**head)
             sources = [_source(data, recipe.seed, each) for each in given]
             plans.append(HeadPlan(sources, recipe, frozenset(drop), start, neutral, feedback))
-            _check_feedback(plans[-1])
+            _check_feedback(*plans[::-1])
         return Recipe(plans, content["terms"])
     except KeyError as error:
         raise DataError(f"{path} lacks {error}. Start from the bundled recipe.toml.") from error
@@ -57,10 +57,10 @@ def read_recipe(path: Path, data: Path) -> Recipe:
         raise DataError(f"{path}: {error}. Start from the bundled recipe.toml.") from error
 
 
-def _check_feedback(plan: HeadPlan) -> None:
+def _check_feedback(plan: HeadPlan, *earlier: HeadPlan) -> None:
     if (feedback := plan.feedback) is not None:
-        if plan.start is None:
-            raise ValueError("`feedback` needs a `start`, whose heads write the texts")
+        if plan.start is None and all(each.labels != plan.labels for each in earlier):
+            raise ValueError("`feedback` needs a `start` or an earlier head, to write the texts")
         if not (plan.labels == feedback.sure.keys() <= feedback.answers.keys()):
             raise ValueError("`sure` and `answers` need an entry for each of the head's labels")
 
