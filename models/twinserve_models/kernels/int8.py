@@ -8,7 +8,6 @@ neighbours.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import reduce
 
 import numpy as np
 import torch
@@ -115,9 +114,10 @@ def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 def _unmixing(weight: Tensor) -> Tensor:
     """Weights that give the same outputs from inputs after the kernel's Hadamard transform."""
-    signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
-    hadamard = reduce(torch.kron, [signs] * (LANES.bit_length() - 1))
-    return (weight.unflatten(-1, (-1, LANES)) @ (hadamard / LANES)).flatten(-2)
+    hadamard = signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
+    while len(hadamard) < LANES:
+        hadamard = hadamard.kron(signs)
+    return torch.matmul(weight.unflatten(-1, (-1, LANES)), hadamard / LANES).flatten(-2)
 
 
 def _largest(matrix: Tensor) -> Tensor:

@@ -51,7 +51,10 @@ class FusedLayers:
         self._weights = fused_kernel.Weights(
             is_gpt2,
             float(config.layer_norm_epsilon if is_gpt2 else config.rms_norm_eps),
-            *(arrays[name] for name in ("embeddings", "positions", "norms", "head_norms")),
+            arrays["embeddings"],
+            arrays["positions"],
+            arrays["norms"],
+            arrays["head_norms"],
             *(matrices_from(arrays, name) for name in _PRODUCTS),
         )
 

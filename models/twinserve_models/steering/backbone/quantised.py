@@ -38,7 +38,8 @@ class Quantised:
     def __init__(self, pretrained: Pretrained, exact: Callable[[], PlainLayers]) -> None:
         self._pretrained, self._exact, config = pretrained, exact, pretrained.config
         code = [*Path(__file__).parent.glob("*.py"), *Path(int8.__file__).parent.glob("*.py")]
-        self._sources = pretrained.stamp, pretrained.identity, str(HAS_VNNI), _SAMPLE, *sorted(code)
+        facts = pretrained.stamp, pretrained.identity, str(HAS_VNNI)
+        self._sources: list[str | Path] = [*facts, _SAMPLE, *sorted(code)]
         self._layers: FusedLayers | PlainLayers
         if FusedLayers.fits(config):
             arrays = cached_arrays("int8", self._sources, lambda: _Fit(pretrained, exact()).fused())
