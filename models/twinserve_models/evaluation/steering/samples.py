@@ -9,6 +9,7 @@ from math import prod
 from pathlib import Path
 
 from twinserve_models.data.features import Report
+from twinserve_models.data.generated import generate_all
 from twinserve_models.data.labelled import attribute_name
 from twinserve_models.errors import DataError, InputError
 from twinserve_models.files.tables import read_table
@@ -26,7 +27,6 @@ SENTIMENTS = ("positive", "negative")
 TOPICS = ("world", "sports", "business", "science")
 DECODINGS = ("default", "paper", "no-filter", "plain", "best-of-3", "in-prompt")
 _RERANKED = 3
-_REQUESTS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -145,14 +145,11 @@ def generate(model: SteeredModel, task: Task, protocol: Protocol, report: Report
                 attribute_top_p=1.0 if decoding == "no-filter" else None,
             )
         )
-    samples: list[Sample] = []
-    for start in range(0, len(requests), _REQUESTS_AT_ONCE):
-        for result in model.generate(requests[start : start + _REQUESTS_AT_ONCE]):
-            best = max(result.choices, key=_own_score)
-            targets, prefix, _ = cases[len(samples)]
-            samples.append(Sample(prefix + best.text, list(targets), prefix))
-        report("Generating", len(samples), len(requests))
-    return samples
+    results = list(generate_all(model, requests, report))
+    return [
+        Sample(prefix + max(result.choices, key=_own_score).text, list(targets), prefix)
+        for (targets, prefix, _), result in zip(cases, results, strict=True)
+    ]
 
 
 def read_prefixes(path: Path) -> list[str]:

@@ -1,7 +1,6 @@
 """Training the head for `about`: Eq. 8, with a squared error in place of the cross-entropy."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from twinserve_models.data.features import Features, Report
 from twinserve_models.steering.heads.network import AboutHead
-from twinserve_models.training.heads.trainer import fit_scales
+from twinserve_models.training.heads.trainer import fit_scales, schedule
 from twinserve_models.training.loop import TrainingLoop
 
 _EPOCHS = 6
@@ -88,8 +87,7 @@ def train_about(
             before = normal.detach().flatten(0, 1)[places]
             wanted = before.lerp(word_meanings[words].to(device), recipe.word_share)
             loss = loss + _distance(head.faster(prefixes.flatten(0, 1)[places], gates), wanted)
-        decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
-        optimizer.param_groups[0]["lr"] = recipe.learning_rate * min(1, (step + 1) / 30) * decay
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * schedule(step, recipe.steps)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

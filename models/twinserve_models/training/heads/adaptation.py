@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from twinserve_models.data.features import Report, read_states
+from twinserve_models.data.generated import write_texts
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
@@ -24,7 +25,6 @@ from twinserve_models.steering.requests import ABOUT, GenerationRequest, steerin
 from twinserve_models.training.heads.trainer import fit_scales
 
 _TEXT_TOKENS = 48
-_TEXTS_AT_ONCE = 64
 _HELD_OUT = 0.1
 _RIDGE = 0.01  # per sample, on standardised inputs
 OPENINGS = ("", "The", "I", "It was", "We", "This", "She", "In", "A", "They said", "My", "When")
@@ -100,17 +100,6 @@ def steered_request(
         seed=seed,
         echo=True,
     )
-
-
-def write_texts(
-    model: SteeredModel, requests: Sequence[GenerationRequest], report: Report
-) -> list[str]:
-    texts: list[str] = []
-    for start in range(0, len(requests), _TEXTS_AT_ONCE):
-        results = model.generate(requests[start : start + _TEXTS_AT_ONCE])
-        texts += [result.choices[0].text for result in results]
-        report(f"Writing with {model.name}", len(texts), len(requests))
-    return texts
 
 
 def _sample(model: SteeredModel, count: int, seed: int, report: Report) -> list[list[int]]:

@@ -1,6 +1,5 @@
 """Fitting both networks of a head to the logits of a teacher that has other tokens."""
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor
 from twinserve_models.data.features import Report
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.training.heads.lessons import Lessons
+from twinserve_models.training.heads.trainer import schedule
 
 _ROWS = 384  # of a step
 _PREFIXES = 24  # of those, after which the candidates are rated
@@ -64,8 +64,7 @@ def distil(
             + F.mse_loss(student.faster(before, written), targets[rows])
             + F.mse_loss(student.faster(before[:_PREFIXES, None], unwritten), wanted)
         )
-        warm_up, decay = min(1.0, (step + 1) / 30), (1 + math.cos(math.pi * step / steps)) / 2
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * warm_up * decay
+        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step, steps)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(student.parameters(), 1.0)

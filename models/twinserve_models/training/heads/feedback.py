@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from twinserve_models.data.features import Report
+from twinserve_models.data.generated import write_texts
 from twinserve_models.data.labelled import Example
 from twinserve_models.errors import LoadError
 from twinserve_models.runtime.devices import has_fast_bfloat16
@@ -18,7 +19,6 @@ _TOKENS = (12, 40)
 _STRENGTHS = (0.6, 1.0)
 _PAIRED_SHARE = 0.25  # of the texts, which another head steers too
 _TEMPERATURE = 0.95
-_WRITTEN_AT_ONCE = 256
 _LABELLED_AT_ONCE = 32
 
 
@@ -65,11 +65,7 @@ def _write(model: SteeredModel, feedback: Feedback, seed: int, report: Report) -
             echo=True,
         )
 
-    texts: list[str] = []
-    while numbers := range(feedback.texts)[len(texts) :][:_WRITTEN_AT_ONCE]:
-        texts += [result.choices[0].text for result in model.generate(list(map(request, numbers)))]
-        report("Steering texts", len(texts), feedback.texts)
-    return texts
+    return write_texts(model, list(map(request, range(feedback.texts))), report)
 
 
 @torch.inference_mode()

@@ -76,9 +76,7 @@ def train_head(
         # Labels take turns, so a rare one weighs as much as a common one.
         labels = [(step * recipe.batch_texts + i) % len(groups) for i in range(recipe.batch_texts)]
         windows = [_window(rng.choice(groups[label]), recipe.window, rng) for label in labels]
-        warm_up = min(1.0, (step + 1) / 30)
-        decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
-        optimizer.param_groups[0]["lr"] = recipe.learning_rate * warm_up * decay
+        optimizer.param_groups[0]["lr"] = recipe.learning_rate * schedule(step, recipe.steps)
         optimizer.zero_grad()
         loss = gemini_loss(head, windows, labels, embeddings, recipe)
         if recipe.indifference_weight and recipe.distil:
@@ -136,6 +134,11 @@ def gemini_loss(
         loss = loss + F.binary_cross_entropy_with_logits(scores, targets[:, column])
     # The teacher is not detached: the two share layers, and their logits would grow without end.
     return loss + recipe.distillation_weight * mean_over_time((normal - faster).square()).mean()
+
+
+def schedule(step: int, steps: int) -> float:
+    """The share of the learning rate: a short warm-up, and half a cosine."""
+    return min(1.0, (step + 1) / 30) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 def fit_scales(head: Discriminators, states: Tensor, embeddings: Tensor) -> None:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from twinserve_models.data.features import Report
+from twinserve_models.data.generated import write_texts
 from twinserve_models.errors import LoadError
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.network import GeminiHead
@@ -26,7 +27,6 @@ from twinserve_models.training.heads.adaptation import (
     agreement_of,
     regressed,
     steered_request,
-    write_texts,
 )
 from twinserve_models.training.heads.contexts import Contexts
 from twinserve_models.training.heads.distillation import SharedTokens, distil
