@@ -22,6 +22,7 @@ from twinserve_models.evaluation.steering.classification import classify
 from twinserve_models.steering.heads.store import load_heads
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import ScoreRequest
+from twinserve_models.training import native
 from twinserve_models.training.heads.trainer import HeadRecipe, train_head
 
 WORDS = {"Glad": ["good", "fine", "lovely", "great"], "SAD ": ["bad", "awful", "poor", "dreadful"]}
@@ -124,6 +125,19 @@ def test_a_recipe_goes_on_from_a_head_with_templates_and_drops_a_label(moods, ti
         train("third", 'start = "second"')
 
 
+def test_adapt_with_data_trains_by_each_bundled_recipe(moods, tiny_llama, tmp_path, monkeypatch):
+    (recipe := tmp_path / "gpt2-moods/recipe.toml").parent.mkdir()
+    source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
+    recipe.write_text(f'terms = "Ours."\n[[heads]]\nsteps = 9\nsources = [{source}]')
+    monkeypatch.setattr(native, "BUNDLED", tmp_path)
+    flags = ("--data", tmp_path, "--texts", 20, "--out", out := tmp_path / "out")
+    twinserve("adapt", "--model", tiny_llama, *flags)
+    model = SteeredModel.load(tiny_llama, device=torch.device("cpu"), heads=[out])
+    assert (list(model.attributes), model.head_sets[0].terms) == (["glad", "sad"], "Ours.")
+    assert model.load_encoder() is None
+    assert not (out / ".work").exists()
+
+
 def test_a_head_learns_from_its_own_texts_as_another_model_labels_them(moods, tiny_llama, tmp_path):
     source = '{ file = "moods.txt", rows = 40, max_tokens = 16 }'
 
@@ -145,7 +159,7 @@ def test_a_head_learns_from_its_own_texts_as_another_model_labels_them(moods, ti
     assert re.findall(r"(\w+): trained on (\d+)", output) == [("glad", "27"), ("sad", "18")]
     again = f"width = 8\n[[heads]]\nsteps = 8\nsources = [{source}]"
     unsure = train("third", f"{again}\n{feedback.replace('glad = 0', 'glad = 1')}")
-    assert re.findall(r"trained on (\d+)", unsure) == ["18", "18", "27", "27"]
+    assert re.findall(r"trained on (\d+)", unsure) == ["27", "27"]
     assert [head.width for head in load_heads(tmp_path / "third").heads] == [8]
     with pytest.raises(DataError, match="`feedback` needs a `start`"):
         train("fourth", feedback)

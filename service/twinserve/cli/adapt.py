@@ -1,6 +1,7 @@
 """`twinserve adapt`."""
 
 import shlex
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.loading import load_steering, reload_heads
 from twinserve.settings import Settings
+from twinserve_models.errors import InputError
 
 
 @with_settings(*MODEL_SETTINGS)
@@ -25,21 +27,30 @@ def command(
         typer.Option(min=10, max=20_000, help="Texts to sample: 400 on a CPU, 4,000 on a GPU."),
     ] = None,
     seed: int = 0,
+    data: Annotated[
+        Path | None,
+        typer.Option(help="Train by the bundled recipes, on their files here. Hours on a CPU."),
+    ] = None,
 ) -> None:
-    """Remake the gpt2 heads for another backbone, such as a chat model. Takes no data."""
+    """Remake the gpt2 heads for another backbone, such as a chat model. Needs no data."""
 
     from twinserve_models.runtime.devices import profile, resolve_device
     from twinserve_models.steering.heads.store import BUNDLED_HEADS, load_heads, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
     from twinserve_models.training.heads.transfer import transfer_heads
     from twinserve_models.training.heads.workflow import prepare_out
+    from twinserve_models.training.native import native_heads
 
-    prepare_out(out)
+    if data and heads:
+        raise InputError("--data trains the bundled attributes alone. Leave out --heads.")
+    work = prepare_out(out) / ".work"
     count = texts or profile(resolve_device(settings.device)).adaptation_texts
     steered = load_steering(settings.model_copy(update={"heads": []}))
     gpt2, own = load_heads(BUNDLED_HEADS).backbone, {"heads": heads or []}
     with stage_progress() as report:
-        if steered.backbone.vocabulary.identity == gpt2.vocabulary:
+        if data:
+            adapted = native_heads(steered.backbone, data, texts, seed, work, report)
+        elif steered.backbone.vocabulary.identity == gpt2.vocabulary:
             guided = reload_heads(steered, settings.model_copy(update=own))
             adapted = adapt_heads(guided, count, seed, report)
         else:
@@ -47,6 +58,8 @@ def command(
             teacher = load_steering(settings.model_copy(update=own | of_gpt2))
             adapted = transfer_heads(steered.backbone, teacher, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
+    if data:
+        shutil.rmtree(work)
     for label, correlation in adapted.agreement.items():
         typer.echo(f"{label}: correlation {correlation:.2f} with gpt2's heads on held-out text")
     arguments = shlex.join(["--model", steered.name, "--heads", str(out)])

@@ -16,7 +16,6 @@ from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import Settings
 
 if TYPE_CHECKING:
-    from twinserve_models.steering.heads.network import GeminiHead
     from twinserve_models.steering.model import SteeredModel
     from twinserve_models.training.heads.workflow import LabelResult
 
@@ -63,10 +62,10 @@ def command(
     from twinserve_models.steering.backbone.backbone import Backbone
     from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
     from twinserve_models.steering.heads.choice import check_new_labels
-    from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads, save_heads
+    from twinserve_models.steering.heads.store import BackboneMark, load_heads, save_heads
     from twinserve_models.steering.model import SteeredModel
     from twinserve_models.training.heads.recipe import Recipe, read_recipe
-    from twinserve_models.training.heads.workflow import Source, fit_head, prepare_out
+    from twinserve_models.training.heads.workflow import Source, fit_heads, prepare_out
 
     if is_recipe:
         recipe = read_recipe(file, data or file.parent)
@@ -78,16 +77,14 @@ def command(
     if not is_recipe:  # a recipe may be the one that remakes the bundled heads
         check_new_labels(BackboneMark.of(pretrained), recipe.heads[0].labels)
     backbone = Backbone(pretrained, target, settings.precision)
-    heads: dict[frozenset[str], GeminiHead] = {}
-    for plan in recipe.heads:
-        if (labels := frozenset(plan.labels)) in heads and plan.start is None:
-            earlier = HeadSet([*heads.values()], BackboneMark.of(backbone), "", out, 0, "")
-            plan = replace(plan, start=earlier)
-        plan = plan if distil else replace(plan, recipe=replace(plan.recipe, distil=False))
-        with stage_progress() as report:
-            heads[labels], results = fit_head(backbone, plan, work, report)
-        _print_results(results)
-    save_heads(out, [*heads.values()], backbone, terms or recipe.terms)
+    plans = recipe.heads
+    if not distil:
+        plans = [replace(plan, recipe=replace(plan.recipe, distil=False)) for plan in plans]
+    with stage_progress() as report:
+        heads, results = fit_heads(backbone, plans, work, report)
+    for each in results:
+        _print_results(each)
+    save_heads(out, heads, backbone, terms or recipe.terms)
     shutil.rmtree(work)
 
     _print_samples(SteeredModel(backbone, [load_heads(out)]), seed)

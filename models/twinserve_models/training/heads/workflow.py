@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -62,7 +62,21 @@ def prepare_out(folder: Path) -> Path:
     return folder
 
 
-def fit_head(
+def fit_heads(
+    backbone: Backbone, plans: Sequence[HeadPlan], work: Path, report: Report
+) -> tuple[list[GeminiHead], list[dict[str, LabelResult]]]:
+    """A plan with the labels of an earlier one trains that one's head further."""
+    heads: dict[frozenset[str], GeminiHead] = {}
+    results = {}
+    for plan in plans:
+        if (labels := frozenset(plan.labels)) in heads and plan.start is None:
+            earlier = HeadSet([*heads.values()], BackboneMark.of(backbone), "", work, 0, "")
+            plan = replace(plan, start=earlier)
+        heads[labels], results[labels] = _fit_head(backbone, plan, work, report)
+    return [*heads.values()], [*results.values()]
+
+
+def _fit_head(
     backbone: Backbone, plan: HeadPlan, work: Path, report: Report
 ) -> tuple[GeminiHead, dict[str, LabelResult]]:
     """Train on nine tenths of each label. `work` keeps features and progress, for resuming."""
