@@ -98,7 +98,7 @@ def named_arrays(matrices: Matrices, name: str) -> dict[str, Array]:
 
 
 def matrices_from(arrays: Mapping[str, Array], name: str) -> Matrices:
-    return Matrices(*(join_aligned([arrays[f"{name}.{field}"]]) for field in Matrices._fields))
+    return Matrices(*(arrays[f"{name}.{field}"] for field in Matrices._fields))
 
 
 def _quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
