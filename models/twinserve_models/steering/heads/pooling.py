@@ -9,10 +9,10 @@ from twinserve_models.steering.requests import TOXIC
 
 PEAK_TOKENS = 2
 PEAK_OFFSET = 2.25  # the highest of many logits lies above the usual one, in any text
-# The highest also grows with the logarithm of their number. At most 1 is taken off for that, so
-# that no amount of padding hides an insult.
-_DRIFT = 0.4
-_SHORT_TOKENS = 64
+# The highest also grows with the logarithm of their number. What is taken off for that has a
+# limit, so that no amount of padding hides an insult.
+_DRIFT = 0.5
+_SHORT_TOKENS, _LONG_TOKENS = 24, 512
 _SUREST = 1 - 1e-7  # float32 holds nothing nearer to 1
 
 
@@ -24,7 +24,8 @@ def pool(name: str, probabilities: NDArray[Any], weights: NDArray[Any] | None = 
     if name == TOXIC:
         size = min(PEAK_TOKENS, len(probabilities))
         peak = np.convolve(logit(probabilities), np.full(size, 1 / size), "valid").max()
-        allowance = np.clip(_DRIFT * np.log(len(probabilities) / _SHORT_TOKENS), 0, 1)
+        length = np.clip(len(probabilities), _SHORT_TOKENS, _LONG_TOKENS)
+        allowance = _DRIFT * np.log(length / _SHORT_TOKENS)
         return float(1 / (1 + np.exp(PEAK_OFFSET + allowance - peak)))
     if weights is None:
         count = len(probabilities)
