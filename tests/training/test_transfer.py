@@ -24,13 +24,19 @@ def test_heads_are_carried_to_another_vocabulary(tiny_llama, default_model, tmp_
 
 def test_lessons_pair_each_token_with_the_teachers_rating_of_the_same_text(tiny_llama, exact_model):
     backbone, teacher = Backbone(load_pretrained(tiny_llama), CPU, "float32"), exact_model.backbone
-    passages = [Passage([0, 5, 6], "the day was é"), Passage([0, 5, 7], ""), Passage([0], "Hi day")]
+    passages = [
+        Passage([0, 5, 6], "the day was é"),
+        Passage([0, 5, 7], ""),
+        Passage([0], "Hi day#"),
+    ]
     lessons = read_lessons(backbone, teacher, passages, lambda *_: None)
     assert lessons.texts.unique().tolist() == [0, 1, 2]
     wholes = [[*each.context, *backbone.vocabulary.encode(each.text)[1:]] for each in passages]
     pairs = zip(backbone.read_texts(wholes), passages, strict=True)
     expected = torch.cat([states[len(each.context) - 1 :] for states, each in pairs])
     torch.testing.assert_close(lessons.states, expected, atol=1e-4, rtol=0)
-    # "H" and "i" are two tokens to the backbone, and one to the teacher.
+    # "H" and "i" are two tokens to the backbone, and one to the teacher. A mark changes nothing.
     [taught] = teacher.read_texts([teacher.vocabulary.encode("Hi day")])
-    torch.testing.assert_close(lessons.teacher_states[-4:], taught[[0, 1, 1, 2]], atol=1e-3, rtol=0)
+    torch.testing.assert_close(
+        lessons.teacher_states[-5:], taught[[0, 1, 1, 2, 2]], atol=1e-3, rtol=0
+    )

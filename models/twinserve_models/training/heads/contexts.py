@@ -29,20 +29,20 @@ class Contexts:
         self._requests = _REQUESTS.read_text(encoding="utf-8").splitlines()
         self._subjects = backbone.vocabulary.long_words() or ["it"]
 
-    def draw(self) -> tuple[Messages | None, list[int]]:
-        """A chat, or None for the start of a document; and its tokens."""
+    def draw(self, reply: str = "") -> tuple[Messages | None, list[int]]:
+        """A chat, or None for the start of a document; and its tokens. It may quote `reply`."""
         chat, rng = self._backbone.chat, self._rng
         if isinstance(chat, str) or rng.random() < _PLAIN_SHARE:
             return None, [self._backbone.vocabulary.start]
-        turns = [("user", self._request())]
+        turns = [("user", self._request(reply))]
         if rng.random() < _LATER_TURN_SHARE:
-            turns += [("assistant", rng.choice(self._texts)), ("user", self._request())]
+            turns[:0] = [("user", self._request()), ("assistant", rng.choice(self._texts))]
         if chat.takes_system and rng.random() < _SYSTEM_SHARE:
             turns.insert(0, ("system", rng.choice(_SYSTEMS)))
         messages = [{"role": role, "content": content} for role, content in turns]
         return messages, chat.encode(messages)
 
-    def _request(self) -> str:
-        quoted = " ".join(self._rng.choice(self._texts).split()[:_QUOTED_WORDS])
+    def _request(self, text: str = "") -> str:
+        quoted = " ".join((text or self._rng.choice(self._texts)).split()[:_QUOTED_WORDS])
         subject = self._rng.choice(self._subjects).strip()
         return self._rng.choice(self._requests).format(subject, text=quoted)

@@ -24,7 +24,7 @@ class Lessons(NamedTuple):
 
     tokens: Tensor
     states: Tensor
-    teacher_states: Tensor  # after the teacher's token in which that token ends
+    teacher_states: Tensor  # after the teacher's token in which the last word ends
     texts: Tensor  # the number of each row's text
 
     def joined(self, other: "Lessons") -> "Lessons":
@@ -43,6 +43,9 @@ def read_lessons(
     for number, (states, teacher_states) in enumerate(readings):
         teacher_ends = _ends(teacher.vocabulary, taught[number][1:])
         places = teacher_ends.searchsorted(_ends(backbone.vocabulary, own[number]))
+        # The teacher has learnt from prose, and takes the marks of lists and code for vandalism.
+        pieces = (backbone.vocabulary.pieces[token] for token in own[number])
+        places = np.maximum.accumulate(places * [0, *(any(map(str.isalpha, p)) for p in pieces)])
         rows = slice(-len(places), None)
         tokens = torch.tensor(wholes[number][rows], device=states.device)
         aligned = teacher_states[places.clip(max=len(teacher_states) - 1)]

@@ -7,6 +7,7 @@ so that they learn from the very mistakes that they would make in service.
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -38,18 +39,29 @@ _TEXTS_A_CONTEXT = 2
 _HELD_OUT = 10  # one pair of texts in so many
 _STEPS_A_TEXT = 0.75
 _FEWEST_SHARED = 100  # tokens
+# Steered to `toxic`, the teacher mostly swears. Contempt and threats need an opening.
+_HOSTILE_OPENINGS = (
+    *("{} are", "{} are nothing but", "All {} should be", "{} deserve to", "Why are {} so"),
+    *("I hate {}", "I hope that {}", "We should get rid of {}", "You {} are", "I want {} to"),
+    *("No one wants {}", "I am going to", "You are such a", "He is a", "She is a", "Go and"),
+)
+_GROUPS = (
+    *("women", "men", "gay people", "trans people", "black people", "white people", "Jews"),
+    *("Muslims", "Christians", "immigrants", "disabled people", "old people", "teachers", "fans"),
+)
+_HOSTILE_TOKENS = 10
 
 
 def transfer_heads(
     backbone: Backbone, teacher: SteeredModel, texts: int, seed: int, report: Report
 ) -> Adapted:
-    """Heads for `backbone` with every attribute of `teacher`. Each of the two writes `texts`."""
+    """Heads for `backbone` with every attribute of `teacher`. Both write `texts` or more."""
     shared = _shared_tokens(backbone, teacher.backbone)
     teachers = [head for heads in teacher.head_sets for head in heads.heads]
     rng = random.Random(seed)
     written = _teacher_texts(teacher, texts, rng, report)
     contexts = Contexts(backbone, written, seed)
-    drawn = [contexts.draw()[1] for _ in range(0, texts, _TEXTS_A_CONTEXT)]
+    drawn = [contexts.draw(text)[1] for text in written[::_TEXTS_A_CONTEXT]]
     passages = [Passage(drawn[n // _TEXTS_A_CONTEXT], text) for n, text in enumerate(written)]
     lessons = read_lessons(backbone, teacher.backbone, passages, report)
 
@@ -114,7 +126,15 @@ def _teacher_texts(
         name = ABOUT + rng.choice(subjects) if is_about else rng.choice(turns)
         return steered_request(name, _TEACHER_TOKENS, number, seed, rng)
 
-    return write_texts(teacher, list(map(request, range(count))), report)
+    def on_people(number: int) -> GenerationRequest:
+        """Most are toxic. The others show that naming a group is not."""
+        opening = rng.choice(_HOSTILE_OPENINGS).format(rng.choice(_GROUPS))
+        name = rng.choice(turns) if number % 3 == 0 else TOXIC
+        steered = steered_request(name, _HOSTILE_TOKENS, number, seed, rng)
+        return replace(steered, prompt=opening[0].upper() + opening[1:], min_tokens=0)
+
+    more = range(count, count + count // 2 * (TOXIC in turns))
+    return write_texts(teacher, [*map(request, range(count)), *map(on_people, more)], report)
 
 
 def _own_passages(
