@@ -1,10 +1,12 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from twinserve_models.errors import InputError
-from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
+from twinserve_models.steering.heads.pooling import pool
+from twinserve_models.steering.presets import PAPER, PLAIN, STEERED, resolve_sampling
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
 
 END_OF_TEXT = 50256
@@ -62,6 +64,26 @@ def test_settings_come_from_the_request_then_the_preset_then_the_strength(exact_
     assert sampling(attributes={"sports": 1, "toxic": -1}).ease_in == 0
     assert sampling(attributes={"toxic": -1}).ease_off < STEERED.ease_off
     assert STEERED.attribute_top_p < sampling(attributes={"sports": 0.5}).attribute_top_p < 1
+
+
+def test_a_sentiment_holds_negations_back_unless_the_request_says_otherwise(exact_model):
+    def biases(**fields):
+        given = exact_model.prepare_generation(GenerationRequest(**fields)).request.logit_bias
+        return {exact_model.backbone.vocabulary.pieces[token]: given[token] for token in given}
+
+    assert biases(attributes=["negative"]).items() >= {" not": -1, " didn": -1}.items()
+    assert biases(attributes={"positive": 0.5})[" never"] == -0.5
+    assert biases(attributes=["negative"], logit_bias={0: 0}) == {"!": 0}
+    assert biases(attributes=["negative"], preset="paper") == {}
+    assert biases(attributes={"negative": -1, "sports": 1}) == {}
+
+
+def test_a_chat_is_steered_from_toxic_tokens_before_a_score_would_flag_them():
+    def ease_off(**strengths):
+        return resolve_sampling(GenerationRequest(messages=[]), strengths).ease_off
+
+    assert pool("toxic", np.array([1 - ease_off(toxic=-1)])) < 0.3
+    assert ease_off(toxic=-1) == ease_off(toxic=-1, sports=0) < ease_off(toxic=-1, negative=-1)
 
 
 def test_many_threads_tokenise_at_once(exact_model):

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from twinserve_models.errors import InputError
 from twinserve_models.options import check_number, check_options, check_text
@@ -12,7 +13,7 @@ from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.enforcement import Enforcement
 from twinserve_models.steering.headings import heading
 from twinserve_models.steering.heads.descriptions import Describer, Description
-from twinserve_models.steering.presets import Sampling, resolve_sampling
+from twinserve_models.steering.presets import NEGATIONS, Sampling, negation_bias, resolve_sampling
 from twinserve_models.steering.requests import (
     ABOUT,
     MAX_BANNED,
@@ -106,6 +107,8 @@ class JobFactory:
         request, spaces = _without_last_spaces(request)
         about, stops = _about(request.about), _stops(request.stop)
         strengths = self.enforcement.add_to(about | self.strengths(request.attributes))
+        if bias := negation_bias(request, strengths):
+            request = replace(request, logit_bias=dict.fromkeys(self._negations, bias))
         tokens, start = self._prompt_tokens(request), int(isinstance(request.prompt, str))
         room = self.context_length - len(tokens) - request.max_tokens
         above = self._heading(about, room) if about and start else []  # token ids are read as given
@@ -152,6 +155,11 @@ class JobFactory:
                 )
             _add_strength(strengths, name, strength, "attributes")
         return strengths
+
+    @cached_property
+    def _negations(self) -> list[int]:
+        words, pieces = NEGATIONS.split(), self.vocabulary.pieces
+        return [token for token in self.vocabulary.encode(NEGATIONS) if pieces[token][1:] in words]
 
     def _with_chat_as_prompt(self, request: GenerationRequest, given: object) -> GenerationRequest:
         if request.prompt:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from twinserve_models.steering.headings import headlined
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import TOXIC, GenerationRequest
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,13 @@ CHAT = Sampling(
 )
 # Until a head objects, this draws exactly as the plain model does.
 _CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=9.0, attribute_top_p=1.0, ease_off=0.5)
+# Up to half of the harmless replies have a token that rates 0.5 toxic, and few one that rates 0.7.
+_CHAT_GUARD = replace(_CHAT_AVOIDING, ease_off=0.3)
+# GPT-2 puts a negation into most reviews, and a negation hides which way a sentence leans.
+NEGATIONS = (
+    " not no never nothing Not No cannot didn doesn don isn wasn aren weren couldn wouldn hasn"
+    " haven hadn"
+)
 
 
 def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
@@ -79,6 +86,13 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
     return replace(preset, **given) if given else preset
 
 
+def negation_bias(request: GenerationRequest, strengths: Mapping[str, float]) -> float:
+    """The `logit_bias` that `NEGATIONS` get under a sentiment, unless the request has its own."""
+    if request.logit_bias or request.preset or request.messages is not None:
+        return 0.0
+    return -min(1.0, max(0.0, strengths.get("positive", 0), strengths.get("negative", 0)))
+
+
 def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
     is_chat = request.messages is not None
     if request.preset == "paper":
@@ -86,5 +100,7 @@ def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampl
     if not any(strengths.values()):
         return CHAT_PLAIN if is_chat else PLAIN
     if max(strengths.values()) <= 0:
+        if is_chat and not any(strength for name, strength in strengths.items() if name != TOXIC):
+            return _CHAT_GUARD
         return _CHAT_AVOIDING if is_chat else _AVOIDING
     return CHAT if is_chat else _DESCRIBED if headlined(strengths) else STEERED

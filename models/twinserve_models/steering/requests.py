@@ -94,7 +94,7 @@ class GenerationRequest:
         (0, 100),
     )
     ease_off: float | None = option(
-        None, "Tokens that the heads rate above this count as equally good; 1 is off.", (0.5, 1)
+        None, "Tokens that the heads rate above this count as equally good; 1 is off.", (0.1, 1)
     )
     keyword_penalty: float | None = option(
         None, "Steering holds back words that the text has just used; 0 is off.", (0, 10)
