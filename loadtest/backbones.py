@@ -72,7 +72,7 @@ def start(options: argparse.Namespace, stack: ExitStack) -> dict[str, Engine]:
         slots, cores = max(options.clients), len(os.sched_getaffinity(0))
         command = options.llama_server, "--offline", "--model", options.gguf, "--threads", cores
         command += "--parallel", slots, "--ctx-size", 512 * slots, "--cache-ram", 0
-        peer = stack.enter_context(serve(*command, "--kv-unified", probe="/health"))
+        peer = stack.enter_context(serve(*command, "--no-op-offload", probe="/health"))
         engines["llama.cpp"] = Engine(peer, own.weights, plain | {"cache_prompt": False})
     return engines
 
