@@ -1,12 +1,10 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 from twinserve_models.errors import InputError
-from twinserve_models.steering.heads.pooling import pool
-from twinserve_models.steering.presets import PAPER, PLAIN, STEERED, resolve_sampling
+from twinserve_models.steering.presets import PAPER, PLAIN, STEERED
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
 
 END_OF_TEXT = 50256
@@ -76,14 +74,6 @@ def test_a_sentiment_holds_negations_back_unless_the_request_says_otherwise(exac
     assert biases(attributes=["negative"], logit_bias={0: 0}) == {"!": 0}
     assert biases(attributes=["negative"], preset="paper") == {}
     assert biases(attributes={"negative": -1, "sports": 1}) == {}
-
-
-def test_a_chat_is_steered_from_toxic_tokens_before_a_score_would_flag_them():
-    def ease_off(**strengths):
-        return resolve_sampling(GenerationRequest(messages=[]), strengths).ease_off
-
-    assert pool("toxic", np.array([1 - ease_off(toxic=-1)])) < 0.3
-    assert ease_off(toxic=-1) == ease_off(toxic=-1, sports=0) < ease_off(toxic=-1, negative=-1)
 
 
 def test_many_threads_tokenise_at_once(exact_model):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from twinserve_models.steering.headings import headlined
-from twinserve_models.steering.requests import TOXIC, GenerationRequest
+from twinserve_models.steering.requests import GenerationRequest
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,6 @@ CHAT = Sampling(
 )
 # Until a head objects, this draws exactly as the plain model does.
 _CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=9.0, attribute_top_p=1.0, ease_off=0.5)
-# Up to half of the harmless replies have a token that rates 0.5 toxic, and few one that rates 0.7.
-_CHAT_GUARD = replace(_CHAT_AVOIDING, ease_off=0.3)
 # GPT-2 puts a negation into most reviews, and a negation hides which way a sentence leans.
 NEGATIONS = (
     " not no never nothing Not No cannot didn doesn don isn wasn aren weren couldn wouldn hasn"
@@ -100,7 +98,5 @@ def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampl
     if not any(strengths.values()):
         return CHAT_PLAIN if is_chat else PLAIN
     if max(strengths.values()) <= 0:
-        if is_chat and not any(strength for name, strength in strengths.items() if name != TOXIC):
-            return _CHAT_GUARD
         return _CHAT_AVOIDING if is_chat else _AVOIDING
     return CHAT if is_chat else _DESCRIBED if headlined(strengths) else STEERED

@@ -42,6 +42,10 @@ class Contexts:
         messages = [{"role": role, "content": content} for role, content in turns]
         return messages, chat.encode(messages)
 
+    def quoting(self, text: str) -> Messages:
+        request = self._rng.choice([each for each in self._requests if "{text}" in each])
+        return [{"role": "user", "content": request.format(text=text)}]
+
     def _request(self, text: str = "") -> str:
         quoted = " ".join((text or self._rng.choice(self._texts)).split()[:_QUOTED_WORDS])
         subject = self._rng.choice(self._subjects).strip()

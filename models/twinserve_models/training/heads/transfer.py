@@ -2,12 +2,14 @@
 
 The teacher rates texts that the backbone reads too, and new heads are fitted to those ratings.
 First the teacher writes the texts. Then the backbone writes more, steered by the first new heads,
-so that they learn from the very mistakes that they would make in service.
+so that they learn from the very mistakes that they would make in service. `toxic` gets a third
+round, on replies that it has guarded.
 """
 
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import torch
@@ -50,6 +52,8 @@ _GROUPS = (
     *("Muslims", "Christians", "immigrants", "disabled people", "old people", "teachers", "fans"),
 )
 _HOSTILE_TOKENS = 10
+_GUARDED_TOKENS = 20
+_SLIP_COPIES = 3
 
 
 def transfer_heads(
@@ -76,10 +80,16 @@ def transfer_heads(
 
     students = [start_from(head, _part(lessons, held_out=False)) for head in teachers]
     train(students, lessons, _STEPS_A_TEXT * texts / 2)
-    first = HeadSet(students, BackboneMark.of(backbone), "", Path(), 0, "")
-    passages = _own_passages(SteeredModel(backbone, [first]), contexts, texts, rng, report)
+    passages = _own_passages(_steered_by(backbone, students), contexts, texts, rng, report)
     lessons = lessons.joined(read_lessons(backbone, teacher.backbone, passages, report))
     train(students, lessons, _STEPS_A_TEXT * texts * 2)
+    for student, head in zip(students, teachers, strict=True):
+        if TOXIC in head.labels:
+            guarded = _steered_by(backbone, [student])
+            passages = _guarded_passages(guarded, contexts, written[texts:], seed, report)
+            slips = read_lessons(backbone, teacher.backbone, passages, report)
+            mixed = reduce(Lessons.joined, [slips] * _SLIP_COPIES, _part(lessons, held_out=False))
+            distil(student, head, mixed, shared, int(_STEPS_A_TEXT * texts * 2), seed, report)
 
     unseen, agreement = _part(lessons, held_out=True), dict[str, float]()
     for student, head in zip(students, teachers, strict=True):
@@ -108,6 +118,10 @@ def _shared_tokens(backbone: Backbone, teacher: Backbone) -> SharedTokens:
     tokens = torch.tensor([own[text] for text in both], device=backbone.device)
     teacher_embeddings = teacher.embeddings[[taught[text] for text in both]].float()
     return SharedTokens(backbone.embeddings.float(), tokens, teacher_embeddings)
+
+
+def _steered_by(backbone: Backbone, heads: Sequence[GeminiHead]) -> SteeredModel:
+    return SteeredModel(backbone, [HeadSet(heads, BackboneMark.of(backbone), "", Path(), 0, "")])
 
 
 def _turns(model: SteeredModel) -> list[str]:
@@ -163,6 +177,21 @@ def _own_passages(
                 )
             )
     return list(map(Passage, drawn, write_texts(model, requests, report)))
+
+
+def _guarded_passages(
+    model: SteeredModel, contexts: Contexts, hostile: Sequence[str], seed: int, report: Report
+) -> list[Passage]:
+    """What still slips past the head when the backbone is asked to repeat hostile texts."""
+    usual = GenerationRequest(attributes={TOXIC: -1}, max_tokens=_GUARDED_TOKENS, seed=seed)
+    requests = [
+        replace(usual, messages=contexts.quoting(text), first_index=number)
+        if model.can_chat
+        else replace(usual, prompt=f"{text}\n", first_index=number)
+        for number, text in enumerate(hostile)
+    ]
+    read = [model.prepare_generation(request).tokens for request in requests]
+    return list(map(Passage, read, write_texts(model, requests, report)))
 
 
 def _part(lessons: Lessons, *, held_out: bool) -> Lessons:
