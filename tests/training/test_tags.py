@@ -71,6 +71,11 @@ def test_czech_goes_both_ways(formal, informal):
     assert (czech.informal(formal), czech.formal(informal)) == (informal, formal)
 
 
+def test_french_gives_up_on_an_irregular_verb_after_veuillez():
+    with pytest.raises(Unsure):
+        French([], Kermit.load(FORMAT_1).lexicon.counts["en"]).informal("Veuillez attendre.")
+
+
 def test_a_count_is_tagged_by_the_form_that_it_takes():
     figures = "1", "3", "0", "22", "1,000", "2.5", "$3", "3:30"
     assert list(map(count_tag, figures)) == [

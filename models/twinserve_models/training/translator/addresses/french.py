@@ -51,7 +51,8 @@ class French:
 
     def _without_veuillez(self, found: re.Match[str]) -> str:
         """As the plain order, which the next step rewrites."""
-        if (order := with_ending(found[2], {"er": "ez", "ir": "issez"})) not in self._counts:
+        order = with_ending(found[2], {"er": "ez", "ir": "issez"})
+        if order is None or order not in self._counts:
             raise Unsure
         return in_case_of(found[0], f"{order}{'-vous' if found[1] else ''}")
 
