@@ -46,7 +46,10 @@ def test_a_cache_that_cannot_be_written_costs_only_time(fetch):
     assert [fetch(), fetch()] == [True, True]
 
 
-def test_the_cache_does_not_grow_for_ever(fetch):
+def test_the_cache_does_not_grow_for_ever(fetch, monkeypatch):
+    fetch()
+    [path] = cache.FOLDER.glob("test/*")
+    monkeypatch.setattr(cache, "_KEPT_BYTES", 7 * path.stat().st_size)
     for number in range(12):
         fetch(str(number))
     assert len(list(cache.FOLDER.glob("test/*"))) == 8

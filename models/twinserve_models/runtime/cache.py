@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 FOLDER = Path(HF_ASSETS_CACHE, "twinserve", "computed")
 _ALIGNMENT = 64  # a cache line, on which the kernels want their weights to start
-_KEPT = 8  # of one name, such as the int8 weights of so many backbones
+_KEPT_BYTES = 2 * 2**30  # of one name, beside its newest file. Small models push out no large one
 
 
 def cached_arrays(
@@ -73,5 +74,7 @@ def _write(path: Path, arrays: Arrays) -> None:
         with written.open("wb") as file:
             file.writelines([*parts, checksum.to_bytes(4)])
         written.replace(path)
-    for unused in sorted(path.parent.glob("*.*"), key=os.path.getmtime)[:-_KEPT]:
-        unused.unlink()
+    others = sorted({*path.parent.glob("*.arrays")} - {path}, key=os.path.getmtime, reverse=True)
+    for other, total in zip(others, accumulate(map(os.path.getsize, others)), strict=True):
+        if total > _KEPT_BYTES:
+            other.unlink()
