@@ -77,9 +77,9 @@ def test_french_gives_up_on_an_irregular_verb_after_veuillez():
 
 
 def test_a_count_is_tagged_by_the_form_that_it_takes():
-    figures = "1", "3", "0", "22", "1,000", "2.5", "$3", "3:30"
+    figures = "1", "3", "0", "22", "1,000", "2.5", "$3", "3:30", "2019"
     assert list(map(count_tag, figures)) == [
-        *(Tag.ONE, Tag.TWO_TO_FOUR, *[Tag.MORE_OR_NONE] * 3, Tag.FRACTION, 0, 0)
+        *(Tag.ONE, Tag.TWO_TO_FOUR, *[Tag.MORE_OR_NONE] * 3, Tag.FRACTION, 0, 0, 0)
     ]
 
 

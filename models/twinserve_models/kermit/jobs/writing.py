@@ -24,6 +24,7 @@ from twinserve_models.kermit.network.canvas import LINKS, Segment
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.kermit.network.tags import ADDRESS_TAGS, NO_TAG, Tag
 from twinserve_models.kermit.network.vocabulary import PLACEHOLDER_PIECES, count_tags
+from twinserve_models.translation.checks.address import says_you
 from twinserve_models.translation.network import Order, Output
 from twinserve_models.translation.sentences.pairs import Likeness
 from twinserve_models.translation.sentences.spelling import words_of
@@ -67,14 +68,13 @@ class Writing(Beam):
             draft.max_rounds = len(tokens).bit_length() + model.spare_rounds
         placeholders = [token.piece for token in tokens if token.piece in PLACEHOLDER_PIECES]
         for language, own in phrases.items():
-            tags, address = sources[0].tags, order.addresses.get(language)
             draft.add_target(
                 model.languages.index(language),
                 max_tokens=2 * len(tokens) + 10,
                 phrases=[phrase.tokens for phrase in own],
                 placeholders=placeholders,
                 banned_pieces=() if self._may_repeat else doubling_pieces(model.vocabulary, own),
-                tags=tags | ADDRESS_TAGS[address] if address else tags,
+                tags=sources[0].tags | _address_tag(order, language),
                 insists=order.insists,
             )
         given = sum(len(phrase.tokens) for own in phrases.values() for phrase in own)
@@ -120,6 +120,18 @@ class Writing(Beam):
         )
 
 
+def _address_tag(order: Order, language: str) -> Tag:
+    """The informal tag would turn some statements and labels into orders.
+
+    So a source with no `you` gets it only on a second try, once its translation has proved formal.
+    """
+    address, source = order.addresses.get(language), order.source
+    can_wait = address == "informal" and not order.insists and order.request.decoding == "parallel"
+    if address is None or (can_wait and not says_you(source.text, source.language)):
+        return NO_TAG
+    return ADDRESS_TAGS[address]
+
+
 def writings(model: Kermit, likeness: Likeness, order: Order) -> Iterator[Writing]:
     """Targets share a canvas as far as it has room. Each order of given phrases has its own."""
     vocabulary, source = model.vocabulary, order.source
@@ -136,7 +148,7 @@ def writings(model: Kermit, likeness: Likeness, order: Order) -> Iterator[Writin
     sources = [Segment(model.languages.index(source.language), tokens, False, domain)]
     if "counts" in model.tags:
         figures = {mark: each.text for mark, each in source.hidden.items() if not each.ending}
-        sources[0].counts = count_tags(figures)
+        sources[0].counts = count_tags(source.text, figures)
     for language, text in order.known.items():
         known = vocabulary.encode(text)
         if len(known) <= _MAX_KNOWN_TOKENS and len(sources) < _MAX_SEGMENTS - 1:

@@ -33,11 +33,11 @@ def controls_with(skills: Collection[Skill]) -> set[Control]:
 
 
 def count_tag(figure: str) -> Tag:
-    """A price, a time and a date have none."""
+    """A price, a time, a date and a year have none."""
     if figure == "1":
         return Tag.ONE
     if figure in ("2", "3", "4"):
         return Tag.TWO_TO_FOUR
-    if re.fullmatch(r"\d+(?:[.,\s]\d{3})*", figure):
+    if re.fullmatch(r"\d{1,3}(?:[.,\s]\d{3})*", figure):
         return Tag.MORE_OR_NONE
     return Tag.FRACTION if re.fullmatch(r"\d+[.,]\d\d?", figure) else NO_TAG

@@ -29,12 +29,12 @@ _TOUCHING = re.compile(
 _UNIT = re.compile(rf"{SPACE}?(?:{_LETTER}+(?:'{JOINER})?|{_CLITIC}|[{PLACEHOLDERS}]|.{JOINER}?)")
 
 
-def count_tags(figures: Mapping[str, str]) -> dict[int, Tag]:
-    """A segment's `counts`, from the figure behind each placeholder."""
-    return {PLACEHOLDER_PIECES[PLACEHOLDERS.index(m)]: count_tag(figures[m]) for m in figures}
+def count_tags(text: str, figures: Mapping[str, str]) -> dict[int, Tag]:
+    """A segment's `counts`, from the figure behind each placeholder that stands before a word."""
+    marks = [mark for mark in figures if re.search(f"{mark} {_LETTER}", text)]
+    return {PLACEHOLDER_PIECES[PLACEHOLDERS.index(m)]: count_tag(figures[m]) for m in marks}
 
 
-@lru_cache(maxsize=8)  # a sentence is measured, and then encoded
 def split_units(text: str) -> Sequence[str]:
     """The words and marks of plainly spelt text. No piece spans two of them."""
     joined = _TOUCHING.sub(lambda match: match[1] or f"{match[0]}{JOINER} ", text)

@@ -85,7 +85,7 @@ class Examples:
             for number, language in enumerate(languages)
         ]
         if self._tags_counts and rng.random() < _TAGGED_COUNTS_SHARE:
-            segments[0].counts = count_tags(figures)
+            segments[0].counts = count_tags(sentences[languages[0]], figures)
         if draw > 1 - _PARTIAL_SHARE:
             return Example(segments, [self._random_words(s.tokens, rng) for s in segments])
         return Example(segments, [{i for i, t in enumerate(s.tokens) if t.link} for s in segments])
