@@ -340,3 +340,15 @@ def test_the_reference_needs_no_other_host(page, server):
     page.set_viewport_size({"width": 1000, "height": 740})
     page.goto(f"{server.url}/docs")
     expect(page.get_by_text("/generate/parallel")).to_be_visible()
+
+
+def test_translate_and_files_ask_for_a_form_of_address(page, server):
+    view = open_view(page, server.url, "Translate")
+    view.get_by_label("Text").fill("Do you have a dog?")
+    view.get_by_label("Address the reader").select_option("informal")
+    submit(view)
+    expect(view.locator("[lang=de]")).to_contain_text("Hast du")
+    view = open_view(page, server.url, "Files")
+    view.get_by_label("Address the reader").select_option("informal")
+    drop(page, **{"en.json": '{"a": "Do you have a black dog?"}'})
+    expect(view.locator(".preview").first).to_contain_text("Hast du")
