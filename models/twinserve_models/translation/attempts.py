@@ -64,8 +64,9 @@ class Attempt:
             return ["slur"]
         given = sum(map(len, output.given.values()))
         found = self.tools.inspector(output.language).inspect(self.source, self.text, given)
-        wanted = self.order.addresses.get(output.language)
-        if wanted and has_other_address(self.source, self.text, output.language, wanted):
+        source, target = self.source, output.language
+        wanted = self.order.addresses.get(target)
+        if wanted and has_other_address(wanted, self.text, target, source.text, source.language):
             found.append("formality")
         return list(dict.fromkeys([*output.checks, *found]))
 

@@ -10,7 +10,7 @@ from twinserve_models.files.documents.nodes import Entry
 from twinserve_models.files.documents.results import Finding
 from twinserve_models.files.documents.saving import output_files
 from twinserve_models.files.documents.updates.update import Earlier, Update
-from twinserve_models.translation.checks.address import addresses_in, usual_address
+from twinserve_models.translation.checks.address import has_other_address, usual_address
 from twinserve_models.translation.requests import Address
 
 
@@ -25,7 +25,7 @@ def address_of(updates: Iterable[Update], source: str, target: str) -> Address |
 
 def in_other_form(update: Update, source: str, wanted: Address) -> Iterator[Finding]:
     for entry, text, _ in _translations(update):
-        if addresses_in(text, update.language, entry.value, source) - {wanted}:
+        if has_other_address(wanted, text, update.language, entry.value, source):
             message = f"kept, though it is not {wanted}. Delete it to have it translated again"
             yield entry.finding("update", message)
 
@@ -33,7 +33,7 @@ def in_other_form(update: Update, source: str, wanted: Address) -> Iterator[Find
 class RelatedFiles:
     """The documents of one folder, each with the pattern of its outputs."""
 
-    def __init__(self, files: Sequence[tuple[Path, Path | None]] = ()) -> None:
+    def __init__(self, files: Sequence[tuple[Path, Path | None]]) -> None:
         self._files = files
         self._found: dict[str, Address | None] = {}
 

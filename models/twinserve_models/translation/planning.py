@@ -81,8 +81,8 @@ class Plan:
         phrase_in = partial(look_up, sentence, self.protect(sentence))
         if not (phrase := phrase_in(target)) or target in self.terms(sentence):
             return None
-        wanted = self._addresses.get(target)
-        if wanted and has_other_address(self.protect(sentence), phrase, target, wanted):
+        wanted, source = self._addresses.get(target), self.protect(sentence)
+        if wanted and has_other_address(wanted, phrase, target, source.text, source.language):
             return None
         known = ((tag, own[number].text.rstrip(" .,:!?")) for tag, own in self._known.items())
         agrees = all(lower(phrase_in(tag) or "") == lower(text) for tag, text in known)

@@ -206,7 +206,7 @@ def _best_columns(scores: Tensor, count: int) -> Tensor:
 
 def _places(opens: Tensor) -> _Places:
     units = Opens.CANVAS, Opens.DRAFT, Opens.SEGMENT
-    canvas, draft, segment = ((opens <= int(unit)).cumsum(0) - 1 for unit in units)
+    canvas, draft, segment = ((opens <= unit).cumsum(0) - 1 for unit in units)
     index = torch.arange(len(opens), device=opens.device)
     position = index - torch.searchsorted(segment, segment)
     return _Places(canvas, draft, segment, position, _total(torch.ones_like(opens), segment))

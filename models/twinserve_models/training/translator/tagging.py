@@ -16,6 +16,7 @@ from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.translation.checks.address import (
     addresses_in,
     has_forms_of_address,
+    has_other_address,
     says_you,
 )
 from twinserve_models.translation.languages.language import language as language_of
@@ -90,7 +91,7 @@ class Tagger:
             text = self._rewrites[key, wanted](sentences[key], sentences["en"])
         except Unsure:
             return None
-        return None if _addresses({**sentences, key: text}, key) - {wanted} else text
+        return None if has_other_address(wanted, text, key, sentences["en"], "en") else text
 
     def _formal_czech(self, text: str, english: str) -> str:
         clauses = re.split(r"[,.!?;:] |\b(?:and|so|just) ", english)

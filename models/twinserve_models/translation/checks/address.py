@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence, Set
 
 from twinserve_models.errors import InputError
 from twinserve_models.translation.languages.language import NOTHING, language
-from twinserve_models.translation.protection.placeholders import ProtectedSentence
 from twinserve_models.translation.requests import Address, TranslationRequest
 
 _CLEAR_MAJORITY = 2 / 3
@@ -59,8 +58,8 @@ def check_formality(targets: Iterable[str], able: Set[str], translator: str) -> 
         )
 
 
-def has_other_address(source: ProtectedSentence, text: str, tag: str, wanted: Address) -> bool:
-    return bool(addresses_in(text, tag, source.text, source.language) - {wanted})
+def has_other_address(wanted: Address, text: str, tag: str, source: str, source_tag: str) -> bool:
+    return bool(addresses_in(text, tag, source, source_tag) - {wanted})
 
 
 def usual_address(pairs: Iterable[tuple[str, str]], source_tag: str, tag: str) -> Address | None:
