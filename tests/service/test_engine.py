@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import queue
+import weakref
 from contextlib import ExitStack
 
 import pytest
@@ -240,3 +242,13 @@ def test_decoders_share_time_and_not_steps():
     worker.stop(timeout=30)
     assert steps[-1].value == "quick"
     assert sum(event.job.name == "slow" for event in steps) == 5
+
+
+async def test_the_watch_on_deadlines_does_not_keep_a_request_alive(start):
+    with start(request_timeout=0.05).admit("/a", "k") as ticket:
+        seen = weakref.ref(ticket)
+        await until(lambda: seen().error)
+    del ticket
+    await asyncio.sleep(0.02)
+    gc.collect()
+    assert seen() is None

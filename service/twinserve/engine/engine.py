@@ -174,13 +174,18 @@ class Engine:
 
     async def _watch(self) -> None:
         """One timer serves all deadlines."""
+        limits = self._limits
+        while True:
+            await asyncio.sleep(min(1.0, limits.step_timeout / 4, limits.request_timeout / 20))
+            self._abort_overdue()
+
+    def _abort_overdue(self) -> None:
+        """In `_watch`'s frame, the last ticket would live on, with its text and decoders."""
         seconds = self._limits.request_timeout
         late = f"The request was not done in {seconds:g} seconds. Ask for less."
-        while True:
-            await asyncio.sleep(min(1.0, self._limits.step_timeout / 4, seconds / 20))
-            for ticket in self._open:
-                if time.monotonic() - ticket.opened_at > seconds:
-                    self._abort(ticket, DeadlineError(late))
-            if self._open and not self.healthy:
-                logger.critical("The worker is stuck in a step; failing its requests")
-                self._abort_all(JobError, "The server's worker is stuck.")
+        for ticket in self._open:
+            if time.monotonic() - ticket.opened_at > seconds:
+                self._abort(ticket, DeadlineError(late))
+        if self._open and not self.healthy:
+            logger.critical("The worker is stuck in a step; failing its requests")
+            self._abort_all(JobError, "The server's worker is stuck.")
