@@ -127,6 +127,13 @@ def test_a_unicode_line_separator_stays_inside_its_string(separator):
     assert (last.id, last.string) == (f"Up{separator}down", f"UP{separator}DOWN")
 
 
+@pytest.mark.parametrize("escaped", [r"\303\251", r"\xc3\xa9", r"\351"])
+def test_escaped_bytes_are_one_letter(escaped):
+    assert 'msgstr "THE CAFÉ"' in translated(
+        "a.pot", f'{POT}\nmsgid "The caf{escaped}"\nmsgstr ""\n'
+    )
+
+
 def test_one_update_settles_a_singular_that_becomes_a_plural():
     own = Translation("a.po", 'msgid "dog"\nmsgstr ""\n', 'msgid "dog"\nmsgstr "Hund"\n')
     own.update('msgid "dog"\nmsgid_plural "dogs"\nmsgstr[0] ""\nmsgstr[1] ""\n')

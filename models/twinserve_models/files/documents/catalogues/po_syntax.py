@@ -22,7 +22,7 @@ UNCLOSED = re.compile(rf'(?m)^[ \t]*(?:msg\S+[ \t]++|(?="))(?!{_STRING}[ \t]*$)'
 
 _QUOTED = re.compile(_STRING)
 _MSGSTR = re.compile(rf"msgstr(?:\[\d+\])?({_STRINGS})")
-_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))")
+_ESCAPE = re.compile(r"(?:\\[0-7]{1,3}|\\x[0-9a-fA-F]{1,2})+|\\(.)")
 _ESCAPED = dict(zip('ntrvbfa"\\', '\n\t\r\v\b\f\a"\\', strict=True))
 _ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | {
     ord(character): f"\\{letter}" for letter, character in _ESCAPED.items()
@@ -72,6 +72,13 @@ def _one_line(flags: re.Match[str]) -> str:
 
 
 def _unescape(match: re.Match[str]) -> str:
-    if match[3]:
-        return _ESCAPED.get(match[3], match[0])
-    return chr(int(match[1], 8) if match[1] else int(match[2], 16)).replace(NEXT_FORM, match[0])
+    """Numbers stand for bytes: several for a letter in UTF-8, or one in Latin-1."""
+    if match[1]:
+        return _ESCAPED.get(match[1], match[0])
+    numbers = match[0].split("\\")[1:]
+    content = bytes((int(n[1:], 16) if n[0] == "x" else int(n, 8)) % 256 for n in numbers)
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = content.decode("latin-1")
+    return match[0] if NEXT_FORM in text else text
