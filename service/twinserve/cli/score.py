@@ -31,7 +31,7 @@ def command(
     encoding: flags.Encoding = None,
     out: flags.Out = None,
     format: flags.OutFormat = None,
-    bom: flags.Bom = False,
+    bom: flags.Bom = None,
     model: flags.Model = None,
     revision: flags.Revision = None,
     heads: flags.Heads = None,

@@ -33,7 +33,7 @@ def command(
     encoding: flags.Encoding = None,
     out: flags.Out = None,
     format: flags.OutFormat = None,
-    bom: flags.Bom = False,
+    bom: flags.Bom = None,
     translator: flags.TranslatorFolder = None,
     device: flags.Device = None,
     precision: flags.Precision = None,

@@ -89,7 +89,7 @@ def command(
             metavar="NAME",
         ),
     ] = None,
-    bom: flags.Bom = False,
+    bom: flags.Bom = None,
     translator: flags.TranslatorFolder = None,
     device: flags.Device = None,
     precision: flags.Precision = None,

@@ -29,7 +29,14 @@ Out = Annotated[Path | None, flag("Files", "Write here, not to standard output."
 OutFormat = Annotated[
     Format | None, flag("Files", "By default that of --out, else the input's.", "--format")
 ]
-Bom = Annotated[bool, flag("Files", "Start with the mark that tells Excel it is UTF-8.", "--bom")]
+Bom = Annotated[
+    bool | None,
+    flag(
+        "Files",
+        "Start with the mark that tells Excel it is UTF-8. A table from Excel gets it by default.",
+        "--bom/--no-bom",
+    ),
+]
 
 Model = Annotated[str | None, flag("Model", "Hugging Face name or folder.")]
 Revision = Annotated[str | None, flag("Model", "Branch, tag or commit.")]

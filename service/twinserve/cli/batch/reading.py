@@ -1,5 +1,6 @@
 """Texts from an argument, standard input or a file, each with the rest of its row."""
 
+import codecs
 import re
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from twinserve_models.files.tables import JSON_START, Row, Table, parse_table
 from twinserve_models.files.text import MAX_FILE_BYTES, decode_text, format_of, read_bytes
 
 _STANDARD_INPUT = "standard input"
+_WORKBOOK = b"PK\x03\x04"
+_EXCELS_STARTS = (_WORKBOOK, codecs.BOM_UTF8, codecs.BOM_UTF16_LE)
 _READ_AS = SUFFIXES | {".json": Format.JSONL, ".xlsx": Format.CSV, ".xls": Format.CSV}
 
 
@@ -25,6 +28,7 @@ class Texts:
     path: Path | None = None
     unreadable: Sequence[DataError] = ()  # one for each row that is not in the table
     is_argument: bool = False
+    is_from_excel: bool = False
 
     def text_of(self, row: Row) -> str:
         # A stray space at the end of a cell would change a score, and spoil a continuation.
@@ -53,8 +57,9 @@ def read_texts(
     source = _STANDARD_INPUT if file is None else str(file)
     content = _read_standard_input(asked=given == "-") if file is None else read_bytes(file)
 
+    is_from_excel = content.startswith(_EXCELS_STARTS)
     format = _READ_AS.get(format_of(Path(source)), Format.TEXT)
-    if format is Format.TEXT and not content.startswith(b"PK\x03\x04"):
+    if format is Format.TEXT and not content.startswith(_WORKBOOK):
         text = decode_text(content, source, encoding)
         if column is None and not JSON_START.match(text):
             if is_one_text:
@@ -65,7 +70,7 @@ def read_texts(
         content, encoding = text.encode(), None
     names = usual_columns if column is None else [column]
     texts = _rows(content, file, format, encoding, names)
-    return replace(texts, column=find_column(texts.table, names))
+    return replace(texts, column=find_column(texts.table, names), is_from_excel=is_from_excel)
 
 
 def read_rows(path: Path, encoding: str | None, names: Sequence[str]) -> Texts:
@@ -86,7 +91,7 @@ def _rows(
     elif format is Format.TEXT:
         has_tabs = re.match(rb"(?!PK)[^\n]*\t", content)
         format = Format.TSV if has_tabs else Format.CSV
-    return Texts(table, 0, format, file, bad)
+    return Texts(table, 0, format, file, bad, is_from_excel=content.startswith(_EXCELS_STARTS))
 
 
 def _names_a_file(given: str) -> bool:

@@ -48,7 +48,7 @@ def run_task(
     out: Path | None,
     format: Format | None,
     *,
-    bom: bool,
+    bom: bool | None,
     is_recorded: bool = False,
     overwrite: bool = True,
 ) -> None:
@@ -59,6 +59,8 @@ def run_task(
     """
     if out and texts.path:
         spare_inputs(out, [texts.path], "--out")
+    if bom is None:
+        bom = bool(out) and texts.is_from_excel and format in (Format.CSV, Format.TSV)
     rows = texts.table.rows
 
     def is_work(row: Row) -> bool:
