@@ -98,6 +98,24 @@ def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(tmp_path):
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
 
 
+def test_an_anchor_holds_a_network_near_its_first_answers(tmp_path):
+    assert open_run(corpora("en", "de"), RECIPE, tmp_path / "old", None, CPU).run(lambda _: None)
+    old = Kermit.load(tmp_path / "old")
+    source = Segment(0, old.vocabulary.encode("dog eats."), False)
+    canvas = pack([[source, Segment(1, [], True)]], CPU)
+
+    def answers(model):
+        return model.network.piece_logits(model.network(canvas)).softmax(-1).detach()
+
+    def drift(anchor_tokens):
+        recipe = replace(RECIPE, steps=60, anchor_tokens=anchor_tokens)
+        out = tmp_path / str(anchor_tokens)
+        assert open_run(corpora("en", "de"), recipe, out, old, CPU).run(lambda _: None)
+        return (answers(Kermit.load(out)) - answers(old)).abs().sum()
+
+    assert drift(256) < 0.7 * drift(0)
+
+
 def test_a_run_never_overwrites_another_translator(tmp_path):
     open_run(corpora("en", "de"), RECIPE, tmp_path, None, CPU)
     with pytest.raises(DataError, match="Choose another --out"):

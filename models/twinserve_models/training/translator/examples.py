@@ -17,6 +17,8 @@ from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.tagging import Tagger, for_counts, has_count
 
+SAMPLE_ROWS = 50_000
+
 _MAX_LANGUAGES = 4  # on one canvas
 _GLOSSARY_SHARE = 0.07
 _SWAPPED_TERM_SHARE = 0.4
@@ -24,6 +26,7 @@ _PARTIAL_SHARE = 0.04
 _JOINED_SHARE = 0.04
 _JOINED_CHARACTERS = 100
 _FIRST_IN_AN_APP = 0.85  # how often its first language is the source: apps are written in one
+_ORDERS_SHARE = 0.3  # of the rows that are sought for their form of address
 _TAGGED_COUNTS_SHARE = 0.9  # a format string's count is not known
 _COUNTS = (Tag.ONE, *[Tag.TWO_TO_FOUR] * 3, *[Tag.MORE_OR_NONE] * 5)
 
@@ -36,24 +39,28 @@ class Example(NamedTuple):
 
 
 class Examples:
-    def __init__(self, mix: Mix, sample: Sequence[Row], model: Kermit, recipe: Recipe) -> None:
-        """`sample` shows which words translate each other."""
+    def __init__(
+        self, mix: Mix, sample: Sequence[Row], model: Kermit, recipe: Recipe, is_plain: bool = False
+    ) -> None:
+        """`sample` shows which words translate each other. If `is_plain`, no tag has an effect."""
+        self._is_plain = is_plain
         self._mix = mix
         self._recipe = recipe
         self._vocabulary = model.vocabulary
         self._languages = model.languages
         self._augmenter = Augmenter(Aligner(sample), model.lexicon)
         self._tagger = Tagger(model, mix.corpora, sample)
-        self._tags_counts = "counts" in model.tags
+        self._tags_counts = "counts" in model.tags and not is_plain
 
     def draw(self, rng: random.Random) -> Example:
         recipe, tagger = self._recipe, self._tagger
         [objective] = rng.choices(list(recipe.objectives), list(recipe.objectives.values()))
-        draw = rng.random() if objective != "joint" else 1.0
+        draw = rng.random() if objective != "joint" and not self._is_plain else 1.0
         is_for_address = draw < recipe.address_share
         is_for_count = 0 <= draw - recipe.address_share < recipe.count_share
         if is_for_address:
-            corpus, row = self._mix.seek(tagger.addresses_someone, rng)
+            is_order = rng.random() < _ORDERS_SHARE
+            corpus, row = self._mix.seek(partial(tagger.teaches_address, is_order=is_order), rng)
         elif is_for_count:
             corpus, row = self._mix.seek(partial(has_count, wanted=rng.choice(_COUNTS)), rng)
         else:
@@ -64,11 +71,15 @@ class Examples:
         sentences = {language: rng.choice(row[language]) for language in languages}
         domain, addresses, figures = NO_TAG, dict[str, Tag](), dict[str, str]()
         if sources:
-            domain = tagger.domain(corpus, rng)
+            domain = NO_TAG if self._is_plain else tagger.domain(corpus, rng)
             # Two sentences as one show longer canvases than a corpus of short ones holds.
             if rng.random() < _JOINED_SHARE and not domain:
                 sentences = _joined(sentences, self._mix.draw(rng)[1])
-            sentences, addresses = tagger.with_addresses(sentences, sources, is_for_address, rng)
+            addresses = tagger.idle_addresses(sentences, sources, rng)
+            if not (addresses or self._is_plain):
+                sentences, addresses = tagger.with_addresses(
+                    sentences, sources, is_for_address, rng
+                )
             sentences, figures = self._augmenter.augment(sentences, rng, is_for_count)
         tokens = {language: self._vocabulary.encode(text) for language, text in sentences.items()}
         draw = rng.random()

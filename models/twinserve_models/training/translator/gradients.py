@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import count
 
@@ -20,14 +20,13 @@ from twinserve_models.kernels import int8
 from twinserve_models.runtime.devices import has_fast_bfloat16
 from twinserve_models.training.translator.attention_kernel import span_attention
 from twinserve_models.training.translator.batches import Batches
-from twinserve_models.training.translator.examples import Examples
+from twinserve_models.training.translator.examples import SAMPLE_ROWS, Examples
 from twinserve_models.training.translator.loss import insertion_loss, slot_loss
 from twinserve_models.training.translator.mix import Mix
 from twinserve_models.training.translator.products_kernel import Int8Products
 from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.shortlists import Shortlister
 
-_SAMPLE_ROWS = 50_000
 _PART_TOKENS = 2048
 _CPU_WORKERS = 2  # more would wait on each other for the interpreter
 _DATA_WORKERS = 14
@@ -48,7 +47,7 @@ class InParts:
         self._pool = _start_workers()
         self._seed = abs(recipe.seed)
         self._parts = 2 * math.ceil(recipe.batch_tokens / (2 * _PART_TOKENS))
-        sample = mix.sample(_SAMPLE_ROWS)
+        sample = mix.sample(SAMPLE_ROWS)
         self._shortlist = Shortlister(model, sample[::2], recipe.shortlist)
         self.batches = Batches(
             Examples(mix, sample, model, recipe).draw,
@@ -71,7 +70,7 @@ class InParts:
     def _differentiate(self, number: int) -> tuple[Tensor, int, Sequence[Tensor]]:
         batch = self.batches[number]
         shortlists = self._shortlist(batch, (self._seed, number))
-        with _autocast(self._network), Int8Products() if int8.is_available() else nullcontext():
+        with fast_products(self._network):
             loss = insertion_loss(self._network, [*map(torch.from_numpy, batch)], shortlists)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return loss.detach(), len(batch.gap), gradients
@@ -88,7 +87,7 @@ class Compiled:
             block.forward = compiled(block.forward)
         self._loss = compiled(slot_loss)
         self.batches = Batches(
-            Examples(mix, mix.sample(_SAMPLE_ROWS), model, recipe).draw,
+            Examples(mix, mix.sample(SAMPLE_ROWS), model, recipe).draw,
             recipe,
             recipe.batch_tokens,
             is_fixed=True,
@@ -114,6 +113,13 @@ class Compiled:
             loss: Tensor = self._loss(self._network, states, batch) / (batch[2] >= 0).sum()
             loss.backward()
         return loss.detach()
+
+
+@contextmanager
+def fast_products(network: Network) -> Iterator[None]:
+    """On a CPU, in this thread."""
+    with _autocast(network), Int8Products() if int8.is_available() else nullcontext():
+        yield
 
 
 def _autocast(network: Network) -> torch.autocast:

@@ -22,6 +22,7 @@ class CorpusFiles:
     hold_out: bool = True
     joint: bool = True  # whether joint samples may be like its sentences
     interface: bool = False  # whether it holds apps' strings, which teach that tag
+    anchor_weight: float = 0.0  # its weight in the anchor's text, if not `weight`
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Recipe:
     # Of the examples, those sought out to teach the tags of formality and of counts.
     address_share: float = 0.0
     count_share: float = 0.0
+    anchor_tokens: int = 0  # of a step, on a CPU: plain text, to be translated as at the start
     language_balance: float = 0.5
     first_language_as_source: float = 0.25  # on top of its even share
     tree_temperature: float = 1.0
@@ -66,6 +68,8 @@ class Recipe:
         for name in (*sizes, "tree_temperature"):
             if getattr(self, name) <= 0:
                 raise ValueError(f"{name} must be above 0")
+        if self.anchor_tokens < 0:
+            raise ValueError("anchor_tokens must be at least 0")
         if self.spare_rounds is not None and self.spare_rounds < 1:
             raise ValueError("spare_rounds must be at least 1")
         for name in ("dropout", "address_share", "count_share"):

@@ -15,7 +15,7 @@ from twinserve_models.runtime.manifest import MANIFEST
 from twinserve_models.training.translator.readers import read_tables
 from twinserve_models.training.translator.recipe import CorpusFiles, Recipe
 from twinserve_models.training.translator.start import grown_model, new_model
-from twinserve_models.training.translator.trainer import STATE_FOLDER, Trainer
+from twinserve_models.training.translator.trainer import FIRST_FOLDER, STATE_FOLDER, Trainer
 
 _VALIDATION_SHARES = (0.01, 0.1)  # of a large corpus, and of a small one
 _VALIDATION_ROWS = 300
@@ -66,6 +66,8 @@ def open_run(
     device: torch.device,
 ) -> Trainer:
     """The run in `folder` if there is one; else a new one, from `start` or from nothing."""
+    if recipe.anchor_tokens and device.type != "cpu":
+        raise DataError("anchor_tokens works on a CPU only. Give --device cpu, or leave it out.")
     data = _digest(corpora)
     if (folder / MANIFEST).exists():
         model = Kermit.load(folder)
@@ -84,6 +86,8 @@ def open_run(
     model.about["trained_languages"] = languages_of(corpora)  # it will forget its others
     model.about["first_step"] = model.about.get("steps", 0)
     (folder / STATE_FOLDER).mkdir(parents=True, exist_ok=True)
+    if recipe.anchor_tokens:
+        model.save(folder / FIRST_FOLDER)
     model.save(folder)
     return Trainer(Kermit.load(folder), corpora, recipe, folder, device)
 

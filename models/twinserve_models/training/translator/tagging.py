@@ -26,7 +26,7 @@ from twinserve_models.translation.requests import Address
 _TAGGED_SHARE, _INTERFACE_SHARE = 0.4, 0.92
 _INFORMAL_SHARE = 0.62  # of the tagged: there is more to learn
 _IDLE_SHARE = 0.3  # of sentences that address nobody, which a tag must leave alone
-_COUNT_CHARACTERS = 80  # a longer row teaches no more, and costs more
+_COUNT_CHARACTERS, _ADDRESS_CHARACTERS = 80, 110  # a longer row teaches no more, and costs more
 _LEAD = re.compile(r"(?i)(?:please,? )?(\w*)")
 
 
@@ -66,22 +66,37 @@ class Tagger:
     def addresses_someone(self, row: Row) -> bool:
         return any(says_you(row[key][0], key) for key in self._addressed if key in row)
 
+    def teaches_address(self, row: Row, is_order: bool) -> bool:
+        english = row["en"][0] if "en" in row else ""
+        is_fit = len(english) <= _ADDRESS_CHARACTERS and not (is_order and says_you(english, "en"))
+        return is_fit and self.addresses_someone(row)
+
+    def idle_addresses(
+        self, sentences: Sentences, sources: int, rng: random.Random
+    ) -> dict[str, Tag]:
+        """By language, now and then, tags that must change nothing."""
+        if rng.random() < _IDLE_SHARE and self._addresses_nobody(sentences):
+            return {
+                key: ADDRESS_TAGS[_any_address(rng)] for key in self._targets(sentences, sources)
+            }
+        return {}
+
     def with_addresses(
         self, sentences: Sentences, sources: int, is_sought: bool, rng: random.Random
     ) -> tuple[Sentences, dict[str, Tag]]:
         """Some targets change their form. By language, the tags that say how each addresses."""
         sentences, tags = dict(sentences), {}
         is_tagged = is_sought or rng.random() < _TAGGED_SHARE
-        is_idle = rng.random() < _IDLE_SHARE and self._addresses_nobody(sentences)
-        for key in [key for key in list(sentences)[sources:] if key in self._addressed]:
-            wanted: Address = "informal" if rng.random() < _INFORMAL_SHARE else "formal"
-            if is_idle:
-                tags[key] = ADDRESS_TAGS[wanted]
-            elif is_tagged and len(found := _addresses(sentences, key)) == 1:
+        for key in self._targets(sentences, sources) if is_tagged else ():
+            if len(found := _addresses(sentences, key)) == 1:
+                wanted = _any_address(rng)
                 if wanted not in found and (text := self._rewritten(sentences, key, wanted)):
                     sentences[key], found = text, {wanted}
                 tags[key] = ADDRESS_TAGS[found.pop()]
         return sentences, tags
+
+    def _targets(self, sentences: Sentences, sources: int) -> list[str]:
+        return [key for key in list(sentences)[sources:] if key in self._addressed]
 
     def _rewritten(self, sentences: Sentences, key: str, wanted: Address) -> str | None:
         """If it can be rewritten whole."""
@@ -127,6 +142,10 @@ def for_counts(row: Row) -> list[str]:
     first, *others = row
     locales = {key: language_of(key).locale for key in others}
     return [first, *(key for key, own in locales.items() if own and "few" in own.plural_form.tags)]
+
+
+def _any_address(rng: random.Random) -> Address:
+    return "informal" if rng.random() < _INFORMAL_SHARE else "formal"
 
 
 def _addresses(sentences: Sentences, key: str) -> set[Address]:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from twinserve_models.data.corpus import Corpus
 from twinserve_models.kermit.network.checkpoint import Kermit
 from twinserve_models.training.loop import TrainingLoop
+from twinserve_models.training.translator.anchor import Anchor
 from twinserve_models.training.translator.calibration import calibrate
 from twinserve_models.training.translator.gradients import Backpropagate, Compiled, InParts
 from twinserve_models.training.translator.mix import Mix
@@ -23,6 +24,7 @@ from twinserve_models.training.translator.recipe import Recipe
 from twinserve_models.training.translator.validation import validation_bleu
 
 STATE_FOLDER = "state"
+FIRST_FOLDER = "first"  # the checkpoint that an anchored run began with
 _VALIDATION_ROWS = 300
 _GPU_REPORT_STEPS = 50  # reading a loss makes the host wait for the device
 
@@ -61,6 +63,10 @@ class Trainer:
         mix = Mix(corpora, recipe.language_balance)
         way = Compiled if device.type == "cuda" else InParts
         self._backpropagate: Backpropagate = way(model, mix, recipe)
+        self._anchor = None
+        if recipe.anchor_tokens:
+            first = Kermit.load(folder / FIRST_FOLDER).network
+            self._anchor = Anchor(model, first, corpora, recipe)
         self._optimizers = self._make_optimizers()
         both = nn.ModuleDict({"latest": self._network, "average": self.model.network})
         self._loop = TrainingLoop(folder / STATE_FOLDER, both, self._optimizers)
@@ -132,6 +138,8 @@ class Trainer:
 
     def _learn(self, step: int) -> Tensor:
         loss = self._backpropagate(step)
+        if self._anchor:
+            self._anchor.add_gradient(step)
         nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
         first_step = self.model.about["first_step"]
         scale = self._recipe.rate_scale(step, self._position.seconds, first_step)
