@@ -24,6 +24,7 @@ class SharedTokens(NamedTuple):
     embeddings: Tensor  # of the backbone's whole vocabulary
     tokens: Tensor  # [shared], as the backbone numbers them
     teacher_embeddings: Tensor  # [shared, the teacher's width]
+    has_letters: Tensor  # [shared]
 
 
 def distil(
@@ -58,7 +59,11 @@ def distil(
         before, after = (student.encode_prefix(lessons.states[at]) for at in (rows - 1, rows))
         written = student.encode_token(shared.embeddings[lessons.tokens[rows]])
         unwritten = student.encode_token(shared.embeddings[shared.tokens[chosen]])
-        wanted = teacher.faster(taught[rows[:_PREFIXES] - 1, None], gates[chosen])
+        earlier = rows[:_PREFIXES, None] - 1
+        # As in the lessons, a mark or a digit leaves the rating as it was.
+        wanted = teacher.faster(taught[earlier], gates[chosen]).where(
+            shared.has_letters[chosen, None], targets[earlier]
+        )
         loss = (
             F.mse_loss(student.normal(after), targets[rows])
             + F.mse_loss(student.faster(before, written), targets[rows])

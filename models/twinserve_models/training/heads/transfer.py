@@ -117,7 +117,8 @@ def _shared_tokens(backbone: Backbone, teacher: Backbone) -> SharedTokens:
         )
     tokens = torch.tensor([own[text] for text in both], device=backbone.device)
     teacher_embeddings = teacher.embeddings[[taught[text] for text in both]].float()
-    return SharedTokens(backbone.embeddings.float(), tokens, teacher_embeddings)
+    has_letters = torch.tensor([any(map(str.isalpha, text)) for text in both], device=tokens.device)
+    return SharedTokens(backbone.embeddings.float(), tokens, teacher_embeddings, has_letters)
 
 
 def _steered_by(backbone: Backbone, heads: Sequence[GeminiHead]) -> SteeredModel:
