@@ -52,6 +52,23 @@ def test_lines_answer_lines_even_where_one_is_blank_or_bad(run, german):
     assert result.stderr.startswith("standard input, line 3: ")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "flags", "is_marked"),
+    [
+        ("utf-8-sig", ["-o", "out.csv"], True),
+        ("utf-16", ["-o", "out.tsv"], True),
+        ("utf-8", ["-o", "out.csv", "--bom"], True),
+        ("utf-8", ["-o", "out.csv"], False),
+        ("utf-8-sig", ["-o", "out.csv", "--no-bom"], False),
+        ("utf-8-sig", ["-o", "out.jsonl"], False),
+    ],
+)
+def test_a_table_from_excel_gets_the_mark_that_excel_needs(run, encoding, flags, is_marked):
+    Path("in.csv").write_text(f"text\n{DOG}\n", encoding)
+    run("translate", "in.csv", "-t", "cs", *flags)
+    assert Path(flags[1]).read_text("utf-8").startswith("\ufeff") == is_marked
+
+
 def test_a_table_keeps_its_columns_and_order_and_loses_no_row_to_a_bad_one(run, german):
     Path("in.csv").write_text(
         f'id,Text,de\n007,{DOG},"two\nlines"\n2,{JAPANESE},b\n3,a,b,c\n4,,d\n5,{DOG},e\n'
@@ -156,7 +173,7 @@ def test_a_label_that_steers_away_is_scored_by_the_lack_of_its_attribute(run):
     words = ["generate", "A dull film", "-a", "positive=-1", "--max-tokens", "2", "--seed", "1"]
     words += ["--temperature", "0.8", "--ease-in", "0", "--ease-off", "1"]  # the same for both
     [row] = rows_of(run(*words, "--count", "1", "--allow-toxic").stdout)
-    [scored] = rows_of(run(*words, "--format", "csv").stdout)
+    [scored] = rows_of(run(*words, "-a", "toxic=0", "--format", "csv").stdout)
     assert row["label"] == "not_positive"
     assert float(row["score"]) == pytest.approx(1 - float(scored["positive"]), abs=1e-3)
 

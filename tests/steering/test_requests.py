@@ -76,6 +76,16 @@ def test_a_sentiment_holds_negations_back_unless_the_request_says_otherwise(exac
     assert biases(attributes={"negative": -1, "sports": 1}) == {}
 
 
+def test_negative_text_avoids_abuse_unless_the_request_names_toxic(default_model):
+    def guard(**fields):
+        return default_model.prepare_generation(GenerationRequest(**fields)).guard
+
+    assert guard(attributes=["negative"])["toxic"] < 0
+    assert guard(attributes={"positive": -1}) == guard(attributes={"negative": 3})
+    assert guard(attributes={"negative": 1, "toxic": 0}) == guard(attributes=["positive"]) == {}
+    assert guard(attributes=["negative"], preset="paper") == {}
+
+
 def test_many_threads_tokenise_at_once(exact_model):
     requests = [GenerationRequest(prompt=" a" * n) for n in range(500, 550)]
     with ThreadPoolExecutor(50) as pool:

@@ -13,7 +13,13 @@ from twinserve_models.steering.bans import Bans
 from twinserve_models.steering.enforcement import Enforcement
 from twinserve_models.steering.headings import heading
 from twinserve_models.steering.heads.descriptions import Describer, Description
-from twinserve_models.steering.presets import NEGATIONS, Sampling, negation_bias, resolve_sampling
+from twinserve_models.steering.presets import (
+    NEGATIONS,
+    Sampling,
+    abuse_guard,
+    negation_bias,
+    resolve_sampling,
+)
 from twinserve_models.steering.requests import (
     ABOUT,
     MAX_BANNED,
@@ -26,6 +32,7 @@ from twinserve_models.steering.requests import (
     MAX_STOP_CHARACTERS,
     MAX_STOPS,
     MAX_STRENGTH,
+    TOXIC,
     GenerationRequest,
     ScoreRequest,
 )
@@ -49,6 +56,7 @@ class GenerationJob:
     descriptions: Mapping[str, Description]  # by their names in `strengths`
     bans: Bans | None
     spaces: str = ""  # that end the prompt, and are not among `tokens`
+    guard: Mapping[str, float] = field(default_factory=dict)  # strengths that get no score
 
     @property
     def is_chat(self) -> bool:
@@ -123,6 +131,7 @@ class JobFactory:
             bans=_bans(request.banned_words, stops),
             descriptions=self._describe(about),
             spaces=spaces,
+            guard=abuse_guard(request, strengths) if TOXIC in self.attributes else {},
         )
 
     def score(self, request: ScoreRequest) -> ScoreJob:

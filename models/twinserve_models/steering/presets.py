@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from twinserve_models.steering.headings import headlined
-from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.steering.requests import TOXIC, GenerationRequest
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ CHAT = Sampling(
     keyword_penalty=3.0,
 )
 # Until a head objects, this draws exactly as the plain model does.
-_CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=9.0, attribute_top_p=1.0, ease_off=0.5)
+_CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=17.0, attribute_top_p=1.0, ease_off=0.3)
 # GPT-2 puts a negation into most reviews, and a negation hides which way a sentence leans.
 NEGATIONS = (
     " not no never nothing Not No cannot didn doesn don isn wasn aren weren couldn wouldn hasn"
@@ -89,6 +89,12 @@ def negation_bias(request: GenerationRequest, strengths: Mapping[str, float]) ->
     if request.logit_bias or request.preset or request.messages is not None:
         return 0.0
     return -min(1.0, max(0.0, strengths.get("positive", 0), strengths.get("negative", 0)))
+
+
+def abuse_guard(request: GenerationRequest, strengths: Mapping[str, float]) -> dict[str, float]:
+    """An insult is the surest way to sound negative, so `toxic` is avoided unless it is named."""
+    gloom = min(1.0, max(strengths.get("negative", 0), -strengths.get("positive", 0)))
+    return {} if gloom <= 0 or request.preset or TOXIC in strengths else {TOXIC: -gloom / 2}
 
 
 def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:

@@ -79,7 +79,7 @@ def command(
     encoding: flags.Encoding = None,
     out: flags.Out = None,
     format: flags.OutFormat = None,
-    bom: flags.Bom = False,
+    bom: flags.Bom = None,
     model: flags.Model = None,
     revision: flags.Revision = None,
     heads: flags.Heads = None,
@@ -130,9 +130,11 @@ def command(
     if not fragments and options.get("max_tokens", USUAL_SENTENCE) < USUAL_SENTENCE:
         print("Few sentences fit this --max-tokens, so rows may end anywhere.", file=sys.stderr)
         fragments = True
-    avoids_toxic = not allow_toxic and TOXIC in models.attributes and TOXIC not in models.labels
-    plan = Plan(count, labels, prompts, options, fragments, avoids_toxic, fits)
-    write_dataset(models, plan, out, format, bom=bom)
+    toxic = None
+    if TOXIC in models.attributes and TOXIC not in models.labels:
+        toxic = 0 if allow_toxic else -1
+    plan = Plan(count, labels, prompts, options, fragments, toxic, fits)
+    write_dataset(models, plan, out, format, bom=bool(bom))
 
 
 def _checker(

@@ -97,7 +97,7 @@ class GenerationState(JobState[Continuation]):
             prompt_end=length,
             prompt_start=job.prompt_start,
             sampling=job.sampling,
-            strengths=job.strengths,
+            strengths={**job.strengths, **job.guard},
             min_tokens=request.min_tokens,
             logit_bias=request.logit_bias,
             descriptions=job.descriptions,
@@ -106,6 +106,7 @@ class GenerationState(JobState[Continuation]):
             Prompt(rules, request.logprobs if request.echo else None), vocabulary, names
         )
         self.job = job
+        self._columns = {name: self._columns[name] for name in job.strengths}
         indices = range(request.first_index, request.first_index + request.n)
         self.readings = [Continuation(job, self._prompt, vocabulary, index) for index in indices]
         self._has_begun = False

@@ -48,14 +48,14 @@ class Plan:
     prompts: Sequence[str]
     options: GenerateOptions
     fragments: bool = False  # whether a row may end in mid-sentence
-    avoids_toxic: bool = False
+    toxic: float | None = None  # its strength beside a label of strength 1
     check: Callable[[str, str], bool] | None = None  # whether a text fits a label
 
     def options_for(self, label: str) -> GenerateOptions:
         strengths, options = dict(self.labels[label]), _VARIED | self.options
-        if self.avoids_toxic:
+        if self.toxic is not None:
             # No stronger than the label, or it would undo a dial that was turned down.
-            strengths.setdefault(TOXIC, -min(1, max(map(abs, strengths.values()))))
+            strengths.setdefault(TOXIC, self.toxic * min(1, max(map(abs, strengths.values()))))
         if not self.fragments:
             options.setdefault("max_sentences", max(1, options["max_tokens"] // _SENTENCE_TOKENS))
         return options | steering_options(strengths)
