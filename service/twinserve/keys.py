@@ -15,7 +15,8 @@ from twinserve_models.errors import LoadError
 _MAX_KEYS = 1000  # each is a series in the metrics
 _MAX_FILE_BYTES = 1 << 20
 _PROBLEMS_SHOWN = 5
-_ENTRY = re.compile(r"[\w.@-]{1,64} [!-~]+")
+# On a line that has lost its key, anyone could guess the comment or the limit in its place.
+_ENTRY = re.compile(r"[\w.@-]{1,64} (?!#|(?:requests|tokens|characters)=)[!-~]+")
 _LIMIT = re.compile(rf"(requests|tokens|characters)=([1-9][0-9]{{0,14}})/({'|'.join(PERIODS)})")
 
 
@@ -76,7 +77,7 @@ class Keyring:
                 return "is not in UTF-8. Save the file in that encoding."
             return (
                 "is not `name key`: a name of up to 64 letters, digits and . _ @ -, "
-                "then a key of ASCII characters with no spaces."
+                "then a key of ASCII characters with no spaces, which is no limit or # comment."
             )
         name, digest = words[0], _digest(words[1])
         if digest in callers or any(caller.name == name for caller in callers.values()):

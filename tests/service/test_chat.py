@@ -119,6 +119,16 @@ def test_a_stream_joins_to_the_whole_reply(chat):
         assert parts[-1].attributes == pytest.approx(choice.attributes, abs=1e-4)
 
 
+def test_openais_stream_helper_takes_several_choices_and_its_reply_can_be_sent_back(chat_client):
+    usual = {"model": "any", "max_tokens": 8, "seed": 3, "service_tier": "auto"}
+    with openai.OpenAI(base_url=f"{chat_client.server.url}/v1", api_key="unused") as api:
+        with api.chat.completions.stream(messages=HELLO, n=3, **usual) as stream:
+            chunks = [event.chunk for event in stream if event.type == "chunk"]
+            reply = stream.current_completion_snapshot.choices[2].message
+        assert [chunk.choices[0].index for chunk in chunks[:3]] == [0, 1, 2]
+        assert api.chat.completions.create(messages=[*HELLO, reply, *HELLO], **usual).choices
+
+
 def test_a_reply_ends_at_its_turns_end_or_a_stop_or_the_context(chat, model):
     end = model.backbone.vocabulary.ids["<|im_end|>"]
     [ended] = chat(logit_bias={end: 100}).choices

@@ -57,6 +57,7 @@ def test_lines_answer_lines_even_where_one_is_blank_or_bad(run, german):
     [
         ("utf-8-sig", ["-o", "out.csv"], True),
         ("utf-16", ["-o", "out.tsv"], True),
+        ("cp1252", ["-o", "out.csv"], True),
         ("utf-8", ["-o", "out.csv", "--bom"], True),
         ("utf-8", ["-o", "out.csv"], False),
         ("utf-8-sig", ["-o", "out.csv", "--no-bom"], False),
@@ -64,9 +65,14 @@ def test_lines_answer_lines_even_where_one_is_blank_or_bad(run, german):
     ],
 )
 def test_a_table_from_excel_gets_the_mark_that_excel_needs(run, encoding, flags, is_marked):
-    Path("in.csv").write_text(f"text\n{DOG}\n", encoding)
+    Path("in.csv").write_text("text\nThe café is closed.\n", encoding)
     run("translate", "in.csv", "-t", "cs", *flags)
     assert Path(flags[1]).read_text("utf-8").startswith("\ufeff") == is_marked
+
+
+def test_an_empty_text_has_an_empty_score(run):
+    words = "generate", "", "-a", "positive", "--max-tokens", "0", "--format", "csv"
+    assert rows_of(run(*words).stdout)[0]["positive"] == ""
 
 
 def test_a_table_keeps_its_columns_and_order_and_loses_no_row_to_a_bad_one(run, german):

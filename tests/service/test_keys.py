@@ -118,6 +118,21 @@ def test_a_stream_that_is_left_early_is_not_free(serve, models, tmp_path):
     assert status_with(client, "hush") == 429
 
 
+def test_a_stream_whose_time_runs_out_is_not_free(serve, models):
+    client, models.decoders["steering"].steps_left = serve(request_timeout=1), 3
+    assert "deadline_exceeded" in client.post("/generate", json=PROMPT | {"stream": True}).text
+    wait_until(lambda: metric(client, "key_tokens_total", kind="cancelled") > PROMPT["max_tokens"])
+
+
+def test_scoring_translations_is_not_free(serve, tmp_path):
+    (keys := tmp_path / "keys").write_text("a hush tokens=1/day\n")
+    client = serve(api_key_file=keys)
+    body = {"items": [{"text": "A dog runs.", "translations": {"de": "Ein Hund rennt."}}]}
+    assert post_as(client, "hush", "/score/translations", body).is_success
+    wait_until(lambda: metric(client, "key_tokens_total", kind="prompt") > 0)
+    assert status_with(client, "hush") == 429
+
+
 def upload_as(client, key, **headers):
     form = {"source": "en", "target": "de", "api_key": key}
     files = {"file": ("a.txt", "A dog runs.")}
@@ -233,6 +248,8 @@ def test_a_key_file_is_read_as_people_save_it(tmp_path):
         (b"a hush more", "line 1, is not `name key`"),
         (b"a hush requests=0/day", "line 1, is not `name key` with limits"),
         (b"a hush tokens=1/day tokens=2/hour", "line 1, is not `name key` with limits"),
+        (b"a b\ntrial requests=60/minute", "line 2, is not `name key`"),
+        (b"a b\nold #hush", "line 2, is not `name key`"),
         (b"a hush\nb hush", "line 2, repeats"),
         (b"a hush\na b", "line 2, repeats"),
         ("a hush".encode("utf-16"), "not in UTF-8"),

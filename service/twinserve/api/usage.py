@@ -10,7 +10,7 @@ from twinserve_models.translation.requests import JointResult, TranslationResult
 def settle(ticket: Ticket, caller: Caller, metrics: Metrics) -> None:
     """It reads the jobs' results, so that no route can forget to count."""
     tokens, characters = dict.fromkeys(TOKEN_KINDS, 0), 0
-    for result in ticket.finished.values():
+    for job, result in ticket.finished.items():
         match result:
             case Generation():
                 tokens["prompt"] += result.prompt_tokens
@@ -22,11 +22,13 @@ def settle(ticket: Ticket, caller: Caller, metrics: Metrics) -> None:
                     characters += sum(map(len, (translation.text, *translation.alternatives)))
                     for problem in translation.problems:
                         metrics.failed_checks.labels(problem.check).inc()
+            case dict():  # the scores of translations
+                tokens["prompt"] += job.cost
             case JointResult():
                 characters += sum(len(text) for texts in result.texts for text in texts.values())
-    # Or a stream would be free to whoever hangs up just before its end.
-    if ticket.unfinished_cost and ticket.first_progress_at is not None:
-        tokens["cancelled"] = ticket.unfinished_cost
+    # Or a stream would be free to whoever hangs up just before its end, or lets its time run out.
+    if ticket.first_progress_at is not None:
+        tokens["cancelled"] = ticket.unfinished_cost + ticket.overdue_cost
     caller.spend("tokens", sum(tokens.values()))
     caller.spend("characters", characters)
     metrics.count_use_of(caller.name, tokens, characters)

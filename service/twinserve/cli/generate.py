@@ -198,7 +198,8 @@ class _Continue(Task):
         return whole if len(whole) == 1 else [" ".join(each.split()) for each in whole]
 
     def _row(self, choice: Choice) -> list[object]:
-        row: list[object] = [choice.text, *(round(choice.attributes[n], 4) for n in self._names)]
+        scores = {name: round(score, 4) for name, score in choice.attributes.items()}
+        row: list[object] = [choice.text, *map(scores.get, self._names)]  # an empty text has none
         if self._with_logprobs:
             tokens = [
                 {"text": token.text, "logprob": token.logprob, "top": dict(token.alternatives)}

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 
-from twinserve.engine.errors import EngineError
+from twinserve.engine.errors import DeadlineError, EngineError
 from twinserve_models.runtime.decoding import Decoder, Finished, Job, Progress
 
 
@@ -20,6 +20,7 @@ class Ticket:
         self.first_progress_at: float | None = None
         self.unfinished_jobs = 0
         self.unfinished_cost = 0
+        self.overdue_cost = 0  # what was unfinished when its time ran out
         self.finished: dict[Job, object] = {}  # the results so far
         self.error: EngineError | None = None
         self._jobs: Sequence[Job] = ()
@@ -47,6 +48,7 @@ class Ticket:
     def fail(self, error: EngineError) -> None:
         if self.error is None:
             self.error = error
+            self.overdue_cost = self.unfinished_cost if isinstance(error, DeadlineError) else 0
             self.unfinished_cost = 0
             self._unread.clear()
             self._wake()

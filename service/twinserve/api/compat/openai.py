@@ -171,10 +171,18 @@ def opening_of(call: Call, id_prefix: str, kind: str) -> dict[str, Any]:
 
 
 def stream_of(
-    request: Request, body: SamplingBody, run: GenerationCall, opening: dict[str, Any]
+    request: Request,
+    body: SamplingBody,
+    run: GenerationCall,
+    opening: dict[str, Any],
+    first: Sequence[dict[str, Any]] = (),
 ) -> Response:
+    """The parts in `first` go ahead of the model's own."""
+
     async def chunks() -> AsyncIterator[list[dict[str, Any]]]:
-        async for parts in run.updates():
+        waiting = first
+        async for news in run.updates():
+            parts, waiting = [*waiting, *news], ()
             yield [{**opening, "choices": [{"logprobs": None} | p], "usage": None} for p in parts]
         if body.stream_options and body.stream_options.include_usage:
             yield [{**opening, "choices": [], "usage": usage_of(run)}]

@@ -47,6 +47,7 @@ class Message(Body):
     tool_calls: _Empty = None
     audio: None = None
     function_call: None = None
+    parsed: None = None
     refusal: None = None
 
     @property
@@ -74,6 +75,10 @@ class ChatBody(SamplingBody):
     tool_choice: Literal["none", "auto"] | None = None
     parallel_tool_calls: bool | None = Field(None, description="Ignored.")
     store: bool | None = Field(None, description="Ignored: nothing is stored.")
+    modalities: list[Literal["text"]] | None = None
+    service_tier: str | None = Field(None, description="Ignored.")
+    safety_identifier: str | None = Field(None, description="Ignored.")
+    prompt_cache_key: str | None = Field(None, description="Ignored: every prefix is cached.")
     metadata: dict[str, str] | None = Field(None, description="Ignored.")
 
 
@@ -118,23 +123,26 @@ router = new_router()
 @router.post("/chat/completions", response_model=ChatCompletion, responses=STREAM_RESPONSE)
 async def chat(body: ChatBody, call: AdmittedCall, request: Request) -> dict[str, Any] | Response:
     """Reply to a conversation, by the model's own chat template."""
-    begun: set[int] = set()
+    role = {"role": "assistant"}
 
     def show(part: Choice) -> dict[str, Any]:
-        role = {} if part.index in begun else {"role": "assistant"}
-        begun.add(part.index)
+        content = {"content": part.text}
         return {
             "index": part.index,
-            "delta" if body.stream else "message": {**role, "content": part.text},
+            **({"delta": content} if body.stream else {"message": role | content}),
             "finish_reason": part.finish_reason,
             "logprobs": _logprobs(part) if body.logprobs else None,
             "attributes": part.attributes,
         }
 
-    run = GenerationCall(call, _native_request(body), show)
+    native = _native_request(body)
+    run = GenerationCall(call, native, show)
     await run.start([""])
     if body.stream:
-        return stream_of(request, body, run, opening_of(call, "chatcmpl", "chat.completion.chunk"))
+        # OpenAI's client needs the choices to begin in order.
+        first = [show(Choice(n, "")) | {"delta": role | {"content": ""}} for n in range(native.n)]
+        opening = opening_of(call, "chatcmpl", "chat.completion.chunk")
+        return stream_of(request, body, run, opening, first)
     opening = opening_of(call, "chatcmpl", "chat.completion")
     return {**opening, "choices": await run.choices(), "usage": usage_of(run)}
 

@@ -1,20 +1,17 @@
 """Texts from an argument, standard input or a file, each with the rest of its row."""
 
-import codecs
 import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from twinserve.cli.batch.writing import SUFFIXES, Format
+from twinserve.cli.batch.writing import BYTE_ORDER_MARK, SUFFIXES, Format
 from twinserve_models.errors import DataError
 from twinserve_models.files.tables import JSON_START, Row, Table, parse_table
 from twinserve_models.files.text import MAX_FILE_BYTES, decode_text, format_of, read_bytes
 
 _STANDARD_INPUT = "standard input"
-_WORKBOOK = b"PK\x03\x04"
-_EXCELS_STARTS = (_WORKBOOK, codecs.BOM_UTF8, codecs.BOM_UTF16_LE)
 _READ_AS = SUFFIXES | {".json": Format.JSONL, ".xlsx": Format.CSV, ".xls": Format.CSV}
 
 
@@ -57,9 +54,9 @@ def read_texts(
     source = _STANDARD_INPUT if file is None else str(file)
     content = _read_standard_input(asked=given == "-") if file is None else read_bytes(file)
 
-    is_from_excel = content.startswith(_EXCELS_STARTS)
+    is_from_excel = _is_from_excel(content)
     format = _READ_AS.get(format_of(Path(source)), Format.TEXT)
-    if format is Format.TEXT and not content.startswith(_WORKBOOK):
+    if format is Format.TEXT and not content.startswith(b"PK\x03\x04"):
         text = decode_text(content, source, encoding)
         if column is None and not JSON_START.match(text):
             if is_one_text:
@@ -91,7 +88,15 @@ def _rows(
     elif format is Format.TEXT:
         has_tabs = re.match(rb"(?!PK)[^\n]*\t", content)
         format = Format.TSV if has_tabs else Format.CSV
-    return Texts(table, 0, format, file, bad, is_from_excel=content.startswith(_EXCELS_STARTS))
+    return Texts(table, 0, format, file, bad, is_from_excel=_is_from_excel(content))
+
+
+def _is_from_excel(content: bytes) -> bool:
+    """It saves a table in many ways, but never as plain UTF-8."""
+    try:
+        return content.decode().startswith(BYTE_ORDER_MARK)
+    except UnicodeDecodeError:
+        return True
 
 
 def _names_a_file(given: str) -> bool:
