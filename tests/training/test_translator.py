@@ -114,6 +114,8 @@ def test_an_anchor_holds_a_network_near_its_first_answers(tmp_path):
         return (answers(Kermit.load(out)) - answers(old)).abs().sum()
 
     assert drift(256) < 0.7 * drift(0)
+    with pytest.raises(DataError, match="--from"):
+        open_run(corpora("en", "de"), replace(RECIPE, anchor_tokens=1), tmp_path / "x", None, CPU)
 
 
 def test_a_run_never_overwrites_another_translator(tmp_path):

@@ -68,8 +68,8 @@ class Recipe:
         for name in (*sizes, "tree_temperature"):
             if getattr(self, name) <= 0:
                 raise ValueError(f"{name} must be above 0")
-        if self.anchor_tokens < 0:
-            raise ValueError("anchor_tokens must be at least 0")
+        if min([self.anchor_tokens, *(each.anchor_weight for each in self.corpora)]) < 0:
+            raise ValueError("anchor_tokens and anchor_weight must be at least 0")
         if self.spare_rounds is not None and self.spare_rounds < 1:
             raise ValueError("spare_rounds must be at least 1")
         for name in ("dropout", "address_share", "count_share"):

@@ -66,10 +66,12 @@ def open_run(
     device: torch.device,
 ) -> Trainer:
     """The run in `folder` if there is one; else a new one, from `start` or from nothing."""
-    if recipe.anchor_tokens and device.type != "cpu":
-        raise DataError("anchor_tokens works on a CPU only. Give --device cpu, or leave it out.")
+    is_begun = (folder / MANIFEST).exists()
+    has_anchor = (folder / FIRST_FOLDER).is_dir() if is_begun else start is not None
+    if recipe.anchor_tokens and not (has_anchor and device.type == "cpu"):
+        raise DataError("anchor_tokens needs a run that begins with it, --from and --device cpu.")
     data = _digest(corpora)
-    if (folder / MANIFEST).exists():
+    if is_begun:
         model = Kermit.load(folder)
         if model.format_version == 1 and model.about.get("data") == _format_1_digest(corpora):
             model.about["data"] = data
