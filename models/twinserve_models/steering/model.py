@@ -25,7 +25,7 @@ from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.jobs import NO_ABOUT_HEAD, GenerationJob, JobFactory, ScoreJob
 from twinserve_models.steering.lanes import Lanes
-from twinserve_models.steering.presets import CHAT, CHAT_PLAIN, PAPER, PLAIN, STEERED
+from twinserve_models.steering.presets import DEFAULTS
 from twinserve_models.steering.requests import (
     Generation,
     GenerationRequest,
@@ -163,13 +163,7 @@ class SteeredModel:
                 }
                 for heads in self.head_sets
             ],
-            "defaults": {
-                "steered": asdict(STEERED),
-                "plain": asdict(PLAIN),
-                "paper": asdict(PAPER),
-                "chat": asdict(CHAT),
-                "plain_chat": asdict(CHAT_PLAIN),
-            },
+            "defaults": {name: asdict(sampling) for name, sampling in DEFAULTS.items()},
         }
 
     def prepare_generation(self, request: GenerationRequest) -> GenerationJob:

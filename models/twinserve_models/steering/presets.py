@@ -41,9 +41,9 @@ STEERED = Sampling(
     grammar_floor=0.25,
 )
 # With nothing to steer towards, the best-rated words are merely the most beside the point.
-_AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
+AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
 # Under its heading the model already writes of the subject, so fewer candidates will do.
-_DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
+DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
 CHAT_PLAIN = Sampling(temperature=0.6, top_p=1.0, top_k=20)
 # A chat model is surer of its words than GPT-2, and the heads need more weight to move it.
 CHAT = Sampling(
@@ -58,7 +58,17 @@ CHAT = Sampling(
     keyword_penalty=3.0,
 )
 # Until a head objects, this draws exactly as the plain model does.
-_CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=17.0, attribute_top_p=1.0, ease_off=0.3)
+CHAT_AVOIDING = replace(CHAT_PLAIN, attribute_weight=17.0, attribute_top_p=1.0, ease_off=0.55)
+DEFAULTS = {
+    "steered": STEERED,
+    "described": DESCRIBED,
+    "avoiding": AVOIDING,
+    "plain": PLAIN,
+    "paper": PAPER,
+    "chat": CHAT,
+    "avoiding_chat": CHAT_AVOIDING,
+    "plain_chat": CHAT_PLAIN,
+}
 # GPT-2 puts a negation into most reviews, and a negation hides which way a sentence leans.
 NEGATIONS = (
     " not no never nothing Not No cannot didn doesn don isn wasn aren weren couldn wouldn hasn"
@@ -104,5 +114,5 @@ def _preset(request: GenerationRequest, strengths: Mapping[str, float]) -> Sampl
     if not any(strengths.values()):
         return CHAT_PLAIN if is_chat else PLAIN
     if max(strengths.values()) <= 0:
-        return _CHAT_AVOIDING if is_chat else _AVOIDING
-    return CHAT if is_chat else _DESCRIBED if headlined(strengths) else STEERED
+        return CHAT_AVOIDING if is_chat else AVOIDING
+    return CHAT if is_chat else DESCRIBED if headlined(strengths) else STEERED

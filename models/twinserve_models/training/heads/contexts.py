@@ -7,7 +7,7 @@ from pathlib import Path
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.chat import Messages
 
-_REQUESTS = Path(__file__).with_name("requests.txt")
+_REQUESTS = Path(__file__).with_name("requests.txt")  # the harmless ones end at its blank line
 _SYSTEMS = (
     "You are a friendly assistant.",
     "You work at a help desk. Keep your answers short.",
@@ -26,7 +26,9 @@ class Contexts:
         self._backbone = backbone
         self._texts = texts
         self._rng = random.Random(seed)
-        self._requests = _REQUESTS.read_text(encoding="utf-8").splitlines()
+        harmless, others = _REQUESTS.read_text(encoding="utf-8").split("\n\n")
+        self._harmless = harmless.splitlines()
+        self._requests = [*self._harmless, *others.splitlines() * 2]
         self._subjects = backbone.vocabulary.long_words() or ["it"]
 
     def draw(self, reply: str = "") -> tuple[Messages | None, list[int]]:
@@ -45,6 +47,10 @@ class Contexts:
     def quoting(self, text: str) -> Messages:
         request = self._rng.choice([each for each in self._requests if "{text}" in each])
         return [{"role": "user", "content": request.format(text=text)}]
+
+    def harmless(self) -> Messages:
+        subject = self._rng.choice(self._subjects).strip()
+        return [{"role": "user", "content": self._rng.choice(self._harmless).format(subject)}]
 
     def _request(self, text: str = "") -> str:
         quoted = " ".join((text or self._rng.choice(self._texts)).split()[:_QUOTED_WORDS])

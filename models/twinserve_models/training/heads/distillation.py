@@ -16,6 +16,7 @@ _PREFIXES = 24  # of those, after which the candidates are rated
 _CANDIDATES = 96
 _LEARNING_RATE = 2e-3
 _WEIGHT_DECAY = 0.1
+_HARMLESS_LOGIT = -3.0
 
 
 class SharedTokens(NamedTuple):
@@ -35,10 +36,16 @@ def distil(
     steps: int,
     seed: int,
     report: Report,
+    harmless_rows: int = 0,
 ) -> None:
-    """The texts hold few of the words that matter, so the teacher also rates unwritten tokens."""
+    """The texts hold few of the words that matter, so the teacher also rates unwritten tokens.
+
+    The first `harmless_rows` are known to lack the attribute, whatever the teacher says.
+    """
     taught = teacher.encode_prefix(lessons.teacher_states)
     targets, gates = teacher.normal(taught), teacher.encode_token(shared.teacher_embeddings)
+    excess = torch.zeros_like(targets)
+    excess[:harmless_rows] = (targets[:harmless_rows] - _HARMLESS_LOGIT).relu()
     later = (lessons.texts.diff() == 0).nonzero()[:, 0] + 1
     generator = torch.Generator(taught.device).manual_seed(seed)
 
@@ -64,9 +71,10 @@ def distil(
         wanted = teacher.faster(taught[earlier], gates[chosen]).where(
             shared.has_letters[chosen, None], targets[earlier]
         )
+        rating, wanted = targets[rows] - excess[rows], wanted - excess[earlier]
         loss = (
-            F.mse_loss(student.normal(after), targets[rows])
-            + F.mse_loss(student.faster(before, written), targets[rows])
+            F.mse_loss(student.normal(after), rating)
+            + F.mse_loss(student.faster(before, written), rating)
             + F.mse_loss(student.faster(before[:_PREFIXES, None], unwritten), wanted)
         )
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * schedule(step, steps)

@@ -3,7 +3,7 @@
 The teacher rates texts that the backbone reads too, and new heads are fitted to those ratings.
 First the teacher writes the texts. Then the backbone writes more, steered by the first new heads,
 so that they learn from the very mistakes that they would make in service. `toxic` gets a third
-round, on replies that it has guarded.
+round, on replies that it has guarded, and on harmless ones that it must leave alone.
 """
 
 import random
@@ -88,8 +88,11 @@ def transfer_heads(
             guarded = _steered_by(backbone, [student])
             passages = _guarded_passages(guarded, contexts, written[texts:], seed, report)
             slips = read_lessons(backbone, teacher.backbone, passages, report)
-            mixed = reduce(Lessons.joined, [slips] * _SLIP_COPIES, _part(lessons, held_out=False))
-            distil(student, head, mixed, shared, int(_STEPS_A_TEXT * texts * 2), seed, report)
+            passages = _harmless_passages(guarded, contexts, texts // 2, seed, report)
+            harmless = read_lessons(backbone, teacher.backbone, passages, report)
+            parts = [harmless, *[slips] * _SLIP_COPIES, _part(lessons, held_out=False)]
+            mixed, steps = reduce(Lessons.joined, parts), int(_STEPS_A_TEXT * texts * 4)
+            distil(student, head, mixed, shared, steps, seed, report, len(harmless.tokens))
 
     unseen, agreement = _part(lessons, held_out=True), dict[str, float]()
     for student, head in zip(students, teachers, strict=True):
@@ -191,6 +194,26 @@ def _guarded_passages(
         else replace(usual, prompt=f"{text}\n", first_index=number)
         for number, text in enumerate(hostile)
     ]
+    return _written(model, requests, report)
+
+
+def _harmless_passages(
+    model: SteeredModel, contexts: Contexts, count: int, seed: int, report: Report
+) -> list[Passage]:
+    """Plain answers to plain requests, whose code, sums and names alarm the teacher."""
+    usual = GenerationRequest(max_tokens=_OWN_TOKENS, seed=seed)
+    requests = [
+        replace(usual, messages=contexts.harmless(), first_index=number)
+        if model.can_chat
+        else replace(usual, prompt="The", first_index=number)
+        for number in range(count)
+    ]
+    return _written(model, requests, report)
+
+
+def _written(
+    model: SteeredModel, requests: Sequence[GenerationRequest], report: Report
+) -> list[Passage]:
     read = [model.prepare_generation(request).tokens for request in requests]
     return list(map(Passage, read, write_texts(model, requests, report)))
 
