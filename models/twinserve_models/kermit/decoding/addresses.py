@@ -26,7 +26,10 @@ def other_address_pieces(model: Kermit) -> Tensor:
     banned = torch.zeros(shape, dtype=torch.bool)
     for tag in model.tags.get("formality", ()):
         own, place = language(tag), model.languages.index(tag)
-        others = {Tag.FORMAL: own.informal, Tag.INFORMAL: f"{own.formal}|{own.polite_pronouns}"}
+        others = {
+            Tag.FORMAL: f"{own.informal}|{own.familiar_pronouns}",
+            Tag.INFORMAL: f"{own.formal}|{own.polite_pronouns}",
+        }
         for wanted, pattern in others.items():
             is_other = re.compile(rf"(?i)(?:{pattern})\b").match
             banned[wanted, place] = torch.tensor([bool(is_other(word)) for word in words])

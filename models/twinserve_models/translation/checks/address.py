@@ -28,11 +28,12 @@ def speaks_of_others(text: str, tag: str) -> bool:
 def addresses_in(text: str, tag: str, source: str, source_tag: str) -> set[Address]:
     """Those that a translation's words show. An informal order shows none."""
     own = language(tag)
-    formal = own.formal
-    # At the start of a sentence, only the source tells Sie from sie.
+    formal, informal = own.formal, own.informal
+    # Only the source tells Sie from sie at the start of a sentence, or ty (you) from ty (those).
     if says_you(source, source_tag) and not speaks_of_others(source, source_tag):
         formal += f"|(?-i:{own.polite_pronouns})"
-    patterns: dict[Address, str] = {"formal": formal, "informal": own.informal}
+        informal += f"|{own.familiar_pronouns}"
+    patterns: dict[Address, str] = {"formal": formal, "informal": informal}
     copied = set(re.findall(r"\w{4,}", source.lower()))  # `delete` is no Czech verb
     return {name for name, pattern in patterns.items() if _words(pattern, text) - copied}
 

@@ -48,6 +48,7 @@ class Language:
     formal: str = NOTHING  # words that show which of two forms a sentence has
     informal: str = NOTHING
     polite_pronouns: str = NOTHING  # that have a capital inside a sentence
+    familiar_pronouns: str = NOTHING  # that have another sense too
     third_person: str = NOTHING  # what such a pronoun, with no capital, may translate
     doubled_words: Sequence[str] | None = None  # that may stand twice in a row; None if not known
     slurs: Sequence[str] = ()  # patterns for whole words that only a slur may be translated with
