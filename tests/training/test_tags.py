@@ -71,6 +71,19 @@ def test_czech_goes_both_ways(formal, informal):
     assert (czech.informal(formal), czech.formal(informal)) == (informal, formal)
 
 
+@pytest.mark.parametrize(
+    ("order", "formal"),
+    [
+        ("Prosím, najdi tvůj klíč.", "Prosím, najděte váš klíč."),
+        ("Nezkus to!", "Nezkuste to!"),
+        ("Zkus to a najdi ho.", None),
+        ("Tom spí.", None),
+    ],
+)
+def test_a_czech_order_becomes_formal_only_where_that_is_sure(order, formal):
+    assert czech.formal_order(order, {"najděte", "zkuste"}) == formal
+
+
 def test_french_gives_up_on_an_irregular_verb_after_veuillez():
     with pytest.raises(Unsure):
         French([], Kermit.load(FORMAT_1).lexicon.counts["en"]).informal("Veuillez attendre.")

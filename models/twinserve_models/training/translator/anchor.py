@@ -52,4 +52,4 @@ class Anchor:
             wanted = predict(self._first, untagged, batch, shortlists)
             own = predict(self._network, self._network.token_states(tokens), batch, shortlists)
             loss = _WEIGHT * imitation_loss(own, wanted) / len(arrays.gap)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()

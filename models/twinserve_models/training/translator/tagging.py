@@ -50,6 +50,7 @@ class Tagger:
         french = French(
             (row["fr"][0] for row in sample if "fr" in row), model.lexicon.counts.get("fr", {})
         )
+        self._czech_words = model.lexicon.counts.get("cs", {}).keys()
         self._rewrites: dict[tuple[str, Address], Callable[[str, str], str]] = {
             ("de", "informal"): german.informal,
             ("fr", "informal"): lambda text, _: french.informal(text),
@@ -69,7 +70,8 @@ class Tagger:
     def teaches_address(self, row: Row, is_order: bool) -> bool:
         english = row["en"][0] if "en" in row else ""
         is_fit = len(english) <= _ADDRESS_CHARACTERS and not (is_order and says_you(english, "en"))
-        return is_fit and self.addresses_someone(row)
+        firsts = {key: texts[0] for key, texts in row.items()}
+        return is_fit and (self.addresses_someone(row) or bool(self._czech_order(firsts)))
 
     def idle_addresses(
         self, sentences: Sentences, sources: int, rng: random.Random
@@ -88,7 +90,10 @@ class Tagger:
         sentences, tags = dict(sentences), {}
         is_tagged = is_sought or rng.random() < _TAGGED_SHARE
         for key in self._targets(sentences, sources) if is_tagged else ():
-            if len(found := _addresses(sentences, key)) == 1:
+            found = _addresses(sentences, key)
+            if key == "cs" and self._czech_order(sentences):
+                found.add("informal")
+            if len(found) == 1:
                 wanted = _any_address(rng)
                 if wanted not in found and (text := self._rewritten(sentences, key, wanted)):
                     sentences[key], found = text, {wanted}
@@ -108,7 +113,15 @@ class Tagger:
             return None
         return None if has_other_address(wanted, text, key, sentences["en"], "en") else text
 
+    def _czech_order(self, sentences: Sentences) -> str | None:
+        """The formal wording of an informal order, which has no word that the check knows."""
+        if "cs" in sentences and _lead(sentences.get("en", "")) in self._order_verbs:
+            return czech.formal_order(sentences["cs"], self._czech_words)
+        return None
+
     def _formal_czech(self, text: str, english: str) -> str:
+        if order := self._czech_order({"en": english, "cs": text}):
+            return order
         clauses = re.split(r"[,.!?;:] |\b(?:and|so|just) ", english)
         has_order = english[-1] != "?" and any(_lead(c) in self._order_verbs for c in clauses)
         if has_order or re.search(r"(?i)\bth[eo]se\b", english):  # they are also `ty` and `ti`

@@ -1,6 +1,7 @@
 """Vy to ty, and back: Czech conversation in the corpora is nearly all informal."""
 
 import re
+from collections.abc import Set
 
 from twinserve_models.training.translator.addresses.words import in_case_of, table, with_ending
 from twinserve_models.translation.languages.language import language
@@ -21,10 +22,24 @@ _FORMAL_WORDS = (
     | table("tebe:vás tobě:vám tvá:vaše tvé:vaše tvoji:vaši tvojí:vaší")
     | {"ses": "jste se", "sis": "jste si"}
 )
+_ORDER = re.compile(
+    r"(?i)(?!.* (?:a|nebo) )((?:prosím,? |jen |prostě )?)(\w{3,})(?=[^,;.!?]*(?:, prosím)?[.!]$)"
+)
+_ORDER_ENDINGS = table("ři:řete li:lete i:ěte")
+
+
+def formal_order(text: str, words: Set[str]) -> str | None:
+    """Of one clause that opens with an informal order, as the formal one in `words` shows."""
+    if not (found := _ORDER.match(text)) or found[2][-1] in "áéíýaeou":
+        return None
+    verb = found[2]
+    order = with_ending(verb, _ORDER_ENDINGS) or verb + "te"
+    is_known = {order.lower(), order.lower().removeprefix("ne")} & words
+    return formal(found[1] + order + text[found.end() :]) if is_known else None
 
 
 def formal(text: str) -> str:
-    """Of a sentence with no order in it."""
+    """Of a sentence with no informal order in it."""
 
     def rewritten(found: re.Match[str]) -> str:
         word = found[0].lower()
