@@ -15,9 +15,10 @@ from twinserve_models.errors import LoadError
 _MAX_KEYS = 1000  # each is a series in the metrics
 _MAX_FILE_BYTES = 1 << 20
 _PROBLEMS_SHOWN = 5
+_UNITS = "requests|tokens|characters"
 # On a line that has lost its key, anyone could guess the comment or the limit in its place.
-_ENTRY = re.compile(r"[\w.@-]{1,64} (?!#|(?:requests|tokens|characters)=)[!-~]+")
-_LIMIT = re.compile(rf"(requests|tokens|characters)=([1-9][0-9]{{0,14}})/({'|'.join(PERIODS)})")
+_ENTRY = re.compile(rf"[\w.@-]{{1,64}} (?!#|(?:{_UNITS})=)[!-~]+")
+_LIMIT = re.compile(rf"({_UNITS})=([1-9][0-9]{{0,14}})/({'|'.join(PERIODS)})")
 
 
 @dataclass(frozen=True)

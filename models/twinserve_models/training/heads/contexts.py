@@ -28,6 +28,7 @@ class Contexts:
         self._rng = random.Random(seed)
         harmless, others = _REQUESTS.read_text(encoding="utf-8").split("\n\n")
         self._harmless = harmless.splitlines()
+        # The others are fewer, and show what a head has to find.
         self._requests = [*self._harmless, *others.splitlines() * 2]
         self._subjects = backbone.vocabulary.long_words() or ["it"]
 

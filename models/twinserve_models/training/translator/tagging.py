@@ -69,9 +69,10 @@ class Tagger:
 
     def teaches_address(self, row: Row, is_order: bool) -> bool:
         english = row["en"][0] if "en" in row else ""
-        is_fit = len(english) <= _ADDRESS_CHARACTERS and not (is_order and says_you(english, "en"))
+        if len(english) > _ADDRESS_CHARACTERS or (is_order and says_you(english, "en")):
+            return False
         firsts = {key: texts[0] for key, texts in row.items()}
-        return is_fit and (self.addresses_someone(row) or bool(self._czech_order(firsts)))
+        return self.addresses_someone(row) or bool(self._czech_order(firsts))
 
     def idle_addresses(
         self, sentences: Sentences, sources: int, rng: random.Random

@@ -74,7 +74,8 @@ def read_rows(path: Path, encoding: str | None, names: Sequence[str]) -> Texts:
     """A table, in which `names` may head columns. `-` is standard input."""
     file = None if str(path) == "-" else path
     content = _read_standard_input(asked=True) if file is None else read_bytes(file)
-    return _rows(content, file, _READ_AS.get(format_of(path), Format.TEXT), encoding, names)
+    texts = _rows(content, file, _READ_AS.get(format_of(path), Format.TEXT), encoding, names)
+    return replace(texts, is_from_excel=_is_from_excel(content))
 
 
 def _rows(
@@ -88,7 +89,7 @@ def _rows(
     elif format is Format.TEXT:
         has_tabs = re.match(rb"(?!PK)[^\n]*\t", content)
         format = Format.TSV if has_tabs else Format.CSV
-    return Texts(table, 0, format, file, bad, is_from_excel=_is_from_excel(content))
+    return Texts(table, 0, format, file, bad)
 
 
 def _is_from_excel(content: bytes) -> bool:
