@@ -78,10 +78,11 @@ class Plan:
         sentence = self.sentences[number]
         if not self._has_phrasebook or self._seeds or target in self._partial or sentence.continues:
             return None
-        phrase_in = partial(look_up, sentence, self.protect(sentence))
+        source = self.protect(sentence)
+        phrase_in = partial(look_up, sentence, source)
         if not (phrase := phrase_in(target)) or target in self.terms(sentence):
             return None
-        wanted, source = self._addresses.get(target), self.protect(sentence)
+        wanted = self._addresses.get(target)
         if wanted and has_other_address(wanted, phrase, target, source.text, source.language):
             return None
         known = ((tag, own[number].text.rstrip(" .,:!?")) for tag, own in self._known.items())

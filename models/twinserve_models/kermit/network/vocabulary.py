@@ -35,6 +35,7 @@ def count_tags(text: str, figures: Mapping[str, str]) -> dict[int, Tag]:
     return {PLACEHOLDER_PIECES[PLACEHOLDERS.index(m)]: count_tag(figures[m]) for m in marks}
 
 
+@lru_cache(maxsize=8)  # a sentence is measured, and then encoded
 def split_units(text: str) -> Sequence[str]:
     """The words and marks of plainly spelt text. No piece spans two of them."""
     joined = _TOUCHING.sub(lambda match: match[1] or f"{match[0]}{JOINER} ", text)
