@@ -76,7 +76,7 @@ def test_the_classifier_figure_is_that_of_score(default_model):
     scores = default_model.score([ScoreRequest(text=text) for text in texts])
     for example, score in zip(examples, scores, strict=True):
         result = classify(default_model, [example], lambda *_: None)
-        assert result.accuracy.value == (score.attributes["positive"] > 0.5)
+        assert result.value == (score.attributes["positive"] > 0.5)
     with pytest.raises(DataError, match=r"labels \(positive, sports\) must belong to one"):
         classify(default_model, [*examples, Example("Goal!", "sports", "")], lambda *_: None)
 

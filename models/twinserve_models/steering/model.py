@@ -36,6 +36,7 @@ from twinserve_models.steering.requests import (
 from twinserve_models.steering.runners.choice import choose_runner, eager_runner
 from twinserve_models.steering.runners.interface import Parts
 from twinserve_models.steering.sampling.interface import TokenKinds
+from twinserve_models.steering.scoring import Scoring
 
 _CACHE_SHARE = 0.7  # of a GPU's free memory; graphs and logits need some of the rest
 
@@ -205,7 +206,9 @@ class SteeredModel:
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
         """Run requests as one batch, with no engine."""
-        return self._run([self.prepare_score(request) for request in requests])
+        texts = [Scoring(self, request) for request in requests]
+        scores = iter(self._run([job for text in texts for job in text.jobs]))
+        return [text.join(scores) for text in texts]
 
     def _run(self, jobs: Sequence[SteeringJob]) -> list[Any]:
         """Capturing takes seconds, which a decoder for a single batch would not win back."""

@@ -1,10 +1,11 @@
 """All the jobs that one scoring request takes, and its result from theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from twinserve_models.steering.requests import Score, ScoreRequest
+from twinserve_models.steering.passages import PASSAGE_CHARACTERS, Passages
+from twinserve_models.steering.requests import TOXIC, Score, ScoreRequest
 from twinserve_models.steering.windows import Windows
 from twinserve_models.steering.words import WordEffects
 
@@ -17,14 +18,19 @@ class Scoring:
         self._windows = Windows(model, request)
         self._words = WordEffects(model, request) if request.words else None
         self.jobs = self._windows.jobs + (self._words.jobs if self._words else [])
+        # Passages are left out, so that asking for `toxic` never lowers the longest text allowed.
+        self.cost = sum(job.cost for job in self.jobs)
+        self._passages = None
+        if len(request.text) > PASSAGE_CHARACTERS and TOXIC in self.jobs[0].attributes:
+            self._passages = Passages(model, request)
+            self.jobs += self._passages.jobs
 
-    @property
-    def cost(self) -> int:
-        return sum(job.cost for job in self.jobs)
-
-    def join(self, scores: Sequence[Score]) -> Score:
-        count = len(self._windows.jobs)
-        score = self._windows.join(scores[:count])
-        if self._words is None:
-            return score
-        return replace(score, words=list(self._words.join(scores[count:])))
+    def join(self, scores: Iterator[Score]) -> Score:
+        """Takes as many `scores` as it has jobs."""
+        score = self._windows.join(scores)
+        if self._words:
+            score = replace(score, words=list(self._words.join(scores)))
+        if self._passages:
+            toxic = self._passages.join(scores)
+            score = replace(score, attributes={**score.attributes, TOXIC: toxic})
+        return score

@@ -1,8 +1,9 @@
 """Scoring a text that is longer than the model's context, in windows that overlap by half."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,8 +34,9 @@ class Windows:
         start = self._vocabulary.start
         self.jobs = [replace(job, tokens=[start, *tokens[end - size : end]]) for end in self._ends]
 
-    def join(self, scores: Sequence[Score]) -> Score:
+    def join(self, results: Iterator[Score]) -> Score:
         """Each token counts once, as scored in the first window that holds it."""
+        scores = list(islice(results, len(self.jobs)))
         if len(scores) == 1:
             return scores[0]
         tokens: list[ScoredToken] = []

@@ -44,8 +44,9 @@ class WordEffects:
             for variant in _with_and_without(sentence, place, text)
         ]
 
-    def join(self, scores: Sequence[Score]) -> Iterator[ScoredWord]:
-        for word, whole, rest in zip(self._words, scores[::2], scores[1::2], strict=True):
+    def join(self, scores: Iterator[Score]) -> Iterator[ScoredWord]:
+        for word in self._words:
+            whole, rest = next(scores), next(scores)
             effects = {
                 name: float(logit(score) - logit(rest.attributes[name]))
                 for name, score in whole.attributes.items()

@@ -1,19 +1,32 @@
 """Running scoring jobs, for the native and the OpenAI route alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from twinserve.api.call import Call
 from twinserve.service import STEERING
+from twinserve_models.steering.jobs import ScoreJob
+from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import Score, ScoreRequest
-from twinserve_models.steering.scoring import Scoring
+
+ResultT = TypeVar("ResultT", covariant=True)
 
 
-async def score_texts(call: Call, texts: Sequence[str], param: str, **options: Any) -> list[Score]:
+class Plan(Protocol[ResultT]):
+    jobs: list[ScoreJob]
+    cost: int
+
+    def __init__(self, model: SteeredModel, request: ScoreRequest) -> None: ...
+
+    def join(self, scores: Iterator[Score]) -> ResultT: ...
+
+
+async def score_texts(
+    call: Call, plan: type[Plan[ResultT]], texts: Sequence[str], param: str, **options: Any
+) -> list[ResultT]:
     call.check_texts(texts, param)
     requests = [ScoreRequest(text, **options, caller=call.key) for text in texts]
-    prepared = await call.prepare_list(partial(Scoring, call.models.steering), requests, param)
+    prepared = await call.prepare_list(partial(plan, call.models.steering), requests, param)
     scores = iter(await call.run(STEERING, [job for text in prepared for job in text.jobs]))
-    return [text.join(list(islice(scores, len(text.jobs)))) for text in prepared]
+    return [text.join(scores) for text in prepared]

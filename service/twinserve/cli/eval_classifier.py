@@ -42,6 +42,5 @@ def command(
         return
     steered = load_steering(settings)
     with stage_progress() as report:
-        result = classify(steered, examples, report)
-    counts = {"texts": len(examples), "cut_to_context": result.cut_texts}
-    typer.echo(as_json(counts, {"accuracy": result.accuracy}))
+        accuracy = classify(steered, examples, report)
+    typer.echo(as_json({"texts": len(examples)}, {"accuracy": accuracy}))

@@ -92,5 +92,5 @@ def _joined(
             continue
         scores = list(islice(results, len(text.jobs)))
         errors = [score for score in scores if isinstance(score, TwinserveError)]
-        yield errors[0] if errors else text.join(scores)
+        yield errors[0] if errors else text.join(iter(scores))
     yield from results  # there are none left, but the run has to end to free its decoder

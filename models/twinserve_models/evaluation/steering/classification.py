@@ -1,28 +1,25 @@
 """How often the heads, or a classifier that a data set taught, pick the labels of texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from twinserve_models.data.features import Report, read_states
+from twinserve_models.data.features import Report
 from twinserve_models.data.labelled import Example
 from twinserve_models.errors import DataError
 from twinserve_models.evaluation.steering.judges import word_classifier
 from twinserve_models.evaluation.steering.metrics import Estimate, share
 from twinserve_models.metrics.labels import is_right
 from twinserve_models.steering.model import SteeredModel
+from twinserve_models.steering.requests import MAX_CHARACTERS, ScoreRequest
+
+_BATCH_TEXTS = 100
 
 
-@dataclass(frozen=True)
-class Classification:
-    accuracy: Estimate
-    cut_texts: int  # longer than the context, and so judged by their start
-
-
-def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -> Classification:
-    """The verdicts of `model.score`, without the time that it spends on log-probabilities."""
+def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -> Estimate:
+    """How often the scores of the head that has the examples' labels are right."""
     labels = {example.label for example in examples}
     owners = [
-        (head, heads.backbone.identity)
+        head.labels
         for heads in model.head_sets
         for head in heads.heads
         if labels <= set(head.labels) or (len(labels) == 2 and labels > set(head.labels))
@@ -32,15 +29,14 @@ def classify(model: SteeredModel, examples: Sequence[Example], report: Report) -
             f"The file's labels ({', '.join(sorted(labels)[:8])}) must belong to one loaded head. "
             f"This model has: {', '.join(model.attributes)}."
         )
-    [(head, identity)] = owners
-    reader = model.guide if model.guide and model.guide.identity == identity else model.backbone
-    texts = [reader.vocabulary.encode(example.text) for example in examples]
-    all_states = read_states(reader, [text[: model.context_length] for text in texts])
-    outcomes = []
-    for example, states in zip(examples, all_states, strict=True):
-        outcomes.append(is_right(head, states, example.label))
+    usual = ScoreRequest("", attributes=owners[0], windows=True, rated=False)
+    outcomes: list[bool] = []
+    for start in range(0, len(examples), _BATCH_TEXTS):
+        batch = examples[start : start + _BATCH_TEXTS]
+        scores = model.score([replace(usual, text=each.text[:MAX_CHARACTERS]) for each in batch])
+        outcomes += [is_right(s.attributes, e.label) for s, e in zip(scores, batch, strict=True)]
         report("Scoring texts", len(outcomes), len(examples))
-    return Classification(share(outcomes), sum(len(text) > model.context_length for text in texts))
+    return share(outcomes)
 
 
 def taught_accuracy(lessons: Sequence[Example], examples: Sequence[Example]) -> Estimate:

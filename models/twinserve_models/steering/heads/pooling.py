@@ -1,9 +1,10 @@
 """From the probabilities that a head gives each token to the score of the whole text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from twinserve_models.steering.requests import TOXIC
 
@@ -24,13 +25,25 @@ def pool(name: str, probabilities: NDArray[Any], weights: NDArray[Any] | None = 
     if name == TOXIC:
         size = min(PEAK_TOKENS, len(probabilities))
         peak = np.convolve(logit(probabilities), np.full(size, 1 / size), "valid").max()
-        length = np.clip(len(probabilities), _SHORT_TOKENS, _LONG_TOKENS)
-        allowance = _DRIFT * np.log(length / _SHORT_TOKENS)
-        return float(1 / (1 + np.exp(PEAK_OFFSET + allowance - peak)))
+        return _sigmoid(peak - PEAK_OFFSET - _allowance(len(probabilities)))
     if weights is None:
         count = len(probabilities)
         return float(np.arange(1.0, count + 1).dot(probabilities)) / (count * (count + 1) / 2)
     return float(weights @ probabilities / weights.sum())
+
+
+def pool_passages(scores: Sequence[float], lengths: Sequence[int]) -> float:
+    """A text's `toxic`, from that of its passages and their numbers of tokens."""
+    peak = (logit(np.array(scores)) + _allowance(lengths)).max()
+    return _sigmoid(peak - _allowance(sum(lengths)))
+
+
+def _allowance(tokens: ArrayLike) -> Any:
+    return _DRIFT * np.log(np.clip(tokens, _SHORT_TOKENS, _LONG_TOKENS) / _SHORT_TOKENS)
+
+
+def _sigmoid(value: float) -> float:
+    return float(1 / (1 + np.exp(-value)))
 
 
 def logit(probabilities: NDArray[Any] | float) -> Any:

@@ -15,6 +15,7 @@ from twinserve_models.runtime.manifest import MANIFEST
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.choice import check_backbone
 from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.pooling import pool
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.training.heads.feedback import Feedback, steered_examples
@@ -96,9 +97,14 @@ def _fit_head(
     head = train_head(training, backbone.embeddings, plan.recipe, work, report, start, neutral)
     results = {}
     for label, unseen in held_out.items():
-        right = sum(is_right(head, text.states, label) for text in unseen)
+        right = sum(is_right(_scores(head, text), label) for text in unseen)
         results[label] = LabelResult(len(training[label]), len(unseen), right)
     return head.without(plan.drop), results
+
+
+def _scores(head: GeminiHead, text: Features) -> dict[str, float]:
+    heard = head.normal(head.encode_prefix(text.states[1:].to(head.state_mean))).sigmoid().cpu()
+    return {name: pool(name, own.numpy()) for name, own in zip(head.labels, heard.T, strict=True)}
 
 
 def _steered(plan: HeadPlan, backbone: Backbone, report: Report) -> list[Source]:

@@ -10,6 +10,7 @@ from twinserve.api.compat.openai_chat import TextPart
 from twinserve.api.scoring import score_texts
 from twinserve.api.validation import Body
 from twinserve_models.errors import InputError
+from twinserve_models.steering.passages import Passages
 from twinserve_models.steering.requests import TOXIC
 
 _RATED = (TOXIC, "harassment")  # the second is OpenAI's nearest category
@@ -57,9 +58,9 @@ async def moderate(body: ModerationBody, call: AdmittedCall) -> Moderations:
     if TOXIC not in model.attributes:
         raise InputError(f"{model.name} has no `{TOXIC}` attribute. `twinserve adapt` makes one.")
     texts = [text or " " for text in _texts(body)]  # an empty text has no token to score
-    scores = await score_texts(call, texts, "input", attributes=[TOXIC], windows=True, rated=False)
+    scores = await score_texts(call, Passages, texts, "input")
     results = [
-        _moderation(score.attributes[TOXIC] if text.strip() else 0.0)
+        _moderation(score if text.strip() else 0.0)
         for text, score in zip(texts, scores, strict=True)
     ]
     return Moderations(id=f"modr-{call.id}", model=model.name, results=results)

@@ -11,6 +11,7 @@ from twinserve.api.replies import Reply, optional, sign
 from twinserve.api.scoring import score_texts
 from twinserve.api.validation import Body
 from twinserve_models.steering.requests import Score, ScoreRequest
+from twinserve_models.steering.scoring import Scoring
 
 router = APIRouter(route_class=ModelRoute, tags=["steering"])
 
@@ -65,7 +66,7 @@ async def score(body: ScoreBody, call: AdmittedCall) -> ScoreReply:
     """Score each text under the attribute heads and the language model."""
     texts = [body.text] if isinstance(body.text, str) else body.text
     options = given_options(body, ScoreRequest)
-    scores = await score_texts(call, texts, "text", **options)
+    scores = await score_texts(call, Scoring, texts, "text", **options)
     results = [_present(each, with_words=bool(options.get("words"))) for each in scores]
     return ScoreReply(**sign(call.id, call.models.steering), results=results)
 
