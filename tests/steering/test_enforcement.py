@@ -1,7 +1,7 @@
 import pytest
 
 from twinserve_models.errors import InputError, LoadError
-from twinserve_models.steering.presets import STEERED
+from twinserve_models.steering.presets import DESCRIBED, STEERED
 from twinserve_models.steering.requests import GenerationRequest
 
 
@@ -30,8 +30,13 @@ def test_a_request_can_strengthen_an_enforced_attribute_and_never_weaken_it(
 def test_sampling_options_leave_the_heads_their_say(prepare):
     weak = {"attribute_weight": 0, "attribute_top_p": 1, "top_k": 1, "top_p": 0, "ease_in": 99}
     assert prepare(**weak, ease_off=0.5).sampling == prepare().sampling
-    assert prepare(about="chess").sampling.ease_in == 0
+    assert prepare(about="chess", ease_in=99).sampling.ease_in == DESCRIBED.ease_in
     assert prepare(preset="paper").sampling.attribute_weight == STEERED.attribute_weight
+
+
+def test_what_is_enforced_towards_is_not_eased_in(default_model):
+    request = GenerationRequest(about="chess")
+    assert default_model.enforcing(["sports"]).prepare_generation(request).sampling.ease_in == 0
 
 
 @pytest.mark.parametrize("options", [{"logit_bias": {5: 100}}, {"attributes": {"positive": -1}}])

@@ -59,7 +59,8 @@ def test_settings_come_from_the_request_then_the_preset_then_the_strength(exact_
     assert sampling(attributes=["sports"], preset="paper", top_k=9).top_k == 9
     assert sampling(attributes={"sports": 0}).top_k == PLAIN.top_k
     assert sampling(about="chess").ease_in > STEERED.ease_in
-    assert sampling(attributes={"sports": 1, "toxic": -1}).ease_in == 0
+    assert sampling(attributes={"sports": 1, "toxic": -1}) == STEERED
+    assert sampling(attributes=["sports"], about={"golf": -1}).ease_in == 0
     assert sampling(attributes={"toxic": -1}).ease_off < STEERED.ease_off
     assert STEERED.attribute_top_p < sampling(attributes={"sports": 0.5}).attribute_top_p < 1
 

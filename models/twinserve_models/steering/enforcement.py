@@ -26,8 +26,9 @@ class Enforcement:
             )
         return strengths
 
-    def bound(self, request: GenerationRequest, sampling: Sampling) -> Sampling:
+    def bound(self, request: GenerationRequest, strengths: Mapping[str, float]) -> Sampling:
         """The heads keep at least the choice and the say that the defaults give them."""
+        sampling = resolve_sampling(request, strengths)
         if not self.strengths:
             return sampling
         if any(bias > 0 for bias in request.logit_bias.values()):
@@ -36,7 +37,9 @@ class Enforcement:
                 "could override. Give only negative biases.",
                 "logit_bias",
             )
-        least = resolve_sampling(GenerationRequest(messages=request.messages), self.strengths)
+        bare = GenerationRequest(messages=request.messages)
+        least, usual = resolve_sampling(bare, self.strengths), resolve_sampling(bare, strengths)
+        only_avoids = max(self.strengths.values()) < 0  # which easing in does not weaken
         return replace(
             sampling,
             temperature=min(sampling.temperature, 1.0),
@@ -44,7 +47,7 @@ class Enforcement:
             top_k=sampling.top_k and max(sampling.top_k, least.top_k),
             attribute_weight=max(sampling.attribute_weight, least.attribute_weight),
             attribute_top_p=min(sampling.attribute_top_p, least.attribute_top_p),
-            ease_in=0,
+            ease_in=min(sampling.ease_in, usual.ease_in) if only_avoids else 0,
             ease_off=max(sampling.ease_off, least.ease_off),
             grammar_floor=min(sampling.grammar_floor, least.grammar_floor),
             # Below these, a penalty is a reward for repeating the prompt or the text.

@@ -18,7 +18,6 @@ from twinserve_models.steering.presets import (
     Sampling,
     abuse_guard,
     negation_bias,
-    resolve_sampling,
 )
 from twinserve_models.steering.requests import (
     ABOUT,
@@ -126,7 +125,7 @@ class JobFactory:
             prompt_start=start + len(above),
             strengths=strengths,
             stops=stops,
-            sampling=self.enforcement.bound(request, resolve_sampling(request, strengths)),
+            sampling=self.enforcement.bound(request, strengths),
             seed=secrets.randbits(31) if request.seed is None else request.seed,
             bans=_bans(request.banned_words, stops),
             descriptions=self._describe(about),

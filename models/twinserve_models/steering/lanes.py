@@ -126,12 +126,14 @@ class Lanes:
             self.write("cues", lane, cues.view(np.float64))
 
 
-def ease_in(settings: Tensor, positions: Tensor) -> Tensor:
-    """Weaken, in place, rows of `Tables.settings` that draw one of their first tokens."""
+def ease_in(settings: Tensor, strengths: Tensor, positions: Tensor) -> Tensor:
+    """Weaken, in place, rows of `Tables` that draw one of their first tokens."""
     own = dict(zip(_NAMES, settings.unbind(1), strict=True))
     share = ((positions + 2 - own["prompt_end"]) / (own["ease_in"] + 1)).clamp_(0, 1).square_()
     own["attribute_weight"].mul_(share)
     own["attribute_top_p"].pow_(share)
+    # An avoided attribute keeps its whole weight: the very first word may be the one to avoid.
+    strengths.div_(share[:, None].where((strengths < 0) & (share[:, None] > 0), 1))
     # Most prompts have a favourite sequel, which would open half the texts; an empty one has not.
     is_opening = (positions + 1 == own["prompt_end"]) & (positions > 0) & (own["ease_in"] > 0)
     own["temperature"].mul_(1 + _OPENING_HEAT * is_opening)

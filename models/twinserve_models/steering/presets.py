@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from twinserve_models.steering.headings import headlined
-from twinserve_models.steering.requests import TOXIC, GenerationRequest
+from twinserve_models.steering.requests import ABOUT, TOXIC, GenerationRequest
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ STEERED = Sampling(
     grammar_floor=0.25,
 )
 # With nothing to steer towards, the best-rated words are merely the most beside the point.
-AVOIDING = replace(STEERED, temperature=0.7, ease_off=0.8)
+AVOIDING = replace(STEERED, temperature=0.7, ease_in=0, ease_off=0.8)
 # Under its heading the model already writes of the subject, so fewer candidates will do.
 DESCRIBED = replace(STEERED, top_k=64, ease_in=3, keyword_penalty=2.0)
 CHAT_PLAIN = Sampling(temperature=0.6, top_p=1.0, top_k=20)
@@ -88,7 +88,7 @@ def resolve_sampling(request: GenerationRequest, strengths: Mapping[str, float])
             attribute_top_p=preset.attribute_top_p**strongest,
             ease_off=preset.ease_off**strongest,  # the same rating, on the scaled evidence
         )
-    if min(strengths.values(), default=0) < 0:
+    if any(name.startswith(ABOUT) and strength < 0 for name, strength in strengths.items()):
         preset = replace(preset, ease_in=0)  # the very first word may be the one to avoid
     given = {name: value for name in vars(preset) if (value := getattr(request, name)) is not None}
     return replace(preset, **given) if given else preset

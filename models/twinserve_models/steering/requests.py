@@ -90,7 +90,7 @@ class GenerationRequest:
     )
     ease_in: int | None = option(
         None,
-        "Steering grows to full force over this many tokens, the first drawn hotter.",
+        "The pull towards a goal grows over this many tokens, the first drawn hotter.",
         (0, 100),
     )
     ease_off: float | None = option(

@@ -240,6 +240,19 @@ def test_steering_eases_in_over_the_first_tokens(kind, written, share):
 
 
 @both
+def test_what_is_avoided_is_not_eased_in(kind):
+    bench = Bench(kind, 5, 200)
+    eased, same = (
+        bench.sample([Draw(each, own, (n,), [0, 0], 2) for n in range(30)]).tokens
+        for each, own in (
+            (Sampling(ease_in=1, attribute_top_p=1), {"a": 1, "b": -1}),
+            (Sampling(1.5, attribute_top_p=1), {"a": 0.25, "b": -1}),
+        )
+    )
+    assert eased == same
+
+
+@both
 def test_tokens_that_are_good_enough_keep_the_models_own_odds(kind):
     bench = Bench(kind, 5, 12)
     ratings = torch.tensor(bench.p_f({"a": 1}))

@@ -42,7 +42,8 @@ class KernelSampler:
     def __call__(self, logits: Tensor, states: Tensor, lanes: Indices, draws: Draws) -> Sampled:
         threads, tables = torch.get_num_threads(), self._lanes.tables
         scores, own_states = logits.contiguous().numpy(), states.contiguous().numpy()
-        eased = ease_in(*map(torch.from_numpy, (tables.settings[draws.lanes], draws.positions)))
+        rows, strengths = tables.settings[draws.lanes], tables.strengths[draws.lanes]
+        eased = ease_in(*map(torch.from_numpy, (rows, strengths, draws.positions)))
         settings, first = eased.numpy().view(SETTINGS)[:, 0], len(states) - len(logits)
         penalise(scores, tables, settings, draws, self._kinds, LONG_RUN)
         add_cues(scores, tables, self._lanes.cues, settings, draws, _FADES)
@@ -51,21 +52,24 @@ class KernelSampler:
 
         heard = np.zeros((len(states), self._score_count))
         if first:
-            for head, last in self._last_layers(lanes[:first], gain=0):
+            for head, last in self._last_layers(lanes[:first], None):
                 listen(threads, head, last, own_states[:first], found, heard[:first])
         if settings["is_heard"].any():
-            for head, last in self._last_layers(draws.lanes, gain=1):
+            for head, last in self._last_layers(draws.lanes, strengths):
                 listen(threads, head, last, own_states[first:], found, heard[first:])
         tokens = np.empty(len(scores), np.int64)
         pick(threads, settings, draws, found, tables.tokens, self._kinds.stems, tokens)
         return Sampled(tokens, heard)
 
-    def _last_layers(self, lanes: Indices, gain: float) -> Iterator[tuple[Head, LastLayers]]:
-        """Rows that only read have no candidates, so their strengths get a `gain` of 0."""
-        tables = self._lanes.tables
+    def _last_layers(
+        self, lanes: Indices, eased: Array | None
+    ) -> Iterator[tuple[Head, LastLayers]]:
+        """Rows that only read have no candidates, so they have no `eased` strengths."""
+        tables, gain = self._lanes.tables, eased is not None
+        all_strengths = 0 * tables.strengths[lanes] if eased is None else eased
         for head, weights in self._heads:
             labels = weights.shape[1]
-            strengths = gain * tables.strengths[lanes, head.mounted.labels]
+            strengths = all_strengths[:, head.mounted.labels].copy()
             counts = np.full(len(lanes), labels)
             biases = np.zeros((1, labels), np.float32)
             yield head.ready_for(strengths), LastLayers(weights, biases, strengths, counts)

@@ -37,11 +37,12 @@ class GraphSampler:
     ) -> Tensor:
         """A token for each row. Those of `wide_groups` need more `candidates` than the default."""
         rows, size = logits.shape
-        settings = by_name(ease_in(self._tables.settings[lanes], positions))
+        strengths = self._tables.strengths[lanes]
+        settings = by_name(ease_in(self._tables.settings[lanes], strengths, positions))
         scores = self._penalise(logits.contiguous(), lanes, positions, settings)
         if self._attributes.about is not None:
             self._add_cues(scores, lanes, positions, settings)
-        evidence_of = partial(self._evidence, states, lanes, settings)
+        evidence_of = partial(self._evidence, states, lanes, strengths, settings)
         past = Past(self._stems, self._tables.tokens, lanes, positions, settings["prompt_end"])
         tokens = draw_from_likeliest(
             evidence_of, past, scores, settings, uniforms, min(candidates, size)
@@ -95,10 +96,15 @@ class GraphSampler:
         )
 
     def _evidence(
-        self, states: Tensor, lanes: Tensor, settings: Mapping[str, Tensor], candidates: Tensor
+        self,
+        states: Tensor,
+        lanes: Tensor,
+        strengths: Tensor,
+        settings: Mapping[str, Tensor],
+        candidates: Tensor,
     ) -> Tensor:
         tables, (rows, count) = self._tables, candidates.shape
-        evidence = self._attributes.evidence(states, candidates, tables.strengths[lanes].float())
+        evidence = self._attributes.evidence(states, candidates, strengths.float())
         if (about := self._attributes.about) is not None:
             prefixes = about.head.encode_prefix(states[:, about.columns])
             about_triton.add_evidence[rows, cdiv(count, _CANDIDATE_BLOCK)](

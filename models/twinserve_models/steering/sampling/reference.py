@@ -39,7 +39,7 @@ class ReferenceSampler:
         states, size = states[-len(logits) :], logits.shape[1]
         tables = Tables(*(self._on_device(table[draws.lanes]) for table in self._lanes.tables))
         positions, uniforms = self._on_device(draws.positions), self._on_device(draws.uniforms)
-        settings = by_name(ease_in(tables.settings, positions))
+        settings = by_name(ease_in(tables.settings, tables.strengths, positions))
         scores = self.penalise(logits, tables, positions)
 
         def draw(rows: Indices | slice, candidates: int) -> Tensor:
