@@ -4,9 +4,13 @@ from typer.testing import CliRunner
 from twinserve.cli import app
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import load_pretrained
+from twinserve_models.steering.heads.network import GeminiHead
+from twinserve_models.steering.heads.store import save_heads
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest
+from twinserve_models.training.heads.adaptation import adapt_heads
 from twinserve_models.training.heads.lessons import Passage, read_lessons
+from twinserve_models.training.heads.regression import agreement_of, regressed
 
 CPU = torch.device("cpu")
 
@@ -20,6 +24,42 @@ def test_heads_are_carried_to_another_vocabulary(tiny_llama, default_model, tmp_
     request = GenerationRequest(attributes={"toxic": -1}, about="tea", max_tokens=3, min_tokens=3)
     [result] = native.generate([request])
     assert set(result.choices[0].attributes) == {"toxic", "about:tea"}
+
+
+def test_adapted_heads_replace_the_guide(tiny_gpt2, default_model, tmp_path):
+    guided = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32")
+    adapted = adapt_heads(guided, default_model, texts=10, seed=0, report=lambda *_: None)
+    save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms, adapted.about)
+    native = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32", heads=[tmp_path])
+    assert (native.guide, native.attributes) == (None, guided.attributes)
+    assert native.describe()["about"]["available"]
+    assert all(heads.terms in native.head_sets[0].terms for heads in guided.head_sets)
+
+
+def test_bundled_heads_are_copied_and_only_own_ones_are_remade(default_model, tmp_path):
+    def labels(teacher):
+        adapted = adapt_heads(default_model, teacher, texts=10, seed=0, report=lambda *_: None)
+        return [label for head in adapted.heads for label in head.labels], [*adapted.agreement]
+
+    assert labels(default_model) == ([*default_model.attributes], [])
+    own = GeminiHead(["a", "b"], default_model.backbone.width, 8)
+    save_heads(tmp_path, [own], default_model.backbone, "")
+    assert labels(default_model.with_heads([tmp_path])) == (["a", "b"], ["a", "b"])
+
+
+def test_regression_recovers_a_head_for_a_backbone_that_holds_the_same_information():
+    torch.manual_seed(0)
+    teacher = GeminiHead(["a", "b"], 48, 16).requires_grad_(False)
+    states, embeddings, scales = (
+        torch.randn(900, 48),
+        torch.randn(300, 48),
+        torch.linspace(-3, 3, 48),
+    )
+    prefixes, gates = teacher.encode_prefix(states), teacher.encode_token(embeddings)
+    student = regressed(teacher, states[99:] * scales, prefixes[99:], embeddings + 1, gates)
+    agreement = agreement_of(student, states[:99] * scales, teacher, states[:99], teacher.labels)
+    assert min(agreement.values()) > 0.95
+    torch.testing.assert_close(student.encode_token(embeddings + 1), gates, atol=0.02, rtol=0)
 
 
 def test_lessons_pair_each_token_with_the_teachers_rating_of_the_same_text(tiny_llama, exact_model):

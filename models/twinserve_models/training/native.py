@@ -8,8 +8,8 @@ from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.heads.encoder import DEFAULT_ENCODER, SentenceEncoder
 from twinserve_models.training.about.trainer import AboutRecipe
 from twinserve_models.training.about.workflow import fit_about
-from twinserve_models.training.heads.adaptation import Adapted
 from twinserve_models.training.heads.recipe import read_recipe
+from twinserve_models.training.heads.transfer import Adapted
 from twinserve_models.training.heads.workflow import fit_heads
 
 _ABOUT_TEXTS = 5120

@@ -10,7 +10,7 @@ import typer
 from twinserve.cli import training_options as options
 from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
-from twinserve.loading import load_steering, reload_heads
+from twinserve.loading import load_steering
 from twinserve.settings import Settings
 from twinserve_models.errors import InputError
 
@@ -37,7 +37,6 @@ def command(
     from twinserve_models.runtime.devices import profile, resolve_device
     from twinserve_models.steering.heads.store import BUNDLED_HEADS, load_heads, save_heads
     from twinserve_models.training.heads.adaptation import adapt_heads
-    from twinserve_models.training.heads.transfer import transfer_heads
     from twinserve_models.training.heads.workflow import prepare_out
     from twinserve_models.training.native import native_heads
 
@@ -46,20 +45,19 @@ def command(
     work = prepare_out(out) / ".work"
     count = texts or profile(resolve_device(settings.device)).adaptation_texts
     steered = load_steering(settings.model_copy(update={"heads": []}))
-    gpt2, own = load_heads(BUNDLED_HEADS).backbone, {"heads": heads or []}
     with stage_progress() as report:
         if data:
             adapted = native_heads(steered.backbone, data, texts, seed, work, report)
-        elif steered.backbone.vocabulary.identity == gpt2.vocabulary:
-            guided = reload_heads(steered, settings.model_copy(update=own))
-            adapted = adapt_heads(guided, count, seed, report)
         else:
-            of_gpt2 = {"model": gpt2.name, "revision": None, "precision": "auto"}
-            teacher = load_steering(settings.model_copy(update=own | of_gpt2))
-            adapted = transfer_heads(steered.backbone, teacher, count, seed, report)
+            gpt2 = load_heads(BUNDLED_HEADS).backbone.name
+            own = {"model": gpt2, "revision": None, "precision": "auto", "heads": heads or []}
+            teacher = load_steering(settings.model_copy(update=own))
+            adapted = adapt_heads(steered, teacher, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
     if data:
         shutil.rmtree(work)
+    elif not adapted.agreement:
+        typer.echo(f"{steered.name} comes with heads of its own, and these are a copy.")
     for label, correlation in adapted.agreement.items():
         typer.echo(f"{label}: correlation {correlation:.2f} with gpt2's heads on held-out text")
     arguments = shlex.join(["--model", steered.name, "--heads", str(out)])

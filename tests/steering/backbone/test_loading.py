@@ -26,7 +26,6 @@ from twinserve_models.steering.heads.store import (
 )
 from twinserve_models.steering.model import SteeredModel, download
 from twinserve_models.steering.requests import GenerationRequest, ScoreRequest
-from twinserve_models.training.heads.adaptation import adapt_heads
 
 CPU = torch.device("cpu")
 
@@ -70,33 +69,6 @@ def test_a_guide_steers_beside_plain_requests(guided):
     ]
     _, towards, away = (result.choices[0].attributes for result in guided.generate(requests))
     assert towards["positive"] > away["positive"] + 0.2
-
-
-def test_adapted_heads_replace_the_guide(guided, tiny_gpt2, tmp_path):
-    adapted = adapt_heads(guided, texts=10, seed=0, report=lambda *_: None)
-    save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms, adapted.about)
-    native = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32", heads=[tmp_path])
-    assert (native.guide, native.attributes) == (None, guided.attributes)
-    assert native.describe()["about"]["available"]
-    assert all(heads.terms in native.head_sets[0].terms for heads in guided.head_sets)
-    with pytest.raises(LoadError, match="nothing to adapt"):
-        adapt_heads(native, texts=10, seed=0, report=lambda *_: None)
-
-
-def test_adaptation_recovers_a_head_for_a_backbone_that_holds_the_same_information(
-    tiny_llama, tmp_path
-):
-    guide = Backbone(load_pretrained(tiny_llama), CPU, "float32")
-    rescaled = load_pretrained(tiny_llama)
-    rescaled.network.model.norm.weight.mul_(torch.linspace(-3, 3, guide.width))
-    backbone = Backbone(replace(rescaled, identity="rescaled"), CPU, "float32")
-    teacher = GeminiHead(["a", "b"], guide.width, 16)
-    save_heads(tmp_path, [teacher], guide, "")
-    model = SteeredModel(backbone, [load_heads(tmp_path)], guide)
-    adapted = adapt_heads(model, texts=20, seed=0, report=lambda *_: None)
-    assert min(adapted.agreement.values()) > 0.95
-    gates = [head.encode_token(guide.embeddings) for head in (*adapted.heads, teacher)]
-    torch.testing.assert_close(*gates, atol=0.02, rtol=0)
 
 
 def test_heads_of_another_backbone_or_with_a_taken_name_are_refused(tiny_llama, tmp_path):
