@@ -107,6 +107,32 @@ def test_translations_and_widths_move_into_the_sources_new_rows():
     assert sheet_of(output).column_dimensions["A"].width == 33
 
 
+def test_a_persons_note_goes_with_its_row():
+    output = edit(Output("a.xlsx", xlsx(ROWS)), C2="zum Apfel", C3="zur Birne", A9="Stand Mai")
+    rows = rows_of(output.update(xlsx([ROWS[0], ["Plum", 1], ROWS[2], ROWS[1]])))
+    assert rows[1:4] == [
+        ["PLUM", 1, None],
+        ["GREEN PEAR", 3, "zur Birne"],
+        ["RED APPLE", 2.5, "zum Apfel"],
+    ]
+    assert (rows[8][0], output.faults()) == ("Stand Mai", [])
+    assert rows_of(output.update(xlsx(ROWS)))[1] == ["RED APPLE", 2.5, "zum Apfel"]
+
+
+def test_a_note_whose_row_is_gone_is_not_left_beside_another():
+    output = edit(Output("a.xlsx", xlsx(ROWS)), C2="zum Apfel")
+    with pytest.raises(DataError, match="line 2: the source's changes would run into this"):
+        output.update(xlsx([ROWS[0], ROWS[2]]))
+
+
+def test_a_row_that_a_person_has_inserted_parts_no_text_from_its_number():
+    sheet = sheet_of(output := Output("a.xlsx", xlsx(ROWS)))
+    sheet.insert_rows(2)
+    output.content = saved(sheet.parent)
+    rows = rows_of(output.update(xlsx([*ROWS[:2], ["Green pear", 4]])))
+    assert rows[1:] == [["RED APPLE", 2.5], ["GREEN PEAR", 4]]
+
+
 def test_a_persons_own_cell_is_never_overwritten():
     output = edit(Output("a.xlsx", xlsx(ROWS)), B4="geprüft am Montag")
     with pytest.raises(DataError, match="the source needs the cell Sheet!B4"):

@@ -111,6 +111,10 @@ class Sheets:
         for part in caches:
             fields = package.parse(part).iter("{*}cacheField", "{*}s")
             names.update(each.get("name") or each.get("v", "") for each in fields)
+        for part in (part for part in package.names() if re.search("/pivotTable[^/]*xml$", part)):
+            pivot = package.parse(part)
+            names.update(value for key, value in pivot.items() if key.endswith("Caption"))
+            names.update(each.get("name", "") for each in pivot.iter("{*}dataField"))
         return {name.strip().casefold() for name in names}
 
     def take_widths(self, other: "Sheets") -> None:

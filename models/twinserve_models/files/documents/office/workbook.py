@@ -1,11 +1,13 @@
 """Excel's .xlsx: a page of its cells of text, each framed by its address. A row stands for a line.
 
 An update edits the output's own archive. But once the source has other rows, numbers or formulas,
-only its archive is right, and the output's texts are carried over into that.
+only its archive is right, and the output's texts are carried over into that. A cell that only the
+output has, such as a reviewer's note, then goes with its row.
 """
 
 import html
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +16,8 @@ from operator import itemgetter
 
 from twinserve_models.errors import DataError
 from twinserve_models.files.documents.budget import count_piece
-from twinserve_models.files.documents.document import Page
-from twinserve_models.files.documents.nodes import LITERAL, Entry, Written
+from twinserve_models.files.documents.document import Document, Page
+from twinserve_models.files.documents.nodes import LITERAL, Block, Entry, Written
 from twinserve_models.files.documents.office.package import MAX_XML_BYTES, Package
 from twinserve_models.files.documents.office.packed import Packed
 from twinserve_models.files.documents.office.sheets import Place, Sheets, plain
@@ -24,6 +26,8 @@ from twinserve_models.files.inline.parts import Code, Part, Role
 from twinserve_models.files.inline.target import Target
 
 _CELL = re.compile(r"(?m)^(=?)([^\t\n]*)!([A-Z]+([0-9]+))\t(.*)")  # with = if formulas name it
+# Until `finish`, a cell that has a source stands behind that one's address, and + if it is new.
+_SOURCED = re.compile(r"(?m)^([^\0\n]*)\0(\+?)")
 _RUN = re.compile("(<r [^<>]*>)?((?:[^<]++|<br/>)++)(?:</r>)?")
 _BREAK = re.compile("(<br/>|_x[0-9A-Fa-f]{4}_)")
 _CHARACTERS_OF_A_PIECE = 50
@@ -42,6 +46,13 @@ class _Layout(Entry):
         is_edited = self.text.split()[:1] != framed[:1]
         keeps_widths = source.frame[1:] == framed[1:]
         return " ".join([_REBUILT, _KEEPS_WIDTHS * keeps_widths, _IS_EDITED * is_edited])
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class _Cell(Block):
+    def rewritten(self, source: Entry, new: Written | None, framed: Sequence[str]) -> str:
+        own = Entry.rewritten(self, source, new, framed)
+        return f"{source.frame[0]}\0{'+' * (self is source)}{own}"
 
 
 class Workbook(Page, Packed):
@@ -85,6 +96,11 @@ class Workbook(Page, Packed):
         self.needs_copy = _IS_EDITED in steps
         return package.pack()
 
+    def finish(self, text: str, language: str, output: Document | None) -> str:
+        if output is None or _REBUILT not in text.partition("\n")[0].split():
+            return _SOURCED.sub("", text)
+        return _in_their_rows(text, output.text)
+
     def remarks(self, written: Mapping[Entry, str]) -> Iterable[Finding]:
         for entry in self._named.values() if written else ():
             yield entry.finding(
@@ -101,10 +117,36 @@ class Workbook(Page, Packed):
         for cell in _CELL.finditer(self.text):
             is_prose = any(map(str.isalpha, plain(cell[5])))
             write = partial(_write, cell[5]) if is_prose and not cell[1] else None
-            block = self.add("cell", cell.span(5), write, cell.span())
+            block = self.add("cell", cell.span(5), write, cell.span(), _Cell)
             block.line, block.frame = int(cell[4]), [f"{cell[2]}!{cell[3]}"]
             if is_prose and cell[1]:
                 self._named.setdefault(block.value, block)
+
+
+def _in_their_rows(text: str, before: str) -> str:
+    """Each cell at its source's address, and the output's own cells where their rows have gone."""
+    head, *lines = text.split("\n")
+    placed, own = [head], list[re.Match[str]]()
+    moves: dict[tuple[str, ...], Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for line in lines:
+        sourced = _SOURCED.match(line)
+        if not (cell := _CELL.match(line[sourced.end() :] if sourced else line)):
+            continue
+        if not sourced:
+            own.append(cell)
+            continue
+        placed.append(f"{sourced[1]}\t{cell[5]}")
+        if not sourced[2] and (moved := _CELL.match(placed[-1])):
+            moves[cell.group(2, 4)][moved.group(2, 4)] += 1
+    own_places = {cell.group(2, 3) for cell in own}
+    records = {c.group(2, 4) for c in _CELL.finditer(before) if c.group(2, 3) not in own_places}
+    for cell in own:
+        if votes := moves.get(row := cell.group(2, 4)):
+            sheet, number = max(votes, key=votes.__getitem__)
+            placed.append(f"{sheet}!{cell[3].removesuffix(cell[4])}{number}\t{cell[5]}")
+        elif row not in records:  # else it would stand beside another record than its own
+            placed.append(cell[0])
+    return "\n".join(placed)
 
 
 def _write(text: str, target: Target) -> str:

@@ -212,7 +212,9 @@ class PagePairing:
     def _is_credible(self, i: int, j: int) -> bool:
         """Whether a block that the record does not know translates this source."""
         link, old, likeness = self._expected[i], self._olds[j], self._likeness
-        if link.note or link.tie or not old.write or old.name in _LABELS:
+        # A workbook's new cell at another address than its source is more likely someone's note.
+        has_its_place = old.name in _LABELS and not (self._page.is_timed and self._has_record)
+        if link.note or link.tie or not old.write or has_its_place:
             return True
         score = likeness.score(i, j)
         short, long = sorted(likeness.length(*at) + _SLACK_CHARACTERS for at in enumerate((i, j)))
