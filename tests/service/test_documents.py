@@ -92,6 +92,9 @@ def test_a_glossary_applies_to_documents_and_texts_and_its_unused_terms_are_repo
     assert ("Vierbeiner" in result.stdout, "Ufer" in result.stdout) == (True, True)
     assert "has the terms spaceship\n" in result.stderr
     assert "Vierbeiner" in run("translate", DOG, *glossary).stdout
+    Path("site").mkdir()
+    Path("a.md").rename("site/a.md")
+    assert "spaceship" not in run("translate", "site", "-o", "{lang}", *glossary).stderr
 
 
 def test_a_folder_gives_a_folder_for_each_language_whatever_one_file_holds(run, german):

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -119,7 +120,7 @@ def translate_documents(
                 failures += 1
                 print(error, file=sys.stderr)
                 continue
-            for file in files:
+            for file in files if source == path else map(_without_unused_terms, files):
                 languages.add(file.language)
                 faults += is_check and bool(file.findings)
                 if table:
@@ -154,6 +155,11 @@ def _translate(
     with stage_progress() as bar:
         on_progress = partial(bar, "Translating")
         return models.translate_file(path, out, on_progress=on_progress, **options).values()
+
+
+def _without_unused_terms(file: TranslatedFile) -> TranslatedFile:
+    """A folder's glossary is for all its files, so each of them lacks most terms."""
+    return replace(file, findings=[each for each in file.findings if each.kind != "glossary"])
 
 
 def _copy(files: Sequence[Path], source: Path, out: Path, is_check: bool) -> int:
