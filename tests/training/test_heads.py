@@ -70,6 +70,19 @@ def test_a_sheet_becomes_attributes_that_steer_a_llama(moods, tiny_llama, tmp_pa
     assert json.loads(twinserve(*common[:-2], "--only-heads", out)) == figures
 
 
+def test_heads_are_replaced_only_by_their_like(moods, tiny_llama, tiny_gpt2, tmp_path):
+    out = tmp_path / "heads"
+    command = ["train", "heads", moods, "--out", out, "--max-rows", 20, "--model"]
+    twinserve(*command, tiny_llama)
+    before = (out / "checkpoint.json").read_bytes()
+    for rest in ([tiny_llama, "--prefix", "my_"], [tiny_gpt2]):
+        with pytest.raises(LoadError, match="heads for glad, sad, which this would replace"):
+            twinserve(*command, *rest)
+    assert (out / "checkpoint.json").read_bytes() == before
+    twinserve(*command, tiny_llama, "--seed", 1)
+    assert (out / "checkpoint.json").read_bytes() != before
+
+
 def test_the_classifier_figure_is_that_of_score(default_model):
     texts = ["A joy.", "Dull, dull, dull.", "The bus is late<br />again.", "Not bad at all!"]
     examples = [Example(text, "positive", "") for text in texts]

@@ -42,16 +42,17 @@ def command(
 
     if data and heads:
         raise InputError("--data trains the bundled attributes alone. Leave out --heads.")
-    work = prepare_out(out) / ".work"
     count = texts or profile(resolve_device(settings.device)).adaptation_texts
     steered = load_steering(settings.model_copy(update={"heads": []}))
+    gpt2 = load_heads(BUNDLED_HEADS).backbone.name
+    own = {"model": gpt2, "revision": None, "precision": "auto", "heads": heads or []}
+    teacher = load_steering(settings.model_copy(update=own))
+    names = {name for each in teacher.head_sets for name in each.names}
+    work = prepare_out(out, steered.backbone, names) / ".work"
     with stage_progress() as report:
         if data:
             adapted = native_heads(steered.backbone, data, texts, seed, work, report)
         else:
-            gpt2 = load_heads(BUNDLED_HEADS).backbone.name
-            own = {"model": gpt2, "revision": None, "precision": "auto", "heads": heads or []}
-            teacher = load_steering(settings.model_copy(update=own))
             adapted = adapt_heads(steered, teacher, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
     if data:

@@ -10,7 +10,6 @@ from twinserve.cli import training_options as options
 from twinserve.cli.options import MODEL_SETTINGS, with_settings
 from twinserve.cli.progress_bars import stage_progress
 from twinserve.settings import Settings
-from twinserve_models.errors import LoadError
 
 _SAMPLES = ("space exploration", "baking bread", "chess")
 
@@ -26,22 +25,19 @@ def command(
 ) -> None:
     """Let another backbone steer by description. It takes no data. Run it again to resume."""
     from twinserve_models.runtime.devices import resolve_device
-    from twinserve_models.runtime.manifest import MANIFEST
     from twinserve_models.steering.backbone.backbone import Backbone
     from twinserve_models.steering.backbone.pretrained import default_model, load_pretrained
     from twinserve_models.steering.heads.encoder import DEFAULT_ENCODER, SentenceEncoder
-    from twinserve_models.steering.heads.store import load_heads, save_heads
+    from twinserve_models.steering.heads.store import ABOUT_HEAD, load_heads, save_heads
     from twinserve_models.steering.model import SteeredModel
     from twinserve_models.steering.requests import GenerationRequest
     from twinserve_models.training.about.trainer import AboutRecipe
     from twinserve_models.training.about.workflow import fit_about
     from twinserve_models.training.heads.workflow import prepare_out
 
-    work = prepare_out(out) / ".work"
-    if (out / MANIFEST).exists() and load_heads(out).heads:
-        raise LoadError(f"{out} holds attributes, which this would replace. Change --out.")
     target, encoder = resolve_device(settings.device), SentenceEncoder(DEFAULT_ENCODER)
     pretrained = load_pretrained(settings.model or default_model(target), settings.revision)
+    work = prepare_out(out, pretrained, {ABOUT_HEAD}) / ".work"
     backbone = Backbone(pretrained, target, settings.precision)
     with stage_progress() as report:
         recipe = AboutRecipe.for_texts(texts, seed)

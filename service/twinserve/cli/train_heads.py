@@ -71,11 +71,12 @@ def command(
         recipe = read_recipe(file, data or file.parent)
     else:
         recipe = Recipe.for_source(Source(chosen, max_tokens), seed, f"Those of {file.name}.")
-    work = prepare_out(out) / ".work"
     target = resolve_device(settings.device)
     pretrained = load_pretrained(settings.model or default_model(target), settings.revision)
     if not is_recipe:  # a recipe may be the one that remakes the bundled heads
         check_new_labels(BackboneMark.of(pretrained), recipe.heads[0].labels)
+    labels = {label for plan in recipe.heads for label in plan.labels}
+    work = prepare_out(out, pretrained, labels) / ".work"
     backbone = Backbone(pretrained, target, settings.precision)
     plans = recipe.heads
     if not distil:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -106,6 +107,7 @@ def _upcoming(moment: datetime) -> datetime:
 
 
 def _train(trainer: "Trainer", console: Console, until: datetime | None) -> bool:
+    means: list[float] = []
     with Progress(console=console, disable=not console.is_terminal) as progress:
         task = progress.add_task("training", total=1)
 
@@ -117,7 +119,15 @@ def _train(trainer: "Trainer", console: Console, until: datetime | None) -> bool
             for name, scores in (report.bleu or {}).items():
                 bleu = ", ".join(f"{language} {score}" for language, score in scores.items())
                 console.print(f"step {report.step}: {loss}; validation BLEU on {name}: {bleu}")
+            if figures := [each for own in (report.bleu or {}).values() for each in own.values()]:
+                means.append(fmean(figures))
             if not (console.is_terminal or report.bleu or report.step % 50):
                 console.print(f"step {report.step}: {loss}")
 
-        return trainer.run(report, until)
+        is_done = trainer.run(report, until)
+    if is_done and means and means[-1] < means[0]:
+        console.print(
+            f"Validation BLEU fell from {means[0]:.1f} to {means[-1]:.1f}, so it may now translate "
+            "worse. Give it more text or more --steps."
+        )
+    return is_done

@@ -15,6 +15,7 @@ from twinserve_models.steering.backbone.pretrained import Pretrained
 from twinserve_models.steering.heads.network import AboutHead, Discriminators, GeminiHead
 
 KIND = "heads"
+ABOUT_HEAD = "`about`"  # as a message names it, and as no label can be called
 BUNDLED_HEADS = BUNDLED / "gpt2-heads"
 
 
@@ -44,6 +45,10 @@ class HeadSet:
     @property
     def labels(self) -> list[str]:
         return [label for head in self.heads for label in head.labels]
+
+    @property
+    def names(self) -> list[str]:
+        return self.labels + [ABOUT_HEAD] * (self.about is not None)
 
 
 def bundled_folders() -> list[Path]:

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -13,6 +13,7 @@ from twinserve_models.errors import LoadError
 from twinserve_models.metrics.labels import is_right
 from twinserve_models.runtime.manifest import MANIFEST
 from twinserve_models.steering.backbone.backbone import Backbone
+from twinserve_models.steering.backbone.pretrained import Pretrained
 from twinserve_models.steering.heads.choice import check_backbone
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.heads.pooling import pool
@@ -51,10 +52,19 @@ class LabelResult:
     right: int  # of the held-out texts
 
 
-def prepare_out(folder: Path) -> Path:
-    """Find out before any slow work whether heads can be saved in `folder`."""
+def prepare_out(folder: Path, backbone: Backbone | Pretrained, names: Set[str]) -> Path:
+    """Find out before any slow work whether heads can be saved in `folder`.
+
+    They replace only earlier heads of the same backbone and `HeadSet.names`.
+    """
     if (folder / MANIFEST).exists():
-        load_heads(folder)  # never replace another kind of checkpoint
+        held = load_heads(folder)  # which refuses another kind of checkpoint
+        is_alike = held.backbone.identity == backbone.identity
+        if lost := [name for name in held.names if not (is_alike and name in names)]:
+            raise LoadError(
+                f"{folder} holds {held.backbone.name}'s heads for {', '.join(lost[:8])}, which "
+                "this would replace. Change --out, or delete that folder."
+            )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
