@@ -1,16 +1,18 @@
+import pytest
 import torch
 from typer.testing import CliRunner
 
 from twinserve.cli import app
+from twinserve_models.errors import InputError
 from twinserve_models.steering.backbone.backbone import Backbone
 from twinserve_models.steering.backbone.pretrained import load_pretrained
 from twinserve_models.steering.heads.network import GeminiHead
 from twinserve_models.steering.heads.store import save_heads
 from twinserve_models.steering.model import SteeredModel
 from twinserve_models.steering.requests import GenerationRequest
-from twinserve_models.training.heads.adaptation import adapt_heads
 from twinserve_models.training.heads.lessons import Passage, read_lessons
 from twinserve_models.training.heads.regression import agreement_of, regressed
+from twinserve_models.training.heads.transfer import transfer_heads
 
 CPU = torch.device("cpu")
 
@@ -28,7 +30,7 @@ def test_heads_are_carried_to_another_vocabulary(tiny_llama, default_model, tmp_
 
 def test_adapted_heads_replace_the_guide(tiny_gpt2, default_model, tmp_path):
     guided = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32")
-    adapted = adapt_heads(guided, default_model, texts=10, seed=0, report=lambda *_: None)
+    adapted = transfer_heads(guided.backbone, default_model, 10, 0, lambda *_: None)
     save_heads(tmp_path, adapted.heads, guided.backbone, adapted.terms, adapted.about)
     native = SteeredModel.load(tiny_gpt2, device=CPU, precision="float32", heads=[tmp_path])
     assert (native.guide, native.attributes) == (None, guided.attributes)
@@ -36,15 +38,10 @@ def test_adapted_heads_replace_the_guide(tiny_gpt2, default_model, tmp_path):
     assert all(heads.terms in native.head_sets[0].terms for heads in guided.head_sets)
 
 
-def test_bundled_heads_are_copied_and_only_own_ones_are_remade(default_model, tmp_path):
-    def labels(teacher):
-        adapted = adapt_heads(default_model, teacher, texts=10, seed=0, report=lambda *_: None)
-        return [label for head in adapted.heads for label in head.labels], [*adapted.agreement]
-
-    assert labels(default_model) == ([*default_model.attributes], [])
-    own = GeminiHead(["a", "b"], default_model.backbone.width, 8)
-    save_heads(tmp_path, [own], default_model.backbone, "")
-    assert labels(default_model.with_heads([tmp_path])) == (["a", "b"], ["a", "b"])
+def test_gpt2_has_nothing_to_adapt(tmp_path):
+    flags = ["adapt", "--model", "openai-community/gpt2", "--out", str(tmp_path)]
+    with pytest.raises(InputError, match="nothing to adapt"):
+        CliRunner().invoke(app, flags, catch_exceptions=False)
 
 
 def test_regression_recovers_a_head_for_a_backbone_that_holds_the_same_information():

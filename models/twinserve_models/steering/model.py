@@ -66,7 +66,7 @@ class SteeredModel:
         self._kinds = TokenKinds.of(backbone.vocabulary, backbone.vocabulary_size)
         words, about = (backbone.vocabulary, backbone.vocabulary_size), self._attributes.about
         self._describer = None if about is None else Describer(about.head, *words)
-        self._jobs = JobFactory(
+        self.job_factory = JobFactory(
             *words, self.context_length, self.attributes, self._describer, backbone.chat
         )
         self._enforced: Sequence[str] = ()
@@ -112,14 +112,14 @@ class SteeredModel:
     def enforcing(self, entries: Sequence[str]) -> Self:
         """The same model, with each `name` or `name=strength` added to every generation."""
         try:
-            strengths = self._jobs.strengths(dict(map(split_strength, entries)))
+            strengths = self.job_factory.strengths(dict(map(split_strength, entries)))
         except InputError as error:
             raise LoadError(f"--enforce: {error}") from None
         if not all(strengths.values()):
             raise LoadError("--enforce: a strength of 0 enforces nothing.")
         model, heads = copy.copy(self), [each.head.labels for each in self._attributes.heads]
         model._enforced = entries
-        model._jobs = replace(self._jobs, enforcement=Enforcement(strengths, heads))
+        model.job_factory = replace(self.job_factory, enforcement=Enforcement(strengths, heads))
         return model
 
     def load_encoder(self) -> str | None:
@@ -151,7 +151,7 @@ class SteeredModel:
             "chat": self.can_chat,
             "attributes": list(self.attributes),
             "about": {"available": reason is None, "encoder": encoder, "reason": reason},
-            "enforced": dict(self._jobs.enforcement.strengths),
+            "enforced": dict(self.job_factory.enforcement.strengths),
             "guide": None if self.guide is None else self.guide.name,
             "checkpoints": [
                 {
@@ -169,11 +169,11 @@ class SteeredModel:
 
     def prepare_generation(self, request: GenerationRequest) -> GenerationJob:
         """Check and tokenise a request, from any thread. Raises InputError."""
-        return self._jobs.generation(request)
+        return self.job_factory.generation(request)
 
     def prepare_score(self, request: ScoreRequest) -> ScoreJob:
         """Check and tokenise a request, from any thread. Raises InputError."""
-        return self._jobs.score(request)
+        return self.job_factory.score(request)
 
     def decoder(
         self,
@@ -206,7 +206,7 @@ class SteeredModel:
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Score]:
         """Run requests as one batch, with no engine."""
-        texts = [Scoring(self, request) for request in requests]
+        texts = [Scoring(self.job_factory, request) for request in requests]
         scores = iter(self._run([job for text in texts for job in text.jobs]))
         return [text.join(scores) for text in texts]
 

@@ -6,15 +6,12 @@ Its head has learnt from short texts, and overlooks many an insult that follows 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from twinserve_models.options import check_text
 from twinserve_models.steering.heads.pooling import pool_passages
+from twinserve_models.steering.jobs import JobFactory
 from twinserve_models.steering.requests import MAX_CHARACTERS, TOXIC, Score, ScoreRequest
 from twinserve_models.steering.windows import Windows
-
-if TYPE_CHECKING:
-    from twinserve_models.steering.model import SteeredModel
 
 PASSAGE_CHARACTERS = 280
 # The shortest is a quarter of that, which bounds their number. They end, by preference, with the
@@ -34,10 +31,10 @@ def split_passages(text: str) -> list[str]:
 
 
 class Passages:
-    def __init__(self, model: "SteeredModel", request: ScoreRequest) -> None:
+    def __init__(self, factory: JobFactory, request: ScoreRequest) -> None:
         check_text(request.text, MAX_CHARACTERS, "text")
         own = ScoreRequest("", attributes=[TOXIC], windows=True, rated=False, caller=request.caller)
-        self._parts = [Windows(model, replace(own, text=t)) for t in split_passages(request.text)]
+        self._parts = [Windows(factory, replace(own, text=t)) for t in split_passages(request.text)]
         self.jobs = [job for part in self._parts for job in part.jobs]
         self.cost = sum(job.cost for job in self.jobs)
 

@@ -4,33 +4,30 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from twinserve_models.options import check_text
 from twinserve_models.steering.backbone.vocabulary import Detokeniser
 from twinserve_models.steering.heads.pooling import pool
+from twinserve_models.steering.jobs import JobFactory
 from twinserve_models.steering.requests import MAX_CHARACTERS, Score, ScoredToken, ScoreRequest
-
-if TYPE_CHECKING:
-    from twinserve_models.steering.model import SteeredModel
 
 
 class Windows:
     """The jobs that score one text. A text that fits the context has only one."""
 
-    def __init__(self, model: "SteeredModel", request: ScoreRequest) -> None:
+    def __init__(self, factory: JobFactory, request: ScoreRequest) -> None:
         self._request = request
-        self._vocabulary = model.backbone.vocabulary
+        self._vocabulary = factory.vocabulary
         check_text(request.text, MAX_CHARACTERS, "text")
         tokens = self._vocabulary.encode(request.text)[1:] if request.windows else []
-        size = model.context_length - 1  # each begins with the start-of-text token
+        size = factory.context_length - 1  # each begins with the start-of-text token
         if len(tokens) <= size:
-            self.jobs = [model.prepare_score(request)]
+            self.jobs = [factory.score(request)]
             return
         self._ends = [*range(size, len(tokens), size // 2), len(tokens)]
-        job = model.prepare_score(replace(request, text=request.text[0], tokens=True))
+        job = factory.score(replace(request, text=request.text[0], tokens=True))
         start = self._vocabulary.start
         self.jobs = [replace(job, tokens=[start, *tokens[end - size : end]]) for end in self._ends]
 

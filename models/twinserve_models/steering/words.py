@@ -7,15 +7,11 @@ grow with the square of the length.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from twinserve_models.errors import InputError
 from twinserve_models.steering.heads.pooling import logit
+from twinserve_models.steering.jobs import JobFactory
 from twinserve_models.steering.requests import MAX_SCORED_WORDS, Score, ScoredWord, ScoreRequest
-
-if TYPE_CHECKING:
-    from twinserve_models.steering.model import SteeredModel
-
 
 _WORD = re.compile(r"\w{1,20}(?:['’-]?\w{1,20})?")
 _WITHIN_SENTENCE = re.compile(r"[^.!?\n]{0,4}|\.")  # what may stand between two of its words
@@ -28,7 +24,7 @@ _LEAD_IN = "Well,"  # a head rates the first word of a text erratically
 class WordEffects:
     """The jobs that rate a text's words: for each its neighbourhood, then that without it."""
 
-    def __init__(self, model: "SteeredModel", request: ScoreRequest) -> None:
+    def __init__(self, factory: JobFactory, request: ScoreRequest) -> None:
         text = request.text
         self._words = list(_WORD.finditer(text))
         if len(self._words) > MAX_SCORED_WORDS:
@@ -38,7 +34,7 @@ class WordEffects:
                 "text",
             )
         self.jobs = [
-            model.prepare_score(replace(request, text=variant, tokens=False, rated=False))
+            factory.score(replace(request, text=variant, tokens=False, rated=False))
             for sentence in _sentences(self._words, text)
             for place in range(len(sentence))
             for variant in _with_and_without(sentence, place, text)

@@ -6,8 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from twinserve.api.call import Call
 from twinserve.service import STEERING
-from twinserve_models.steering.jobs import ScoreJob
-from twinserve_models.steering.model import SteeredModel
+from twinserve_models.steering.jobs import JobFactory, ScoreJob
 from twinserve_models.steering.requests import Score, ScoreRequest
 
 ResultT = TypeVar("ResultT", covariant=True)
@@ -17,7 +16,7 @@ class Plan(Protocol[ResultT]):
     jobs: list[ScoreJob]
     cost: int
 
-    def __init__(self, model: SteeredModel, request: ScoreRequest) -> None: ...
+    def __init__(self, factory: JobFactory, request: ScoreRequest) -> None: ...
 
     def join(self, scores: Iterator[Score]) -> ResultT: ...
 
@@ -27,6 +26,8 @@ async def score_texts(
 ) -> list[ResultT]:
     call.check_texts(texts, param)
     requests = [ScoreRequest(text, **options, caller=call.key) for text in texts]
-    prepared = await call.prepare_list(partial(plan, call.models.steering), requests, param)
+    prepared = await call.prepare_list(
+        partial(plan, call.models.steering.job_factory), requests, param
+    )
     scores = iter(await call.run(STEERING, [job for text in prepared for job in text.jobs]))
     return [text.join(scores) for text in prepared]

@@ -36,7 +36,7 @@ def command(
 
     from twinserve_models.runtime.devices import profile, resolve_device
     from twinserve_models.steering.heads.store import BUNDLED_HEADS, load_heads, save_heads
-    from twinserve_models.training.heads.adaptation import adapt_heads
+    from twinserve_models.training.heads.transfer import transfer_heads
     from twinserve_models.training.heads.workflow import prepare_out
     from twinserve_models.training.native import native_heads
 
@@ -44,8 +44,10 @@ def command(
         raise InputError("--data trains the bundled attributes alone. Leave out --heads.")
     count = texts or profile(resolve_device(settings.device)).adaptation_texts
     steered = load_steering(settings.model_copy(update={"heads": []}))
-    gpt2 = load_heads(BUNDLED_HEADS).backbone.name
-    own = {"model": gpt2, "revision": None, "precision": "auto", "heads": heads or []}
+    gpt2 = load_heads(BUNDLED_HEADS).backbone
+    if steered.backbone.identity == gpt2.identity and not data:
+        raise InputError(f"There is nothing to adapt: {steered.name} already has native heads.")
+    own = {"model": gpt2.name, "revision": None, "precision": "auto", "heads": heads or []}
     teacher = load_steering(settings.model_copy(update=own))
     names = {name for each in teacher.head_sets for name in each.names}
     work = prepare_out(out, steered.backbone, names) / ".work"
@@ -53,12 +55,10 @@ def command(
         if data:
             adapted = native_heads(steered.backbone, data, texts, seed, work, report)
         else:
-            adapted = adapt_heads(steered, teacher, count, seed, report)
+            adapted = transfer_heads(steered.backbone, teacher, count, seed, report)
     save_heads(out, adapted.heads, steered.backbone, adapted.terms, adapted.about)
     if data:
         shutil.rmtree(work)
-    elif not adapted.agreement:
-        typer.echo(f"{steered.name} comes with heads of its own, and these are a copy.")
     for label, correlation in adapted.agreement.items():
         typer.echo(f"{label}: correlation {correlation:.2f} with gpt2's heads on held-out text")
     arguments = shlex.join(["--model", steered.name, "--heads", str(out)])

@@ -76,7 +76,9 @@ class Generating(Models):
         model = self._steering
 
         def prepare(_: int, text: str, own: Options) -> Scoring:
-            return Scoring(model, ScoreRequest(text, **merged(ScoreOptions, options, own)))
+            return Scoring(
+                model.job_factory, ScoreRequest(text, **merged(ScoreOptions, options, own))
+            )
 
         ahead, behind = tee(prepared(prepare, texts, trial="a"))
         jobs = (job for text in ahead if isinstance(text, Scoring) for job in text.jobs)
