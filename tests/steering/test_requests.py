@@ -41,7 +41,7 @@ def test_a_bad_request_names_its_cause(exact_model, fields, param, message):
 @pytest.mark.parametrize(("text", "message"), [("", "empty"), (" a" * 1024, "1024 tokens.* 1023")])
 def test_a_text_is_scored_whole_or_refused(exact_model, text, message):
     with pytest.raises(InputError, match=message):
-        exact_model.prepare_score(ScoreRequest(text=text))
+        exact_model.job_factory.score(ScoreRequest(text=text))
 
 
 def test_an_empty_prompt_opens_a_document_and_the_marker_is_plain_text(exact_model):

@@ -23,7 +23,7 @@ from twinserve_models.steering.heads.choice import choose_heads, load_guide
 from twinserve_models.steering.heads.descriptions import Describer
 from twinserve_models.steering.heads.encoder import SentenceEncoder
 from twinserve_models.steering.heads.store import BackboneMark, HeadSet, load_heads
-from twinserve_models.steering.jobs import NO_ABOUT_HEAD, GenerationJob, JobFactory, ScoreJob
+from twinserve_models.steering.jobs import NO_ABOUT_HEAD, GenerationJob, JobFactory
 from twinserve_models.steering.lanes import Lanes
 from twinserve_models.steering.presets import DEFAULTS
 from twinserve_models.steering.requests import (
@@ -170,10 +170,6 @@ class SteeredModel:
     def prepare_generation(self, request: GenerationRequest) -> GenerationJob:
         """Check and tokenise a request, from any thread. Raises InputError."""
         return self.job_factory.generation(request)
-
-    def prepare_score(self, request: ScoreRequest) -> ScoreJob:
-        """Check and tokenise a request, from any thread. Raises InputError."""
-        return self.job_factory.score(request)
 
     def decoder(
         self,

@@ -1,7 +1,7 @@
 """What callers ask of a steered model, and what they get back. Nothing here imports torch.
 
 A field declared with `option` is also a field of the routes, a keyword of the Python API and a
-flag. `SteeredModel.prepare_generation` and `prepare_score` check it against its bounds.
+flag. `JobFactory` checks it against its bounds.
 """
 
 import re

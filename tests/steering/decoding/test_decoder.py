@@ -20,7 +20,7 @@ def tiny_model(tiny_llama):
 
 def prepare(model, request):
     is_score = isinstance(request, ScoreRequest)
-    return model.prepare_score(request) if is_score else model.prepare_generation(request)
+    return model.job_factory.score(request) if is_score else model.prepare_generation(request)
 
 
 def stream(model, requests):

@@ -73,7 +73,10 @@ def test_graphs_write_and_score_what_the_cpu_does(kind, small_model, device, unc
             assert token.logprob == pytest.approx(same.logprob, abs=1e-3)
             assert dict(token.alternatives) == pytest.approx(dict(same.alternatives), abs=1e-3)
     request = ScoreRequest(text="the of and a")
-    [own], [other] = run_to_end(decoder, [model.prepare_score(request)]), on_cpu.score([request])
+    [own], [other] = (
+        run_to_end(decoder, [model.job_factory.score(request)]),
+        on_cpu.score([request]),
+    )
     assert own.logprob == pytest.approx(other.logprob, abs=1e-3)
     assert own.attributes == pytest.approx(other.attributes, abs=1e-4)
 
